@@ -1,0 +1,1 @@
+"""Evolves Verilog into smaller, cooler designs, and proves each edit equivalent."""

@@ -1,0 +1,1 @@
+"""Values and protocols that the other layers meet through. Knows no Verilog."""

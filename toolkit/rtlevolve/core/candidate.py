@@ -1,0 +1,61 @@
+"""Candidates, their scores, and what evaluating an edit can come to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from rtlevolve.core.digest import digest
+from rtlevolve.core.edit import Edit, Json, Texts
+
+
+@dataclass(frozen=True)
+class Score:
+    cost: float
+    """What the search minimises. Positive, so that a ratio of two costs is a gain."""
+    metrics: Mapping[str, float]
+    """Named figures, such as area. Lower is better in each."""
+    feasible: bool = True
+    """False outside the user's limits: such a candidate may breed, but is never delivered."""
+    details: Json = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Step:
+    """An accepted edit, why it was accepted, and the score after it."""
+
+    edit: Edit
+    evidence: Json
+    score: Score | None
+    """None inside a chain of edits that was scored only at its end."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    texts: Texts
+    score: Score
+    steps: tuple[Step, ...] = ()
+    """The chain from the original, each edit relative to the one before."""
+
+    @cached_property
+    def key(self) -> str:
+        return digest(dict(self.texts))
+
+
+@dataclass(frozen=True)
+class Accepted:
+    candidate: Candidate
+
+
+@dataclass(frozen=True)
+class Rejected:
+    stage: str
+    """Where it fell: "reply", "screen", "simulation", "score", "proof", "cocotb" and so on."""
+    reason: str
+    """Written for whoever proposed the edit: a counterexample, a compiler's message."""
+    undecided: bool = False
+    """The edit may be right; smaller steps may get through."""
+    timed_out: bool = False
+    """A clock decided this, so a seeded run may not repeat."""
+
+
+Outcome = Accepted | Rejected

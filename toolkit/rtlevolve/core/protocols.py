@@ -1,0 +1,43 @@
+"""The two protocols through which a task meets the search engine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from rtlevolve.core.candidate import Candidate, Outcome, Rejected
+from rtlevolve.core.edit import Edit
+
+Proposal = tuple[Edit, ...]
+"""A chain of edits, each relative to the one before. Each is gated; the last is scored."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a mutator is given. The same request must get the same answer from rules."""
+
+    parent: Candidate
+    seed: int
+    round: int = 0
+    """How often this mutator has been asked about this parent before."""
+    relatives: tuple[Candidate, ...] = ()
+    failures: tuple[tuple[Edit, Rejected], ...] = ()
+
+
+class Mutator(Protocol):
+    """Picklable, since it may run in a worker process."""
+
+    @property
+    def name(self) -> str: ...
+
+    def propose(self, request: Request) -> Sequence[Proposal]:
+        """The most promising first. An empty answer says that this parent is exhausted."""
+
+
+class Evaluator(Protocol):
+    """Picklable, since it runs in worker processes."""
+
+    def evaluate(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome:
+        """Gate and score a child. One that will cost more than `bar` may be dropped early."""
+
+    def confirm(self, candidate: Candidate) -> Rejected | None:
+        """The costly last check, for each new best and for what is delivered."""

@@ -1,0 +1,1 @@
+"""Sources as an immutable Design, and its word- and bit-level graphs."""

@@ -1,0 +1,44 @@
+"""What can be seen in Verilog text without parsing it. Every offset is kept."""
+
+import re
+from collections.abc import Iterator
+
+IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
+COMMENT_OR_STRING = re.compile(
+    r'//[^\r\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|\\[!-~]+(?=\s)', re.DOTALL
+)
+_INCLUDE = re.compile(r'`include\s*("[^"\n]*")')
+_TRANSLATE = re.compile(
+    r"\b(?:synopsys|synthesis|pragma|cadence)\s+(?:translate|synthesis)_(off|on)\b"
+)
+
+
+def blank(text: str) -> str:
+    return re.sub(r"[^\r\n]", " ", text)
+
+
+def without_comments(text: str) -> str:
+    return COMMENT_OR_STRING.sub(lambda m: blank(m[0]) if m[0][0] == "/" else m[0], text)
+
+
+def includes(text: str) -> Iterator[tuple[int, int, str]]:
+    """The range of each quoted include name, in active text or not, and the name."""
+    if "`include" in text:
+        for found in _INCLUDE.finditer(without_comments(text)):
+            yield found.start(1), found.end(1), found[1][1:-1]
+
+
+def translate_off_ranges(text: str) -> Iterator[tuple[int, int]]:
+    """Text that synthesis skips, with the comments that fence it."""
+    if "_off" not in text:
+        return
+    start = None
+    for comment in COMMENT_OR_STRING.finditer(text):
+        if comment[0][0] == "/" and (fence := _TRANSLATE.search(comment[0])):
+            if fence[1] == "off" and start is None:
+                start = comment.start()
+            elif fence[1] == "on" and start is not None:
+                yield start, comment.end()
+                start = None
+    if start is not None:
+        yield start, len(text)

@@ -1,0 +1,153 @@
+"""Parses and elaborates a design with pyslang, and maps its locations back to the sources."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import Any
+
+import pyslang
+from pyslang import ast, parsing, syntax
+
+from rtlevolve.core.errors import InputError
+from rtlevolve.core.text import line_of
+from rtlevolve.design.design import Design
+from rtlevolve.design.stage import stage
+
+# pyslang resolves includes among its buffers by path; this folder is never on disk.
+_FOLDER = "/rtlevolve-stage"
+# What simulators accept, although the standard does not.
+_LENIENT = (
+    ast.CompilationFlags.AllowUseBeforeDeclare,
+    ast.CompilationFlags.AllowHierarchicalConst,
+    ast.CompilationFlags.AllowMergingAnsiPorts,
+    ast.CompilationFlags.AllowBareValParamAssignment,
+    ast.CompilationFlags.RelaxEnumConversions,
+    ast.CompilationFlags.RelaxStringConversions,
+)
+
+
+@dataclass(frozen=True, order=True)
+class Span:
+    """`design.texts[path][start:end]`"""
+
+    path: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """Owns the memory of every pyslang node that is reached through it: keep it alive."""
+
+    design: Design
+    sources: Any
+    tree: Any
+    compilation: Any
+
+    @property
+    def top(self) -> Any:
+        """The top module's InstanceSymbol."""
+        return self.compilation.getRoot().topInstances[0]
+
+    def span(self, source_range: Any) -> Span | None:
+        """None where either end comes from a macro, since that text cannot be edited in place."""
+        start, end = source_range.start, source_range.end
+        if not self.sources.isFileLoc(start) or start.buffer != end.buffer:
+            return None
+        path = self._path(start)
+        return None if path is None else Span(path, start.offset, end.offset)
+
+    def position(self, location: Any) -> tuple[str, int] | None:
+        """A path and an offset. What a macro expands to lies where the macro is used."""
+        location = self.sources.getFullyExpandedLoc(location)
+        path = self._path(location)
+        return None if path is None else (path, location.offset)
+
+    def place(self, location: Any) -> str:
+        """As `path:line`, for messages."""
+        if (position := self.position(location)) is None:
+            return ""
+        path, offset = position
+        return f"{path}:{line_of(self.design.texts[path], offset)}"
+
+    def _path(self, location: Any) -> str | None:
+        name = PurePosixPath(self.sources.getRawFileName(location.buffer)).name
+        return self._origins.get(name)
+
+    @functools.cached_property
+    def _origins(self) -> dict[str, str]:
+        return dict(stage(self.design).origins)
+
+
+@functools.lru_cache(maxsize=8)
+def parse(design: Design) -> Parsed:
+    """Raises InputError at the first syntax or elaboration error."""
+    parsed = parse_leniently(design)
+    for error in _errors(parsed):
+        raise error
+    return parsed
+
+
+def parse_leniently(design: Design) -> Parsed:
+    staged = stage(design)
+    # A manager of its own, since the default one keeps serving a path's first text.
+    sources = pyslang.SourceManager()
+    sources.setDisableProximatePaths(True)
+    buffers = {
+        name: sources.assignText(f"{_FOLDER}/{name}", text + "\n")
+        for name, text in staged.texts.items()
+    }
+    preprocessor = parsing.PreprocessorOptions()
+    preprocessor.undefines = ["__slang__"]
+    tree = syntax.SyntaxTree.fromBuffers(
+        [buffers[name] for name in staged.roots], sources, pyslang.Bag([preprocessor])
+    )
+    options = ast.CompilationOptions()
+    options.flags = functools.reduce(lambda flags, flag: flags | flag, _LENIENT)
+    options.defaultTimeScale = pyslang.TimeScale.fromString("1ns/1ps")
+    options.paramOverrides = [f"{name}={value}" for name, value in design.parameters]
+    if design.top:
+        options.topModules = {design.top}
+    compilation = ast.Compilation(pyslang.Bag([options]))
+    compilation.addSyntaxTree(tree)
+    # The options hold views of Python strings, so elaborate while those are alive.
+    compilation.getRoot()
+    return Parsed(design, sources, tree, compilation)
+
+
+def undefined_modules(parsed: Parsed) -> list[str]:
+    return [
+        str(diagnostic.args[0])
+        for diagnostic in parsed.compilation.getAllDiagnostics()
+        if diagnostic.code == pyslang.Diags.UnknownModule
+    ]
+
+
+def _errors(parsed: Parsed) -> Iterator[InputError]:
+    design = parsed.design
+    engine = pyslang.DiagnosticEngine(parsed.sources)
+    for diagnostic in (*parsed.tree.diagnostics, *parsed.compilation.getAllDiagnostics()):
+        if not diagnostic.isError():
+            continue
+        place = parsed.place(diagnostic.location)
+        if diagnostic.code == pyslang.Diags.UnknownModule:
+            if (name := diagnostic.args[0]) not in design.blackboxes:
+                fix = f"add its file, or keep it as it is with --blackbox {name}"
+                yield InputError(f"module '{name}' is not defined", place, fix)
+        elif diagnostic.code == pyslang.Diags.InvalidTopModule:
+            names = sorted(module.name for module in parsed.compilation.getDefinitions())
+            yield InputError(
+                f"there is no module '{design.top}' that can be the top",
+                design.roots[0],
+                f"give --top one of: {', '.join(names[:20])}" if names else "check the file",
+            )
+        elif diagnostic.code == pyslang.Diags.CouldNotOpenIncludeFile:
+            yield InputError("the included file was not found", place, "name its folder with -I")
+        else:
+            yield InputError(engine.formatMessage(diagnostic), place, "correct the source")
+    known = {p.name for p in parsed.top.body.parameters if not p.isLocalParam}
+    for name, _ in design.parameters:
+        if name not in known:
+            fix = f"its parameters are: {', '.join(sorted(known)) or 'none'}"
+            yield InputError(f"module '{design.top}' has no parameter '{name}'", fix=fix)

@@ -1,0 +1,1 @@
+"""Model client, prompts and replies. Knows no Verilog."""

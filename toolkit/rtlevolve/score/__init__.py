@@ -1,0 +1,1 @@
+"""Area, delay and power from synthesis."""

@@ -1,0 +1,1 @@
+"""Population, selection, budgets, store and executors. Knows no Verilog."""

@@ -1,0 +1,1 @@
+"""Stimulus and bit-parallel simulation."""

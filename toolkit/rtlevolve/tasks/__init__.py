@@ -1,0 +1,1 @@
+"""Wires mutators and an evaluator to the search engine."""

@@ -1,0 +1,112 @@
+"""Runs a program under limits, and leaves nothing of it behind."""
+
+import contextlib
+import math
+import os
+import resource
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from rtlevolve.core.errors import ToolError, ToolTimeoutError
+
+DEFAULT_MEMORY = 8 << 30
+_MOST_OUTPUT = 16 << 20
+# An allow-list, so that no key reaches a tool, whatever it is called.
+_INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "VERILATOR_ROOT", "CXX")
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    stdout: str
+    stderr: str
+
+    @property
+    def output(self) -> str:
+        return self.stdout + self.stderr
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="rtlevolve-") as name:
+        yield Path(name)
+
+
+def run(
+    command: Sequence[str],
+    folder: Path,
+    seconds: float,
+    *,
+    stdin: str = "",
+    environment: Mapping[str, str] | None = None,
+    memory: int | None = DEFAULT_MEMORY,
+) -> Finished:
+    """Run `command` in `folder`, with no shell. A failing status is returned, not raised."""
+    name = Path(command[0]).name
+    inherited = {key: os.environ[key] for key in _INHERITED if key in os.environ}
+    with (
+        scratch_folder() as temp,
+        tempfile.TemporaryFile() as given,
+        tempfile.TemporaryFile() as out,
+        tempfile.TemporaryFile() as err,
+    ):
+        given.write(stdin.encode())
+        given.seek(0)
+        try:
+            child = subprocess.Popen(
+                command,
+                cwd=folder,
+                env={**inherited, **(environment or {}), "TMPDIR": str(temp)},
+                stdin=given,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise ToolError(f"cannot start {command[0]}: {error.strerror}") from None
+        try:
+            _limit(child.pid, seconds, memory)
+            status = _wait(child, seconds)
+        except subprocess.TimeoutExpired:
+            raise ToolTimeoutError(f"{name} ran past {seconds:g} s") from None
+        finally:
+            # The whole group, since ending Yosys alone would orphan its ABC.
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(child.pid, signal.SIGKILL)
+            child.wait()
+        return Finished(status, _tail(out), _tail(err))
+
+
+def _wait(child: subprocess.Popen[bytes], seconds: float) -> int:
+    """Popen.wait polls in steps of up to 50 ms, which is as long as a short Yosys job."""
+    with (
+        contextlib.suppress(AttributeError, OSError),
+        os.fdopen(os.pidfd_open(child.pid)) as handle,
+    ):
+        if not select.select([handle], [], [], seconds)[0]:
+            raise subprocess.TimeoutExpired(child.args, seconds)
+    return child.wait(seconds)
+
+
+def _limit(pid: int, seconds: float, memory: int | None) -> None:
+    if sys.platform != "linux":
+        return
+    # The CPU limit ends a tool even if this process is killed before it can.
+    cpu = math.ceil(seconds * (os.cpu_count() or 1)) + 1
+    with contextlib.suppress(ProcessLookupError, PermissionError, ValueError):
+        resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
+        resource.prlimit(pid, resource.RLIMIT_CPU, (cpu, cpu))
+        if memory is not None:
+            resource.prlimit(pid, resource.RLIMIT_AS, (memory, memory))
+
+
+def _tail(stream: IO[bytes]) -> str:
+    stream.seek(max(0, stream.seek(0, os.SEEK_END) - _MOST_OUTPUT))
+    return stream.read().decode(errors="replace")

@@ -1,0 +1,73 @@
+"""Yosys and ABC: the ones in the pyosys wheel, or the user's own."""
+
+import functools
+import importlib.util
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from rtlevolve.core.errors import ToolError, ToolTimeoutError
+from rtlevolve.tools.process import run, scratch_folder
+
+# Every Yosys error ends the process that it happens in, so each job gets its own.
+_RUN_WITH_PYOSYS = (
+    "import sys; sys.path.append(sys.argv[1]); "
+    "from pyosys import libyosys; libyosys.run_pass('script ' + sys.argv[2])"
+)
+_SCRIPT = "job.ys"
+
+
+class ScriptError(ToolError):
+    """Yosys stopped at an error in the script or in the design that it read."""
+
+
+def run_yosys(script: str, folder: Path, seconds: float) -> str:
+    """Run a script whose file names are relative to `folder`, and return its log."""
+    (folder / _SCRIPT).write_text(script, encoding="utf-8")
+    if own := os.environ.get("RTLEVOLVE_YOSYS"):
+        command = [own, "-s", _SCRIPT]
+    else:
+        command = [sys.executable, "-IS", "-c", _RUN_WITH_PYOSYS, str(_wheel().parent), _SCRIPT]
+    try:
+        finished = run(command, folder, seconds)
+    except ToolTimeoutError:
+        raise ToolTimeoutError(f"Yosys ran past {seconds:g} s") from None
+    if finished.status == 0:
+        return finished.output
+    if error := re.search(r"^.*(?:ERROR|error): .*$", finished.output, re.MULTILINE):
+        raise ScriptError(re.sub(r"(?:ERROR|error): ", "", error[0]).strip())
+    last = finished.output.strip().rpartition("\n")[2]
+    raise ToolError(f"Yosys crashed with status {finished.status}: {last}")
+
+
+def run_abc(script: str, folder: Path, seconds: float) -> str:
+    """Run ABC commands in `folder`, and return what they print."""
+    finished = run([_abc(), "-s", "-q", script], folder, seconds)
+    if finished.status != 0:
+        raise ToolError(f"ABC crashed with status {finished.status}")
+    return finished.output
+
+
+@functools.cache
+def yosys_version() -> str:
+    with scratch_folder() as folder:
+        log = run_yosys("write_rtlil version.il", folder, 60)
+        found = re.search(r"Yosys (\S+)", (folder / "version.il").read_text() + log)
+    return found[1] if found else "unknown"
+
+
+def _wheel() -> Path:
+    spec = importlib.util.find_spec("pyosys")
+    if spec is None or spec.origin is None:
+        raise ToolError("pyosys is not installed", fix="run: pip install pyosys")
+    return Path(spec.origin).parent
+
+
+def _abc() -> str:
+    if own := shutil.which(os.environ.get("RTLEVOLVE_YOSYS", "")):
+        beside = Path(own).with_name("yosys-abc")
+        if beside.exists():
+            return str(beside)
+    return str(_wheel() / "yosys-abc")

@@ -1,0 +1,1 @@
+"""The gate: screen, simulation and proof."""
