@@ -1,1 +1,96 @@
 """The command line: parses, calls and prints."""
+
+import contextlib
+import importlib
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from rtlevolve.core.errors import RtlevolveError, did_you_mean
+
+INTERRUPTED = 130
+BROKEN = 4
+
+# Each name is a module of this package that defines a click command of the same name.
+# The summaries stand here so that --help imports none of them.
+COMMANDS: dict[str, str] = {
+    "doctor": "Say which tools are found.",
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = importlib.import_module(f"{__name__}.{cmd_name}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            ctx.fail(f"No such command {args[0]!r}: {did_you_mean(args[0], COMMANDS)}")
+        return super().resolve_command(ctx, args)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        _treat_termination_as_interrupt()
+        try:
+            return super().invoke(ctx)
+        except RtlevolveError as error:
+            _stop(ctx, str(error), error.exit_code)
+        except (KeyboardInterrupt, click.Abort):
+            click.echo("interrupted", err=True)
+            ctx.exit(INTERRUPTED)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            _stop(ctx, f"{place}{(error.strerror or str(error)).lower()}", BROKEN)
+        except Exception:
+            # Python's own status for a crash is 1, which `check` uses for "different".
+            sys.excepthook(*sys.exc_info())
+            _stop(ctx, "this is a fault in rtlevolve; please report the lines above", BROKEN)
+
+
+def _stop(ctx: click.Context, message: str, code: int) -> None:
+    click.echo(f"{click.style('error:', fg='red', bold=True)} {message}", err=True)
+    ctx.exit(code)
+
+
+def _treat_termination_as_interrupt() -> None:
+    """So that a job that is cancelled also keeps its result, and ends the tools it started."""
+    with contextlib.suppress(ValueError):  # Only the main thread may set handlers.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+@click.group(
+    cls=_LazyGroup,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="""\b
+Examples:
+  rtlevolve demo
+  rtlevolve optimize rtl/*.v --top mac --out run --time 5m
+  rtlevolve review run
+  rtlevolve check old.v new.v --top mac
+
+\b
+Exit codes: 0 done or equivalent, 1 different, 2 bad or refused input, 3 undecided,
+4 a broken tool, 130 interrupted.""",
+)
+@click.version_option(package_name="rtlevolve", prog_name="rtlevolve")
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """Evolves Verilog into smaller, cooler designs, and proves each edit equivalent."""
+    if os.environ.get("NO_COLOR"):
+        ctx.color = False

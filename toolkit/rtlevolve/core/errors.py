@@ -1,5 +1,8 @@
 """Errors that reach the user as one message and an exit code."""
 
+import difflib
+from collections.abc import Collection
+
 
 class RtlevolveError(Exception):
     """Names the place, the cause and the way out."""
@@ -31,3 +34,10 @@ class ToolError(RtlevolveError):
 
 class ToolTimeoutError(ToolError):
     """A program ran past its time limit and was ended."""
+
+
+def did_you_mean(word: str, choices: Collection[str]) -> str:
+    """The way out of a misspelt name: the nearest choice, or else all of them."""
+    if near := difflib.get_close_matches(word.lower(), list(choices), n=1):
+        return f"did you mean '{near[0]}'?"
+    return f"choose from: {', '.join(sorted(choices))}"

@@ -87,7 +87,7 @@ def _with_files(settings: Design, roots: Iterable[str], folders: Sequence[str]) 
         if real not in files:
             file = files[real] = replace(read_text_file(path), path=_tidy(path))
             for offset, _, name in lexical.includes(file.text):
-                places = (Path(folder, name) for folder in (Path(path).parent, *folders, "."))
+                places = (Path(folder, name) for folder in (str(Path(path).parent), *folders, "."))
                 if (found := next((p for p in places if p.is_file()), None)) is None:
                     continue  # An error only if the line is active, which the parser tells.
                 if len(name) < 3:

@@ -1,0 +1,176 @@
+"""Icarus and Verilator. Each only supplies command lines; tools.cocotb runs them."""
+
+import functools
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from rtlevolve.core.errors import ToolError
+from rtlevolve.tools.process import run, scratch_folder
+
+INSTALL_HINT = (
+    "install one: 'apt install iverilog', 'brew install icarus-verilog' or "
+    "'conda install -c conda-forge iverilog'"
+)
+VCD = "dump.vcd"
+_TIMESCALE = "1ns/1ps"
+
+Command = list[str]
+
+
+@dataclass(frozen=True)
+class Model:
+    """What a simulator compiles."""
+
+    files: Sequence[str | Path]
+    """In compile order: absolute, or relative to the build folder."""
+    top: str
+    parameters: Mapping[str, str | int] = field(default_factory=dict)
+    record: bool = False
+    """Whether a run writes every signal to `VCD` in the build folder."""
+    systemverilog: bool = True
+    """False reads Verilog-2005, where `logic` and `bit` are ordinary names."""
+
+
+class Simulator(Protocol):
+    name: str
+    environment: Mapping[str, str]
+
+    def version(self) -> str | None:
+        """None if it is not installed."""
+
+    def fault(self) -> str | None:
+        """Why cocotb cannot use it, if it cannot."""
+
+    def build_commands(self, model: Model, folder: Path) -> list[Command]: ...
+
+    def run_command(self, model: Model, folder: Path) -> Command: ...
+
+
+class Icarus:
+    name = "icarus"
+    environment: Mapping[str, str] = {}
+
+    def version(self) -> str | None:
+        return _version(shutil.which("iverilog"), "-V", r"version (\d[\d.]*)")
+
+    def fault(self) -> str | None:
+        return None if self.version() and shutil.which("vvp") else "iverilog is not on PATH"
+
+    def build_commands(self, model: Model, folder: Path) -> list[Command]:
+        (folder / "options.f").write_text(f"+timescale+{_TIMESCALE}\n")
+        command = ["iverilog", "-o", "model.vvp", "-f", "options.f", "-s", model.top]
+        command += ["-g2012" if model.systemverilog else "-g2005", "-DCOCOTB_SIM=1"]
+        command += [f"-P{model.top}.{name}={value}" for name, value in model.parameters.items()]
+        files = [str(file) for file in model.files]
+        if model.record:
+            dump = f'initial begin $dumpfile("{VCD}"); $dumpvars(0, {model.top}); end'
+            (folder / "record.v").write_text(f"module rtlevolve_record; {dump} endmodule\n")
+            command += ["-s", "rtlevolve_record"]
+            # First, since a simulation keeps the first dump file that it is given.
+            files.insert(0, "record.v")
+        return [command + files]
+
+    def run_command(self, model: Model, folder: Path) -> Command:
+        from cocotb_tools import config
+
+        library = config.lib_name_path("vpi", "icarus")
+        waves = "-vcd" if model.record else "-none"
+        return ["vvp", "-n", "-m", str(library), str(folder / "model.vvp"), waves]
+
+
+class Verilator:
+    name = "verilator"
+    environment: Mapping[str, str] = {"COCOTB_TRUST_INERTIAL_WRITES": "1"}
+    _OLDEST = "5.036"
+
+    def version(self) -> str | None:
+        return _version(shutil.which("verilator"), "--version", r"Verilator (\d+\.\d+)")
+
+    def fault(self) -> str | None:
+        if (version := self.version()) is None:
+            return "verilator is not on PATH"
+        if float(version) < float(self._OLDEST):
+            return f"cocotb needs Verilator {self._OLDEST} or later, not {version}"
+        if not (shutil.which("make") and shutil.which(_compiler())):
+            return "Verilator needs make and a C++ compiler on PATH"
+        return None
+
+    def build_commands(self, model: Model, folder: Path) -> list[Command]:
+        from cocotb_tools import config
+
+        # Verilator's makefiles cannot name a path that holds a space, as an install's may.
+        shutil.copy(config.share_dir / "lib" / "verilator" / "verilator.cpp", folder / "main.cpp")
+        (folder / "libs").unlink(missing_ok=True)
+        (folder / "libs").symlink_to(config.libs_dir)
+        verilate = ["verilator", "--cc", "--exe", "--vpi", "--public-flat-rw", "--no-timing"]
+        verilate += ["-Mdir", "obj", "--prefix", "Vtop", "-o", "model", "-DCOCOTB_SIM=1"]
+        verilate += ["-Wno-fatal", "-Wno-lint", "-Wno-style", "--trace" if model.record else "-O3"]
+        verilate += ["-LDFLAGS", f"-Wl,-rpath,{folder}/libs -L../libs -lcocotbvpi_verilator"]
+        verilate += [str(folder / "main.cpp"), *_verilator_sources(model)]
+        # Compiling takes far longer than a test runs, so the compiler does not optimize.
+        make = ["make", "-s", "-C", "obj", "-f", "Vtop.mk", f"-j{min(os.cpu_count() or 1, 4)}"]
+        make += ["OPT_FAST=-O0", "OPT_SLOW=-O0", "OPT_GLOBAL=-O0"]
+        make += [f"CXX={_compiler()}", f"LINK={_compiler()}", "AR=ar"]
+        return [verilate, make]
+
+    def run_command(self, model: Model, folder: Path) -> Command:
+        waves = ["--trace", "--trace-file", str(folder / VCD)] if model.record else []
+        return [str(folder / "obj" / "model"), *waves]
+
+
+SIMULATORS: Mapping[str, Simulator] = {"icarus": Icarus(), "verilator": Verilator()}
+"""In order of preference: Icarus builds at once, and knows x."""
+
+
+def usable_simulators() -> list[Simulator]:
+    return [simulator for simulator in SIMULATORS.values() if simulator.fault() is None]
+
+
+@dataclass(frozen=True)
+class LintWarning:
+    code: str
+    file: str
+    line: int
+    message: str
+
+
+def verilator_lint(model: Model, folder: Path, seconds: float) -> list[LintWarning] | None:
+    """Every `-Wall` warning; None if Verilator is absent or cannot read the model."""
+    if SIMULATORS["verilator"].version() is None:
+        return None
+    command = ["verilator", "--lint-only", "-Wall", "-Wno-fatal", "--no-timing"]
+    finished = run([*command, *_verilator_sources(model)], folder, seconds)
+    if finished.status != 0:
+        return None
+    found = re.findall(r"^%Warning-(\w+): ([^:\n]+):(\d+):\d+: (.*)$", finished.stderr, re.M)
+    return [LintWarning(code, file, int(line), message) for code, file, line, message in found]
+
+
+def _verilator_sources(model: Model) -> Command:
+    return [
+        *("--top-module", model.top, "--timescale", _TIMESCALE),
+        *([] if model.systemverilog else ["--default-language", "1364-2005"]),
+        *(f"-G{name}={value}" for name, value in model.parameters.items()),
+        *map(str, model.files),
+    ]
+
+
+def _compiler() -> str:
+    return os.environ.get("CXX", "c++")
+
+
+@functools.cache
+def _version(program: str | None, flag: str, pattern: str) -> str | None:
+    if program is None:
+        return None
+    try:
+        with scratch_folder() as folder:
+            found = re.search(pattern, run([program, flag], folder, 60).output)
+    except ToolError:
+        return None
+    return found[1] if found else None
