@@ -1,0 +1,112 @@
+"""Line differences, and unified patches that reproduce a file byte for byte."""
+
+import difflib
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import AnyStr
+
+CONTEXT = 3
+_NEEDS_QUOTES = re.compile(rb'[\x00-\x1f"\\\x7f-\xff]| $')
+
+
+@dataclass(frozen=True)
+class Change:
+    """The lines `old` became the lines `new`. Both count from 0."""
+
+    old: range
+    new: range
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """Changes that lie close together. Its ranges take in their context."""
+
+    old: range
+    new: range
+    changes: tuple[Change, ...]
+
+    def pieces(self) -> Iterator[tuple[bool, Change]]:
+        """The whole hunk in order, as runs of lines that are changed (True) or kept."""
+        old, new = self.old.start, self.new.start
+        for change in self.changes:
+            yield False, Change(range(old, change.old.start), range(new, change.new.start))
+            yield True, change
+            old, new = change.old.stop, change.new.stop
+        yield False, Change(range(old, self.old.stop), range(new, self.new.stop))
+
+
+def split_lines(text: AnyStr) -> list[AnyStr]:
+    """With their ends. Only a line feed ends a line, as for git and patch."""
+    feed = b"\n" if isinstance(text, bytes) else "\n"
+    *whole, last = text.split(feed)
+    return [line + feed for line in whole] + ([last] if last else [])
+
+
+def changes(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[Change]:
+    # Matching is quadratic at worst, so the common ends of a long file are set aside first.
+    most = min(len(old), len(new))
+    head = next((i for i in range(most) if old[i] != new[i]), most)
+    tail = next((i for i in range(most - head) if old[-1 - i] != new[-1 - i]), most - head)
+    before, after = old[head : len(old) - tail], new[head : len(new) - tail]
+    matcher = difflib.SequenceMatcher(None, before, after, autojunk=len(after) > 2000)
+    return [
+        Change(range(head + i, head + j), range(head + k, head + m))
+        for kind, i, j, k, m in matcher.get_opcodes()
+        if kind != "equal"
+    ]
+
+
+def hunks(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[Hunk]:
+    groups: list[list[Change]] = []
+    for change in changes(old, new):
+        if groups and change.old.start - groups[-1][-1].old.stop <= 2 * CONTEXT:
+            groups[-1].append(change)
+        else:
+            groups.append([change])
+    found = []
+    for group in groups:
+        first, last = group[0], group[-1]
+        above, below = min(CONTEXT, first.old.start), min(CONTEXT, len(old) - last.old.stop)
+        old_lines = range(first.old.start - above, last.old.stop + below)
+        new_lines = range(first.new.start - above, last.new.stop + below)
+        found.append(Hunk(old_lines, new_lines, tuple(group)))
+    return found
+
+
+def unified_patch(name: str, before: bytes, after: bytes, *, git_header: bool = False) -> bytes:
+    """For `git apply` and `patch -p1`; empty if nothing differs.
+
+    With `git_header`, git reads `name` from the top of the repository, and from a subfolder
+    skips it in silence. Without, it reads `name` from the working folder, as patch does.
+    """
+    if before == after:
+        return b""
+    old, new = split_lines(before), split_lines(after)
+    old_name, new_name = _quoted(f"a/{name}"), _quoted(f"b/{name}")
+    end = b"\t\n" if " " in name else b"\n"
+    parts = [b"diff --git %s %s\n" % (old_name, new_name)] if git_header else []
+    parts += [b"--- " + old_name + end, b"+++ " + new_name + end]
+    for hunk in hunks(old, new):
+        parts.append(f"@@ -{_span(hunk.old)} +{_span(hunk.new)} @@\n".encode())
+        for is_changed, piece in hunk.pieces():
+            parts += (_marked(b"-" if is_changed else b" ", old[i]) for i in piece.old)
+            if is_changed:
+                parts += (_marked(b"+", new[i]) for i in piece.new)
+    return b"".join(parts)
+
+
+def _marked(mark: bytes, line: bytes) -> bytes:
+    return mark + line + (b"" if line.endswith(b"\n") else b"\n\\ No newline at end of file\n")
+
+
+def _span(lines: range) -> str:
+    return f"{lines.start + bool(lines)},{len(lines)}"
+
+
+def _quoted(name: str) -> bytes:
+    raw = os.fsencode(name)
+    if not _NEEDS_QUOTES.search(raw):
+        return raw
+    return b'"%s"' % _NEEDS_QUOTES.sub(lambda found: b"\\%03o" % found[0][0], raw)

@@ -1,0 +1,48 @@
+"""Figures and foreign text, worded the same way in every output."""
+
+import re
+from collections.abc import Mapping
+
+UNITS = {"area": "µm²", "delay": "ns", "power": "µW"}
+# Control characters drive terminals, and the direction marks reorder what a reviewer sees.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(line: str) -> str:
+    """One line, with what a screen would act on spelled out."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], line)
+
+
+def one_line(text: str, most: int = 2000) -> str:
+    line = printable(" ".join(text.split()))
+    return line if len(line) <= most else line[: most - 3].rstrip() + "..."
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def percent(fraction: float) -> str:
+    return f"{fraction:.2%}" if abs(fraction) < 0.01 else f"{fraction:.1%}"
+
+
+def change(before: float, after: float) -> str:
+    if before == after:
+        return "0%"
+    if before == 0:
+        return "from 0"
+    return ("+" if after > before else "-") + percent(abs(after / before - 1))
+
+
+def effect(before: Mapping[str, float], after: Mapping[str, float]) -> str:
+    return ", ".join(f"{name} {change(before[name], after[name])}" for name in before)
+
+
+def counted(number: int, noun: str) -> str:
+    plural = "es" if noun.endswith("ch") else "s"
+    return f"{number:,} {noun}{'' if number == 1 else plural}"
+
+
+def sentence(text: str) -> str:
+    text = one_line(text)
+    return text if not text or text[-1] in ".!?" else text + "."
