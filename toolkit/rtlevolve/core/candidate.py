@@ -56,6 +56,8 @@ class Rejected:
     """The edit may be right; smaller steps may get through."""
     timed_out: bool = False
     """A clock decided this, so a seeded run may not repeat."""
+    cost: float | None = None
+    """For one that was dropped for missing the bar: what it would have cost, about."""
 
 
 Outcome = Accepted | Rejected

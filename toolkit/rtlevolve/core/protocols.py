@@ -20,7 +20,11 @@ class Request:
     round: int = 0
     """How often this mutator has been asked about this parent before."""
     relatives: tuple[Candidate, ...] = ()
+    """Other members of the population, the best first."""
     failures: tuple[tuple[Edit, Rejected], ...] = ()
+    """For models: recent rejections, the latest last."""
+    advice: tuple[str, ...] = ()
+    """For models: what earlier replies advised."""
 
 
 class Mutator(Protocol):
@@ -37,7 +41,10 @@ class Evaluator(Protocol):
     """Picklable, since it runs in worker processes."""
 
     def evaluate(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome:
-        """Gate and score a child. One that will cost more than `bar` may be dropped early."""
+        """Gate and score a child. One that will cost more than `bar` may be dropped early.
+
+        The child's steps are the parent's, and then the proposal's.
+        """
 
     def confirm(self, candidate: Candidate) -> Rejected | None:
         """The costly last check, for each new best and for what is delivered."""

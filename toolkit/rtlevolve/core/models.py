@@ -1,0 +1,120 @@
+"""A mutator that is a model: slow, paid for, never the same twice, and open to feedback."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol, Self, runtime_checkable
+
+from rtlevolve.core.candidate import Rejected
+from rtlevolve.core.errors import RtlevolveError
+from rtlevolve.core.protocols import Proposal, Request
+
+
+@dataclass(frozen=True)
+class Usage:
+    calls: int = 0
+    prompt_tokens: int = 0
+    reply_tokens: int = 0
+    money: float = 0.0
+    estimated: bool = False
+    """Some of the tokens were not reported, and were reckoned from the text."""
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.reply_tokens
+
+    def __add__(self, other: Self) -> "Usage":
+        return Usage(
+            self.calls + other.calls,
+            self.prompt_tokens + other.prompt_tokens,
+            self.reply_tokens + other.reply_tokens,
+            self.money + other.money,
+            self.estimated or other.estimated,
+        )
+
+    def describe(self) -> str:
+        calls = f"{self.calls} call{'s' * (self.calls != 1)}"
+        tokens = f"{'about ' * self.estimated}{self.tokens:,} tokens"
+        return ", ".join([calls, tokens, *[f"cost {self.money:.4f}"] * (self.money > 0)])
+
+
+@dataclass(frozen=True)
+class Price:
+    """For a million tokens, in the user's currency."""
+
+    prompt: float = 0.0
+    reply: float = 0.0
+
+    def usage(self, prompt_tokens: int, reply_tokens: int, estimated: bool = False) -> Usage:
+        money = (prompt_tokens * self.prompt + reply_tokens * self.reply) / 1e6
+        return Usage(1, prompt_tokens, reply_tokens, money, estimated)
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["system", "user", "assistant"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Question:
+    """A prompt that is ready to send, and the most that it can cost."""
+
+    request: Request
+    messages: tuple[Message, ...]
+    prompt_tokens: int
+    reply_tokens: int
+    price: Price
+
+
+@dataclass(frozen=True)
+class Answer:
+    messages: tuple[Message, ...]
+    """The conversation, ending with the reply."""
+    usage: Usage
+    proposals: tuple[Proposal, ...] = ()
+    problem: Rejected | None = None
+    """Why the reply could not be made into edits."""
+    advice: str = ""
+    """What the model would have later prompts say."""
+
+
+class ModelError(RtlevolveError):
+    """Asking again will not help: a bad key, an unknown model, a quota that is used up."""
+
+    exit_code = 2
+
+
+class ModelUnavailableError(RtlevolveError):
+    """Asking again later may help."""
+
+    exit_code = 4
+
+    def __init__(self, cause: str, place: str, wait: float = 0.0, usage: Usage | None = None):
+        super().__init__(cause, place)
+        self.wait = wait
+        """Seconds that the endpoint asked us to hold off for."""
+        self.usage = usage or Usage()
+        """What the failed call may have cost."""
+
+
+@runtime_checkable
+class ModelMutator(Protocol):
+    """Runs on threads beside the engine, so that its key never goes to a worker."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def weight(self) -> float:
+        """Its share of the calls, until results say otherwise."""
+
+    def prepare(self, request: Request) -> Question:
+        """Sends nothing."""
+
+    def follow_up(self, request: Request, answer: Answer, rejection: Rejected) -> Question:
+        """The repair turn: the same conversation, with what went wrong."""
+
+    def ask(self, question: Question) -> Answer:
+        """One call. Raises ModelError or ModelUnavailableError."""
+
+    def close(self) -> None:
+        """End the calls that are under way."""
