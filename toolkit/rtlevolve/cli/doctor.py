@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 
 import click
 
+from rtlevolve.cli import options
 from rtlevolve.core.errors import ToolError
 
 
@@ -20,7 +21,7 @@ class Finding:
 
 
 @click.command()
-@click.option("--json", "as_json", is_flag=True, help="Print the findings as JSON.")
+@options.as_json
 def doctor(as_json: bool) -> None:
     """Say which tools are found, and how to get the others."""
     findings = list(_findings())

@@ -1,5 +1,6 @@
 """Loads a design from sources named as simulators take them."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -10,6 +11,7 @@ from rtlevolve.core.errors import InputError
 from rtlevolve.core.text import TextFile, line_of, read_text_file
 from rtlevolve.design import lexical
 from rtlevolve.design.design import Design, Include
+from rtlevolve.design.filelist import Listed, read_file_lists
 from rtlevolve.design.slang import parse, parse_leniently, undefined_modules
 
 # Parameter values reach tools' command lines, so only literals are taken.
@@ -28,10 +30,18 @@ class Sources:
     blackboxes: list[str] = field(default_factory=list)
     library_folders: list[str] = field(default_factory=list)
     library_extensions: list[str] = field(default_factory=lambda: [".v", ".sv"])
+    library_files: list[str] = field(default_factory=list)
+    """Read only if they define a module that is missing."""
+
+    def listed(self) -> Listed:
+        """What the file lists name. A file that ends in .f is taken for a list."""
+        return read_file_lists([*self.file_lists, *filter(_is_list, self.files)])
 
 
 def load_design(sources: Sources, top: str | None) -> Design:
     """With no `top`, the one module that nothing instantiates is taken."""
+    listed = sources.listed()
+    sources, top = _merged(listed, sources), top or listed.top
     if not sources.files:
         raise InputError("no source file was given", fix="name a Verilog file, or a list with -f")
     for name in (*sources.blackboxes, *([top] if top else [])):
@@ -51,6 +61,24 @@ def load_design(sources: Sources, top: str | None) -> Design:
         design = replace(design, top=_only_top(design))
     parse(design)
     return design
+
+
+def _is_list(path: str) -> bool:
+    return path.lower().endswith((".f", ".flist", ".vc"))
+
+
+def _merged(listed: Listed, given: Sources) -> Sources:
+    """The last define or parameter wins, and the first folder, so flags outrank lists."""
+    return Sources(
+        files=[*listed.files, *(file for file in given.files if not _is_list(file))],
+        include_folders=[*given.include_folders, *listed.include_folders],
+        defines=[*listed.defines, *given.defines],
+        parameters=[*listed.parameters, *given.parameters],
+        blackboxes=given.blackboxes,
+        library_folders=[*given.library_folders, *listed.library_folders],
+        library_extensions=[*listed.library_extensions, *given.library_extensions],
+        library_files=[*given.library_files, *listed.library_files],
+    )
 
 
 def parse_parameter(text: str) -> tuple[str, str]:
@@ -84,6 +112,8 @@ def _with_files(settings: Design, roots: Iterable[str], folders: Sequence[str]) 
     def read(path: str) -> str:
         """One entry for a file, however many ways lead to it."""
         real = Path(path).resolve()
+        if real.suffix.lower() in (".vhd", ".vhdl"):
+            raise InputError("VHDL is not read", path, "leave it out, and name it with --blackbox")
         if real not in files:
             file = files[real] = replace(read_text_file(path), path=_tidy(path))
             for offset, _, name in lexical.includes(file.text):
@@ -107,7 +137,7 @@ def _tidy(path: str) -> str:
 
 
 def _library_files(design: Design, sources: Sources) -> list[str]:
-    if not sources.library_folders:
+    if not sources.library_folders and not sources.library_files:
         return []
     found = []
     for module in undefined_modules(parse_leniently(design)):
@@ -116,10 +146,19 @@ def _library_files(design: Design, sources: Sources) -> list[str]:
             for folder in sources.library_folders
             for extension in sources.library_extensions
         )
-        path = next((_tidy(str(place)) for place in places if place.is_file()), None)
+        holders = itertools.chain(
+            (file for file in sources.library_files if _defines_module(file, module)),
+            (str(place) for place in places if place.is_file()),
+        )
+        path = next(map(_tidy, holders), None)
         if path is not None and path not in design.roots and module not in design.blackboxes:
             found.append(path)
     return found
+
+
+def _defines_module(path: str, module: str) -> bool:
+    text = lexical.without_comments(read_text_file(path).text)
+    return re.search(rf"\bmodule\s+{re.escape(module)}\b", text) is not None
 
 
 def _only_top(design: Design) -> str:

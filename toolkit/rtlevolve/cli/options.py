@@ -1,0 +1,86 @@
+"""Flags that several commands share. Each is named as its key in rtlevolve.toml.
+
+None has a default of its own, so that `Settings.load(**flags)` can tell which were given.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_Decorator = Callable[[_Command], _Command]
+
+# A path type gives shell completion; the loaders check the path, and word the error.
+PATH = click.Path(readable=False)
+
+
+def _together(*decorators: _Decorator[Any]) -> _Decorator[Any]:
+    def decorate(command: _Command) -> _Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _one(flag: str, metavar: str, text: str, **details: Any) -> _Decorator[Any]:
+    return click.option(flag, metavar=metavar, help=text, **details)
+
+
+def _many(flag: str, key: str, metavar: str, text: str, **details: Any) -> _Decorator[Any]:
+    return click.option(*flag.split(), key, metavar=metavar, help=text, multiple=True, **details)
+
+
+config = _one("--config", "FILE", "Settings to start from. [./rtlevolve.toml]", type=PATH)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+
+elaboration = _together(
+    _one("--top", "MODULE", "The top module. [the one that nothing instantiates]"),
+    _many("-I", "include_dirs", "DIR", "Search here for `include files.", type=PATH),
+    _many("-y", "library_dirs", "DIR", "Search here for modules, by file name.", type=PATH),
+    _many("-D", "defines", "NAME[=VALUE]", "Define a macro."),
+    _many("-G", "parameters", "NAME=VALUE", "Set a parameter of the top."),
+    _many("--blackbox", "blackboxes", "MODULE", "Keep this module as it is, defined or not."),
+    config,
+)
+
+sources = _together(
+    click.argument("files", nargs=-1, type=PATH, metavar="[FILE]..."),
+    _many("-f", "file_lists", "LIST", "Read a simulator's file list.", type=PATH),
+    elaboration,
+)
+
+clocking = _together(
+    _many("--clock", "clocks", "PORT", "A clock. [found from the structure]"),
+    _many("--reset", "resets", "PORT[=0|1]", "A reset and its active level. [found likewise]"),
+    _one("--reset-cycles", "N", "How long reset is held before outputs are compared."),
+)
+
+proof = _together(
+    _many("--parameter-set", "parameter_sets", "A=1,B=2", "Prove at these values as well."),
+    _one("--proof-time", "TIME", "The limit for one proof. [30s]"),
+)
+
+scoring = _together(
+    _one("--liberty", "FILE", "Your cell library, also .gz. [a bundled one]", type=PATH),
+    _one("--max-delay", "+5%|2ns|none", "The longest path that is allowed."),
+    _one("--recipe", "FILE", "Score with this Yosys script alone.", type=PATH),
+)
+
+search = _together(
+    _one("--out", "DIR", "The run folder. [rtlevolve-out]", type=PATH),
+    _one("--time", "TIME", "Stop after this long, as in 90s or 2h."),
+    _one("--candidates", "N", "Stop after this many; a seeded run then repeats exactly."),
+    _one("--seed", "N", "Seeds every random choice. [0]"),
+    _one("--jobs", "N", "Worker processes. [all cores]"),
+    click.option("--resume", is_flag=True, help="Go on with the run in --out."),
+)
+
+mutators = _together(
+    _many("--mutator", "mutators", "rules|llm|command", "Who proposes edits; repeatable."),
+    _one("--model", "NAME", "The model to ask. Its key is read from OPENAI_API_KEY."),
+    _one("--base-url", "URL", "Any OpenAI-compatible endpoint."),
+    _one("--mutator-command", "CMD", "A program that reads a prompt and prints a reply."),
+)

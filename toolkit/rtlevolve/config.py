@@ -1,0 +1,249 @@
+"""The settings of a run: rtlevolve.toml, outranked by flags."""
+
+import glob
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+import pydantic
+from pydantic import BeforeValidator, Field
+
+from rtlevolve.core.errors import InputError, did_you_mean
+from rtlevolve.core.text import line_of, read_text_file
+from rtlevolve.design.design import Design
+from rtlevolve.design.filelist import expand_variables
+from rtlevolve.design.sources import Sources, load_design
+
+CONFIG_FILE = "rtlevolve.toml"
+CONFIG_VERSION = 1
+
+Objective = Literal["area", "power", "both"]
+MutatorName = Literal["rules", "llm", "command"]
+SimulatorName = Literal["auto", "icarus", "verilator", "none"]
+
+_SECONDS_IN = {"h": 3600, "m": 60, "s": 1}
+_DURATION = re.compile(
+    r"(\d+(?:\.\d+)?) *(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?) *"
+)
+_PATHS = ("out", "liberty", "recipe", "testbench")
+_PATH_LISTS = ("files", "file_lists", "include_dirs", "library_dirs")
+
+
+def _seconds(value: object) -> object:
+    if not isinstance(value, str) or re.fullmatch(r"\s*[\d.]+\s*", value):
+        return value
+    text = value.strip().lower()
+    if not text or _DURATION.sub("", text):
+        raise ValueError("give a time such as 90s, 5m or 1h30m")
+    return sum(float(count) * _SECONDS_IN[unit[0]] for count, unit in _DURATION.findall(text))
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _assignments(value: object) -> object:
+    """A table, as TOML users write it, means the same as a list of NAME=VALUE."""
+    if isinstance(value, Mapping):
+        return [f"{name}={int(v) if isinstance(v, bool) else v}" for name, v in value.items()]
+    return _listed(value)
+
+
+def _parameter_set(value: object) -> object:
+    return value.split(",") if isinstance(value, str) else _assignments(value)
+
+
+def _choice(choices: Any) -> BeforeValidator:
+    def known(value: object) -> object:
+        word = str(value).strip().lower()
+        if word not in get_args(choices):
+            raise ValueError(did_you_mean(word, get_args(choices)))
+        return word
+
+    return BeforeValidator(known)
+
+
+def _no_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("give a number")
+    return value
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Assignments = Annotated[tuple[str, ...], BeforeValidator(_assignments)]
+Seconds = Annotated[
+    float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_seconds), BeforeValidator(_no_boolean)
+]
+Count = Annotated[int, Field(ge=0), BeforeValidator(_no_boolean)]
+
+
+class Settings(pydantic.BaseModel):
+    """Each field is a key of rtlevolve.toml; docs/reference.md describes them."""
+
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid")
+
+    files: Names = ()
+    file_lists: Names = ()
+    include_dirs: Names = ()
+    library_dirs: Names = ()
+    defines: Assignments = ()
+    parameters: Assignments = ()
+    blackboxes: Names = ()
+    top: str | None = None
+
+    parameter_sets: tuple[Annotated[tuple[str, ...], BeforeValidator(_parameter_set)], ...] = ()
+    clocks: Names = ()
+    resets: Names = ()
+    reset_cycles: Count | None = None
+    proof_time: Seconds = 30.0
+    testbench: str | None = None
+    simulator: Annotated[SimulatorName, _choice(SimulatorName)] = "auto"
+
+    objective: Annotated[Objective, _choice(Objective)] = "area"
+    max_delay: str | None = None
+    liberty: str | None = None
+    recipe: str | None = None
+
+    out: str = "rtlevolve-out"
+    time: Seconds | None = None
+    candidates: Count | None = None
+    seed: Count = 0
+    jobs: Annotated[Count, Field(ge=1)] | None = None
+    mutators: Annotated[
+        tuple[Annotated[MutatorName, _choice(MutatorName)], ...], BeforeValidator(_listed)
+    ] = ()
+    model: str | None = None
+    base_url: str | None = None
+    mutator_command: str | None = None
+
+    config_file: str | None = Field(default=None, exclude=True)
+    """Where the other values were read from. Not a key itself."""
+
+    @classmethod
+    def load(cls, config: str | Path | None = None, **overrides: Any) -> Self:
+        """Read `config`, or else ./rtlevolve.toml if there is one; None overrides nothing."""
+        if config is None and Path(CONFIG_FILE).exists():
+            config = CONFIG_FILE
+        given = {key: value for key, value in overrides.items() if value not in (None, (), [])}
+        stored = _read(str(config)) if config is not None else {}
+        if "files" in given or "file_lists" in given:
+            stored.update(files=(), file_lists=())
+        if "time" in given or "candidates" in given:
+            stored.update(time=None, candidates=None)
+        # Later assignments win, so one -D or -G leaves the file's others in force.
+        for key in ("defines", "parameters"):
+            if key in given and key in stored:
+                given[key] = (*stored[key], *getattr(cls.of(**{key: given[key]}), key))
+        return cls.of(**{**stored, **given}, config_file=config and str(config))
+
+    @classmethod
+    def of(cls, **values: Any) -> Self:
+        """Like the constructor, but a bad value raises InputError."""
+        try:
+            return cls(**values)
+        except pydantic.ValidationError as error:
+            _, cause, fix = _explain(error)
+            raise InputError(cause, fix=fix) from None
+
+    def sources(self) -> Sources:
+        return Sources(
+            files=list(self.files),
+            file_lists=list(self.file_lists),
+            include_folders=list(self.include_dirs),
+            defines=list(self.defines),
+            parameters=list(self.parameters),
+            blackboxes=list(self.blackboxes),
+            library_folders=list(self.library_dirs),
+        )
+
+    def design(self) -> Design:
+        return load_design(self.sources(), self.top)
+
+
+KEYS = tuple(key for key in Settings.model_fields if key != "config_file")
+
+
+def _read(path: str) -> dict[str, Any]:
+    text = re.sub(r"\r\n?", "\n", read_text_file(path).text)
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise _syntax_error(path, text, str(error)) from None
+
+    def place(key: str) -> str:
+        found = re.search(rf"(?im)^[ \t\[\"']*{key.replace('_', '[-_]')}\b", text)
+        return f"{path}:{line_of(text, found.start())}" if found else path
+
+    values: dict[str, Any] = {}
+    for typed, value in table.items():
+        key = typed.lower().replace("-", "_")
+        if key not in (*KEYS, "version"):
+            raise InputError(f"unknown key '{typed}'", place(re.escape(typed)), _near(key, value))
+        if key in values:
+            raise InputError(f"'{key}' is given twice", place(key), "keep one")
+        values[key] = value
+    if (version := values.pop("version", CONFIG_VERSION)) != CONFIG_VERSION:
+        fix = f"this rtlevolve reads version {CONFIG_VERSION}: upgrade it"
+        raise InputError(f"the file is of version {version!r}", place("version"), fix)
+    try:
+        values = Settings(**values).model_dump(exclude_unset=True)
+    except pydantic.ValidationError as error:
+        key, cause, fix = _explain(error)
+        raise InputError(cause, place(key), fix) from None
+    folder = Path(path).parent
+    for key in values.keys() & _PATHS:
+        values[key] = _beside(folder, values[key], place(key))
+    for key in values.keys() & _PATH_LISTS:
+        values[key] = tuple(
+            match for name in values[key] for match in _matches(folder, name, place(key))
+        )
+    return values
+
+
+def _near(key: str, value: object) -> str:
+    if isinstance(value, Mapping) and value.keys() & KEYS:
+        return "keys stand at the top of the file, in no [section]"
+    synonyms = {"sources": "files", "include": "include_dirs", "includes": "include_dirs"}
+    return did_you_mean(synonyms.get(key, key), KEYS)
+
+
+def _syntax_error(path: str, text: str, message: str) -> InputError:
+    cause, _, where = message.partition(" (at ")
+    found = re.search(r"line (\d+)", where)
+    number = int(found[1]) if found else text.rstrip().count("\n") + 1
+    line = text.split("\n")[number - 1]
+    fix = 'write TOML: key = "text", key = 3 or key = ["a", "b"]'
+    if re.search("[\u2018\u2019\u201c\u201d\u00a0]", line):
+        fix = "the line has curly quotes or a no-break space: type plain ones"
+    elif "\\" in line:
+        fix = "write a path with / or in 'single quotes'"
+    return InputError(cause[0].lower() + cause[1:], f"{path}:{number}", fix)
+
+
+def _explain(error: pydantic.ValidationError) -> tuple[str, str, str]:
+    """The key at fault, the cause and the way out."""
+    first = error.errors()[0]
+    key = str(first["loc"][0])
+    if first["type"] == "extra_forbidden":
+        return key, f"unknown setting '{key}'", did_you_mean(key, KEYS)
+    fix = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    return key, f"{key} cannot be {first['input']!r}", fix.replace("valid tuple", "list")
+
+
+def _beside(folder: Path, name: str, place: str) -> str:
+    """A config's paths start from its own folder."""
+    return os.path.normpath(folder / Path(expand_variables(name, place)).expanduser())
+
+
+def _matches(folder: Path, name: str, place: str) -> list[str]:
+    path = _beside(folder, name, place)
+    if Path(path).exists() or not re.search(r"[*?\[]", name):
+        return [path]
+    pattern = _beside(Path(), name, place)
+    found = sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207
+    if not found:
+        raise InputError(f"no file matches '{name}'", place, "check the pattern")
+    return [os.path.normpath(folder / match) for match in found]
