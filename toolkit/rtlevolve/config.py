@@ -28,8 +28,8 @@ _SECONDS_IN = {"h": 3600, "m": 60, "s": 1}
 _DURATION = re.compile(
     r"(\d+(?:\.\d+)?) *(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?) *"
 )
-_PATHS = ("out", "liberty", "recipe", "testbench")
-_PATH_LISTS = ("files", "file_lists", "include_dirs", "library_dirs")
+_PATHS = ("out", "liberty", "testbench")
+_PATH_LISTS = ("files", "file_lists", "include_dirs", "library_dirs", "recipes")
 
 
 def _seconds(value: object) -> object:
@@ -105,7 +105,7 @@ class Settings(pydantic.BaseModel):
     objective: Annotated[Objective, _choice(Objective)] = "area"
     max_delay: str | None = None
     liberty: str | None = None
-    recipe: str | None = None
+    recipes: Names = ()
 
     out: str = "rtlevolve-out"
     time: Seconds | None = None

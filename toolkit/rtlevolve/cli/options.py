@@ -66,7 +66,7 @@ proof = _together(
 scoring = _together(
     _one("--liberty", "FILE", "Your cell library, also .gz. [a bundled one]", type=PATH),
     _one("--max-delay", "+5%|2ns|none", "The longest path that is allowed."),
-    _one("--recipe", "FILE", "Score with this Yosys script alone.", type=PATH),
+    _many("--recipe", "recipes", "FILE", "Score with your own Yosys scripts.", type=PATH),
 )
 
 search = _together(

@@ -89,7 +89,8 @@ def parse(design: Design) -> Parsed:
     return parsed
 
 
-def parse_leniently(design: Design) -> Parsed:
+def parse_leniently(design: Design, *, standard: bool = False) -> Parsed:
+    """Raises nothing. With `standard`, the diagnostics follow the standard to the letter."""
     staged = stage(design)
     # A manager of its own, since the default one keeps serving a path's first text.
     sources = pyslang.SourceManager()
@@ -104,7 +105,8 @@ def parse_leniently(design: Design) -> Parsed:
         [buffers[name] for name in staged.roots], sources, pyslang.Bag([preprocessor])
     )
     options = ast.CompilationOptions()
-    options.flags = functools.reduce(lambda flags, flag: flags | flag, _LENIENT)
+    if not standard:
+        options.flags = functools.reduce(lambda flags, flag: flags | flag, _LENIENT)
     options.defaultTimeScale = pyslang.TimeScale.fromString("1ns/1ps")
     options.paramOverrides = [f"{name}={value}" for name, value in design.parameters]
     if design.top:
