@@ -28,7 +28,7 @@ _SECONDS_IN = {"h": 3600, "m": 60, "s": 1}
 _DURATION = re.compile(
     r"(\d+(?:\.\d+)?) *(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?) *"
 )
-_PATHS = ("out", "liberty", "testbench")
+_PATHS = ("out", "liberty", "testbench", "harness")
 _PATH_LISTS = ("files", "file_lists", "include_dirs", "library_dirs", "recipes")
 
 
@@ -100,6 +100,7 @@ class Settings(pydantic.BaseModel):
     reset_cycles: Count | None = None
     proof_time: Seconds = 30.0
     testbench: str | None = None
+    harness: str | None = None
     simulator: Annotated[SimulatorName, _choice(SimulatorName)] = "auto"
 
     objective: Annotated[Objective, _choice(Objective)] = "area"

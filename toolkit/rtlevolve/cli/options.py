@@ -43,14 +43,15 @@ elaboration = _together(
     _many("-D", "defines", "NAME[=VALUE]", "Define a macro."),
     _many("-G", "parameters", "NAME=VALUE", "Set a parameter of the top."),
     _many("--blackbox", "blackboxes", "MODULE", "Keep this module as it is, defined or not."),
-    config,
 )
 
-sources = _together(
+design = _together(
     click.argument("files", nargs=-1, type=PATH, metavar="[FILE]..."),
     _many("-f", "file_lists", "LIST", "Read a simulator's file list.", type=PATH),
     elaboration,
 )
+
+sources = _together(design, config)
 
 clocking = _together(
     _many("--clock", "clocks", "PORT", "A clock. [found from the structure]"),

@@ -52,13 +52,14 @@ def stage(design: Design, *, synthesis: bool = True) -> Stage:
     prelude = "`undef YOSYS\n" + "".join(f"`define {k} {v}\n" for k, v in defines.items())
     texts = {PRELUDE: _ascii(prelude)}
     for name, path in origins.items():
-        renamed = {i.name: included[i.target] for i in design.includes if i.source == path}
-        texts[name] = _view(design.texts[path], renamed, synthesis)
+        renames = tuple((i.name, included[i.target]) for i in design.includes if i.source == path)
+        texts[name] = _view(design.texts[path], renames, synthesis)
     return Stage(texts, (PRELUDE, *roots.values()), origins)
 
 
-def _view(text: str, renamed: Mapping[str, str], synthesis: bool) -> str:
-    text = _ascii(text)
+@functools.lru_cache(maxsize=256)
+def _view(text: str, renames: tuple[tuple[str, str], ...], synthesis: bool) -> str:
+    text, renamed = _ascii(text), dict(renames)
     for start, end, name in lexical.includes(text):
         # An unresolved name becomes one that no file has, so no tool reads outside the stage.
         quoted = f'"{renamed.get(name, "?")}"'

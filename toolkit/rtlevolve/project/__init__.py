@@ -1,0 +1,1 @@
+"""Looks at a project, and writes the rtlevolve.toml that fits it."""

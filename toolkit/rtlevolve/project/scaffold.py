@@ -1,0 +1,62 @@
+"""Writes rtlevolve.toml, and the make rules that use it."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import jinja2
+
+from rtlevolve.config import CONFIG_FILE, CONFIG_VERSION, Settings
+from rtlevolve.core.data import data_folder
+from rtlevolve.core.errors import InputError
+from rtlevolve.project.survey import Survey
+
+_RULES = "rtlevolve.mk"
+_INCLUDE = f"include {_RULES}"
+
+
+def scaffold(found: Survey, *, force: bool) -> Iterator[str]:
+    """Write what is missing, and say what was done. No file of the user's is changed."""
+    if Path(CONFIG_FILE).exists() and not force:
+        raise InputError("it exists already", CONFIG_FILE, "edit it, or replace it with --force")
+    if not found.has_sources:
+        raise InputError("no Verilog was found here", fix="name it: rtlevolve init FILE...")
+    remark = _try_out(found)
+    Path(CONFIG_FILE).write_text(_render(found), encoding="utf-8")
+    yield f"Wrote {CONFIG_FILE}: {remark}"
+    if not Path(_RULES).exists():
+        Path(_RULES).write_bytes((data_folder("flows") / _RULES).read_bytes())
+        yield f"Wrote {_RULES}"
+    makefiles = [Path(name) for name in ("GNUmakefile", "makefile", "Makefile")]
+    if (makefile := next((path for path in makefiles if path.exists()), None)) is None:
+        Path("Makefile").write_text(f"{_INCLUDE}\n")
+        yield "Wrote Makefile"
+    elif _RULES.encode() not in makefile.read_bytes():
+        yield f"For make targets, add this line at the end of your {makefile}: {_INCLUDE}"
+
+
+def _try_out(found: Survey) -> str:
+    """A design that does not load yet still gets its file, since that is where to mend it."""
+    try:
+        design = Settings.of(**found.settings).design()
+    except InputError as error:
+        return f"it needs an edit before the first run.\n{error}"
+    found.offer("the hierarchy", top=design.top)
+    return f"top {design.top}, in {len(design.files)} file{'s' * (len(design.files) != 1)}"
+
+
+def _render(found: Survey) -> str:
+    environment = jinja2.Environment(keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
+    environment.filters["toml"] = _toml
+    environment.filters["one_line"] = lambda text: re.sub(r"[\x00-\x1f\x7f]", " ", text)
+    template = Path(__file__).with_name(f"{CONFIG_FILE}.j2").read_text(encoding="utf-8")
+    return environment.from_string(template).render(
+        version=CONFIG_VERSION, settings=found.settings, origins=found.origins
+    )
+
+
+def _toml(value: object) -> str:
+    """Strings and lists of them are spelt in TOML as in JSON."""
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) < 60 else json.dumps(value, ensure_ascii=False, indent=4)
