@@ -3,9 +3,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support.commands import invoke
 
 from rtlevolve.config import Settings
+from support.commands import invoke
 
 MAC = "module mac #(parameter W = 4) (input clk, input [W-1:0] a); pe u(a[0]); endmodule\n"
 PE = "module pe(input a); endmodule\n"

@@ -1,18 +1,15 @@
 """Has Yosys read a design, by whichever of its two front ends accepts it."""
 
-import re
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from rtlevolve.core.errors import InputError
+from rtlevolve.design.adapt import adapted_stage
 from rtlevolve.design.design import Design
 from rtlevolve.design.stage import stage
-from rtlevolve.design.trim import trimmed_stage
 from rtlevolve.tools.yosys import ScriptError, run_yosys
 
 _READ = "read.done"
-_CAST_ON_PORT = re.compile(r"(\.\w+\s*\(\s*\$(?:un)?signed\s*\(\s*\w+\s*\))(?=\s*\))")
 
 
 def run_on_design(
@@ -23,8 +20,8 @@ def run_on_design(
     With `verbatim`, the reader simplifies nothing, as a proof needs. Raises InputError if no
     front end reads the design, and ToolError if the script fails.
     """
-    staged = trimmed_stage(design)
-    replace(staged, texts={name: _mended(t) for name, t in staged.texts.items()}).write(folder)
+    staged = adapted_stage(design)
+    staged.write(folder)
     complaints = []
     for reader in _readers(design):
         (folder / _READ).unlink(missing_ok=True)
@@ -39,11 +36,6 @@ def run_on_design(
         f"Yosys cannot read the design: {'; or with its other reader: '.join(complaints)}",
         fix="keep to synthesisable Verilog, or set that module aside with --blackbox",
     )
-
-
-def _mended(text: str) -> str:
-    """read_verilog aborts on a port connected to a cast of a bare name; an operator avoids it."""
-    return _CAST_ON_PORT.sub(r"\1|1'sb0", text)
 
 
 def _readers(design: Design) -> list[Callable[[Design, bool], str]]:

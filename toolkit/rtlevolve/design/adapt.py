@@ -1,0 +1,91 @@
+"""Respells, in Yosys's copy alone, legal Verilog that it would stop at. Lines stay in place."""
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from pyslang import syntax
+
+from rtlevolve.core.edit import Edit, Replacement
+from rtlevolve.core.errors import InputError
+from rtlevolve.design import lexical
+from rtlevolve.design.design import Design
+from rtlevolve.design.hierarchy import module_spans, module_uses
+from rtlevolve.design.slang import Parsed, parse
+from rtlevolve.design.stage import Stage, stage
+
+_Kind = syntax.SyntaxKind
+_OUTLASTING = re.compile(r"`(?:define|undef|include|default_nettype|timescale|resetall)|\bbind\b")
+_UNCOPYABLE = re.compile(r"`(?:if|els|end|$)|\bbegin\s*:")
+_CAST_ON_PORT = re.compile(r"(\.\w+\s*\(\s*\$(?:un)?signed\s*\(\s*\w+\s*\))(?=\s*\))")
+
+
+@functools.lru_cache(maxsize=8)
+def adapted_stage(design: Design) -> Stage:
+    staged = stage(design)
+    try:
+        parsed = parse(design)
+    except InputError:
+        return staged
+    names = {path: name for name, path in staged.origins.items()}
+    views = {path: staged.texts[name] for path, name in names.items()}
+    emptied = list(_without_unused_modules(design, views))
+    split = [
+        change
+        for change in dict.fromkeys(_with_resets_apart(parsed, views))
+        if not any(e.path == change.path and e.start <= change.start < e.end for e in emptied)
+    ]
+    edited = Edit((*emptied, *split), "adapt").apply(views)
+    # read_verilog aborts on a port connected to a cast of a bare name; an operator avoids that.
+    texts = {names[path]: _CAST_ON_PORT.sub(r"\1|1'sb0", text) for path, text in edited.items()}
+    return replace(staged, texts={**staged.texts, **texts})
+
+
+def _without_unused_modules(design: Design, views: dict[str, str]) -> Iterator[Replacement]:
+    """They would cost time for every candidate, and one odd construct there would stop the run."""
+    used = {use.module for use in module_uses(design)} | set(design.blackboxes)
+    for name, span in module_spans(design).items():
+        if name in used or not lexical.IDENTIFIER.fullmatch(name):
+            continue
+        body = views[span.path][span.start : span.end]
+        balanced = len(re.findall(r"`ifn?def\b", body)) == body.count("`endif")
+        if balanced and not _OUTLASTING.search(body):
+            lines = "\n" * body.count("\n")
+            yield Replacement(span.path, span.start, span.end, f"module {name};{lines} endmodule")
+
+
+def _with_resets_apart(parsed: Parsed, views: dict[str, str]) -> Iterator[Replacement]:
+    """Under an asynchronous `rst`, `if (rst || clear) S` gets `if (rst) S else` in front."""
+    blocks: list[Any] = []
+    parsed.tree.root.visit(lookup_table={_Kind.TimingControlStatement: blocks.append})
+
+    def text(node: Any) -> str:
+        span = parsed.span(node.sourceRange)
+        source = views[span.path][span.start : span.end] if span else "`"
+        return " ".join(lexical.without_comments(source).split())
+
+    for block in blocks:
+        first = block.statement
+        while first.kind == _Kind.SequentialBlockStatement and len(first.items) == 1:
+            first = first.items[0]
+        if first.kind != _Kind.ConditionalStatement or not first.elseClause:
+            continue
+        terms = _alternatives(first.predicate.conditions[0].expr)
+        if len(terms) < 2 or not (span := parsed.span(first.sourceRange)):
+            continue
+        edges = set(re.findall(r"\b(?:pos|neg)edge\s+(\w+)", text(block.timingControl)))
+        resets = [t for t in map(text, terms) if edges & set(lexical.IDENTIFIER.findall(t))]
+        body = text(first.statement)
+        if len(edges) > 1 and 0 < len(resets) < len(terms) and not _UNCOPYABLE.search(body):
+            apart = "".join(f"if ({reset}) begin {body} end else " for reset in resets)
+            yield Replacement(span.path, span.start, span.start, apart)
+
+
+def _alternatives(condition: Any) -> list[Any]:
+    if condition.kind == _Kind.ParenthesizedExpression:
+        return _alternatives(condition.expression)
+    if condition.kind == _Kind.LogicalOrExpression:
+        return [*_alternatives(condition.left), *_alternatives(condition.right)]
+    return [condition]
