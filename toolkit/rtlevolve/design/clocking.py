@@ -1,0 +1,187 @@
+"""Finds a design's clocks and resets from its structure."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Self
+
+from rtlevolve.core.edit import Json
+from rtlevolve.core.errors import InputError
+from rtlevolve.design.design import Design
+from rtlevolve.design.graph import AND, MUX, VARIABLE
+from rtlevolve.design.machine import build_machine
+from rtlevolve.design.model import Flop, Freedom, Machine
+
+MOST_RESET_CYCLES = 1000
+# Structure finds the inputs that can be a reset. It cannot tell a lone clear from a lone reset,
+# so a name may settle a doubt; no name alone makes an input a reset.
+_SAYS_RESET = re.compile(r"rst|reset", re.IGNORECASE)
+_SAYS_FUNCTION = re.compile(
+    r"clear|clr|flush|start|load|valid|vld|enable|(?<![a-z])(en|ce|we)(?![a-z])", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True)
+class Clock:
+    name: str
+    edges: tuple[str, ...]
+    """"rising", "falling" or both."""
+
+
+@dataclass(frozen=True)
+class Reset:
+    name: str
+    active: int
+    asynchronous: bool
+
+
+@dataclass(frozen=True)
+class Clocking:
+    """A bit of a wider port is named as in Verilog, such as `control[3]`."""
+
+    clocks: tuple[Clock, ...] = ()
+    resets: tuple[Reset, ...] = ()
+    reset_cycles: int = 0
+
+    def describe(self) -> str:
+        parts = [f"clock {c.name} ({' and '.join(c.edges)})" for c in self.clocks] or ["no clock"]
+        for reset in self.resets:
+            timing = "asynchronous" if reset.asynchronous else "synchronous"
+            parts.append(f"reset {reset.name} (active {('low', 'high')[reset.active]}, {timing})")
+        if self.resets:
+            plural = "s" * (self.reset_cycles != 1)
+            parts.append(f"compared after {self.reset_cycles} cycle{plural} of reset")
+        elif self.clocks:
+            parts.append("no reset, compared from cycle 0")
+        return ", ".join(parts)
+
+    def to_json(self) -> Json:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: Json) -> Self:
+        clocks = tuple(Clock(clock["name"], tuple(clock["edges"])) for clock in stored["clocks"])
+        return cls(clocks, tuple(Reset(**r) for r in stored["resets"]), stored["reset_cycles"])
+
+
+def find_clocking(
+    design: Design,
+    clocks: Sequence[str] = (),
+    resets: Sequence[str] = (),
+    reset_cycles: int | None = None,
+) -> Clocking:
+    """`clocks` adds to those found. `resets` replaces them: NAME, NAME=0, NAME=1 or "none"."""
+    machine = build_machine(design)
+    flops = [flop for flop in machine.live(machine.outputs).flops if not flop.tracks_unknown]
+    edges: dict[str, set[str]] = {_input(machine, name, "clock"): set() for name in clocks}
+    for clock, rising in {flop.domain for flop in machine.flops} | machine.boundary_clocks:
+        if clock in machine.input_bits:
+            edges.setdefault(clock, set()).add("rising" if rising else "falling")
+    found = tuple(
+        Clock(name, tuple(sorted(edges[name] or ["rising"], reverse=True)))
+        for name in sorted(edges)
+    )
+    pulses = {(k.name, int(k.detail)) for k in machine.free if k.why is Freedom.PULSE}
+    forced = _forced_flops(machine, flops, exclude=set(edges))
+    if not resets:
+        levels = _found_resets(machine, flops, pulses, forced)
+    elif list(resets) == ["none"]:
+        levels = []
+    else:
+        levels = [_stated_reset(machine, text, pulses, forced) for text in resets]
+    if clash := next((name for name, _ in levels if name in edges), None):
+        raise InputError(f"'{clash}' is a clock, so it cannot be a reset", fix="correct --reset")
+    if reset_cycles is not None and not 1 <= reset_cycles <= MOST_RESET_CYCLES:
+        fix = f"give 1 to {MOST_RESET_CYCLES}, or --reset none"
+        raise InputError(f"the reset cannot last {reset_cycles} cycles", fix=fix)
+    chosen = tuple(Reset(*level, level in pulses) for level in sorted(set(levels)))
+    return Clocking(found, chosen, (reset_cycles or 1) if chosen else 0)
+
+
+_Level = tuple[str, int]
+
+
+def _input(machine: Machine, name: str, role: str) -> str:
+    if name not in machine.input_bits:
+        single = ", ".join(name for name, bits in machine.inputs.items() if len(bits) == 1)
+        fix = f"the one-bit inputs are: {single or 'none'}"
+        raise InputError(f"the {role} '{name}' is not a one-bit input of the top", fix=fix)
+    return name
+
+
+def _stated_reset(
+    machine: Machine, text: str, pulses: set[_Level], forced: dict[_Level, set[int]]
+) -> _Level:
+    name, _, level = text.partition("=")
+    _input(machine, name, "reset")
+    if level in ("0", "low", "1", "high"):
+        return name, int(level in ("1", "high"))
+    options = [found for found in pulses | set(forced) if found[0] == name]
+    if level or len(options) != 1:
+        fix = f"say --reset {name}=0 or --reset {name}=1"
+        raise InputError(f"cannot tell at which level '{name}' resets", fix=fix)
+    return options[0]
+
+
+def _found_resets(
+    machine: Machine, flops: list[Flop], pulses: set[_Level], forced: dict[_Level, set[int]]
+) -> list[_Level]:
+    def is_plausible(level: _Level) -> bool:
+        name, active = level
+        rival = forced.get((name, 1 - active), ())
+        one_sided = (name, 1 - active) not in pulses and len(rival) < len(forced.get(level, [0]))
+        return one_sided and bool(_SAYS_RESET.search(name) or not _SAYS_FUNCTION.search(name))
+
+    sure = [
+        level
+        for level in filter(is_plausible, pulses | set(forced))
+        if level in pulses or (_SAYS_RESET.search(level[0]) and _outranks_all(level, forced))
+    ]
+    if sure:
+        return sure
+
+    def is_dedicated(level: _Level) -> bool:
+        """It resets most of the state, or does nothing but reset."""
+        others = [flop.loaded for flop in flops if flop.state not in forced[level]]
+        others += [bit for word in machine.outputs.values() for bit in word]
+        alone = machine.input_bits[level[0]] not in machine.graph.support(others)
+        return alone or 2 * len(forced[level]) > len(flops)
+
+    widest = [level for level in forced if is_plausible(level) and _outranks_all(level, forced)]
+    dedicated = [level for level in widest if is_dedicated(level)]
+    return dedicated if len(dedicated) == 1 else []
+
+
+def _outranks_all(level: _Level, forced: dict[_Level, set[int]]) -> bool:
+    return not any(forced[level] < other for other in forced.values())
+
+
+def _forced_flops(machine: Machine, flops: list[Flop], exclude: set[str]) -> dict[_Level, set[int]]:
+    """For each level of each one-bit input, the flops whose next state it alone decides."""
+    names = [
+        name for name, bits in machine.inputs.items() if len(bits) == 1 and name not in exclude
+    ]
+    levels = [(name, level) for name in names for level in (0, 1)]
+    # For each literal, a mask of the levels that make it true.
+    true = {1: (1 << len(levels)) - 1}
+    for place, (name, level) in enumerate(levels):
+        true[machine.input_bits[name] ^ 1 ^ level] = 1 << place
+    for number in machine.graph.cone(flop.loaded for flop in flops):
+        kind, a, b, c = machine.graph.nodes[number]
+        if kind == VARIABLE:
+            continue
+        high, low = true.get(a, 0), true.get(a ^ 1, 0)
+        if kind == AND:
+            true[2 * number], true[2 * number + 1] = high & true.get(b, 0), low | true.get(b ^ 1, 0)
+        elif kind == MUX:
+            for flip in (0, 1):
+                if_low, if_high = true.get(b ^ flip, 0), true.get(c ^ flip, 0)
+                true[2 * number + flip] = low & if_low | high & if_high | if_low & if_high
+    forced: dict[_Level, set[int]] = {}
+    for flop in flops:
+        mask = true.get(flop.loaded, 0) | true.get(flop.loaded ^ 1, 0) if flop.loaded > 1 else 0
+        for place, level_of_input in enumerate(levels if mask else ()):
+            # A flop that only copies the input is data, not something that it resets.
+            if mask >> place & 1 and flop.loaded >> 1 != machine.input_bits[level_of_input[0]] >> 1:
+                forced.setdefault(level_of_input, set()).add(flop.state)
+    return forced

@@ -1,0 +1,51 @@
+"""Builds the Machine of a design, as Yosys reads it."""
+
+import functools
+import re
+from importlib import resources
+
+from rtlevolve.design.design import Design
+from rtlevolve.design.frontend import run_on_design
+from rtlevolve.design.lowering import Reading, lower
+from rtlevolve.design.memories import expand_small_memories
+from rtlevolve.design.model import Machine
+from rtlevolve.design.netlist import flatten
+from rtlevolve.design.rtlil import Module, read_rtlil
+from rtlevolve.design.stage import stage
+from rtlevolve.tools.process import scratch_folder
+
+__all__ = ["Machine", "build_machine", "machine_of", "read_modules"]
+
+_SECONDS = 300
+_PARALLEL = re.compile(r"parallel_case|\bunique0?\s+(case|if)")
+_SOURCE_LINE = re.compile(r"([^:|]+):(\d+)")
+
+
+@functools.lru_cache(maxsize=6)
+def build_machine(design: Design) -> Machine:
+    return machine_of(read_modules(design), design)
+
+
+def read_modules(design: Design) -> dict[str, Module]:
+    script = resources.files(__package__).joinpath("word_level.ys").read_text()
+    with scratch_folder() as folder:
+        run_on_design(design, script, folder, _SECONDS, verbatim=True)
+        return read_rtlil((folder / "design.il").read_text(encoding="latin-1"))
+
+
+def machine_of(modules: dict[str, Module], design: Design) -> Machine:
+    texts = stage(design).texts
+
+    @functools.cache
+    def lines_of(name: str) -> list[str]:
+        return texts.get(name, "").split("\n")
+
+    def text_at(source: str) -> str:
+        if not (found := _SOURCE_LINE.match(source)):
+            return ""
+        line = int(found[2])
+        return " ".join("".join(lines_of(found[1])[line - 1 : line]).split())
+
+    netlist = flatten(modules, design.top)
+    expand_small_memories(netlist)
+    return lower(netlist, Reading(text_at, any(map(_PARALLEL.search, texts.values()))))

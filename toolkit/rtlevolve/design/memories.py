@@ -1,0 +1,75 @@
+"""Turns small memory arrays into registers and selects, so that their contents are judged."""
+
+from rtlevolve.design.arithmetic import constant
+from rtlevolve.design.netlist import Cell, Netlist
+from rtlevolve.design.rtlil import UNKNOWN, ZERO, Wire, constant_bits
+
+MOST_BITS = 4096
+"""Larger arrays stay whole, as a boundary."""
+_ADDRESS_WIDTH = 33
+
+
+def expand_small_memories(netlist: Netlist) -> None:
+    cells, netlist.cells = netlist.cells, []
+    for cell in cells:
+        if cell.kind == "$mem_v2" and _is_plain(cell):
+            _expand(netlist, cell)
+        else:
+            netlist.cells.append(cell)
+
+
+def _is_plain(memory: Cell) -> bool:
+    writers = memory.number("WR_PORTS")
+    every_port = (1 << writers) - 1
+    return (
+        memory.number("SIZE") * memory.number("WIDTH") <= MOST_BITS
+        and 0 <= memory.number("OFFSET") < 1 << 31
+        and not memory.number("RD_CLK_ENABLE")
+        and memory.number("WR_CLK_ENABLE") == every_port
+        and memory.number("WR_CLK_POLARITY") in (0, every_port)
+        and len(set(memory.inputs["WR_CLK"])) <= 1
+    )
+
+
+def _expand(netlist: Netlist, memory: Cell) -> None:
+    width, address_width = memory.number("WIDTH"), memory.number("ABITS")
+    contents = constant_bits(memory.parameters["INIT"])
+
+    def add(kind: str, size: int, /, name: str = "", **inputs: list[int]) -> list[int]:
+        outputs = netlist.new_nets(size)
+        cell = Cell(kind, name, memory.scope, memory.source, {}, inputs, {"Y": outputs})
+        netlist.cells.append(cell)
+        return outputs
+
+    def port(pin: str, number: int, size: int) -> list[int]:
+        return memory.inputs[pin][number * size : (number + 1) * size]
+
+    def addressed(pin: str, number: int, address: int) -> list[int]:
+        wanted = list(constant(address, _ADDRESS_WIDTH))
+        return add("$eq", 1, A=port(pin, number, address_width), B=wanted)
+
+    words = {}
+    for index in range(memory.number("SIZE")):
+        address = index + memory.number("OFFSET")
+        words[address] = initial = contents[index * width : (index + 1) * width]
+        if not memory.number("WR_PORTS"):
+            continue
+        words[address] = stored = netlist.new_nets(width)
+        name = f"{memory.name}[{address}]"
+        netlist.signals[name] = stored
+        wire = Wire(range(width), "", range(width), False, initial)
+        netlist.wires.update({net: (name, wire, i) for i, net in enumerate(stored)})
+        data = stored
+        for writer in range(memory.number("WR_PORTS")):
+            hit = addressed("WR_ADDR", writer, address) * width
+            enable = add("$and", width, A=port("WR_EN", writer, width), B=hit)
+            data = add("$bwmux", width, A=data, B=port("WR_DATA", writer, width), S=enable)
+        polarity = {"CLK_POLARITY": str(memory.number("WR_CLK_POLARITY") & 1)}
+        inputs = {"D": data, "CLK": memory.inputs["WR_CLK"][:1] or [ZERO]}
+        netlist.cells.append(Cell("$dff", name, "", "", polarity, inputs, {"Q": stored}, stored))
+    for reader in range(memory.number("RD_PORTS")):
+        data = [UNKNOWN] * width
+        for address, stored in words.items():
+            data = add("$mux", width, A=data, B=stored, S=addressed("RD_ADDR", reader, address))
+        result = memory.outputs["RD_DATA"][reader * width : (reader + 1) * width]
+        netlist.cells.append(Cell("$pos", "", inputs={"A": data}, outputs={"Y": result}))

@@ -1,0 +1,56 @@
+"""Copies logic, with some of its nodes replaced."""
+
+from collections.abc import Iterable, Mapping
+
+from rtlevolve.design.arithmetic import exact, resize
+from rtlevolve.design.graph import FALSE, RESULT, VARIABLE, Graph, Number, Word
+
+
+class Substitution:
+    """Within one graph, other variables stay. Into another graph, all must be replaced."""
+
+    def __init__(
+        self, graph: Graph, replacements: Mapping[int, int], into: Graph | None = None
+    ) -> None:
+        self._source = graph
+        self._target = into or graph
+        self._copies = {0: FALSE} | {old >> 1: new ^ (old & 1) for old, new in replacements.items()}
+
+    def replace(self, old: int, new: int) -> None:
+        """Affects only the logic that has not been copied yet."""
+        self._copies[old >> 1] = new ^ (old & 1)
+
+    def bit(self, literal: int) -> int:
+        return self.word((literal,))[0]
+
+    def word(self, literals: Iterable[int]) -> Word:
+        literals = tuple(literals)
+        copies, nodes = self._copies, self._source.nodes
+        in_place = self._source is self._target
+        for number in self._source.cone(literals, copies):
+            kind, a, b, c = nodes[number]
+            if kind == VARIABLE:
+                copies[number] = 2 * number if in_place else self._target.variable()
+            elif kind != RESULT:
+                x, y = copies[a >> 1] ^ (a & 1), copies[b >> 1] ^ (b & 1)
+                z = copies[c >> 1] ^ (c & 1)
+                unchanged = in_place and x == a and y == b and z == c
+                copies[number] = 2 * number if unchanged else self._target.gate(kind, x, y, z)
+            elif number not in copies:
+                self._copy_operation(b)
+        return self._copied(literals)
+
+    def _copied(self, literals: Word) -> Word:
+        copies = self._copies
+        return tuple([copies[literal >> 1] ^ (literal & 1) for literal in literals])
+
+    def _copy_operation(self, index: int) -> None:
+        operator, left, right, result, _, _ = self._source.operations[index]
+        new_left = Number(self._copied(left.bits), left.signed)
+        new_right = Number(self._copied(right.bits), right.signed)
+        bits = result.bits
+        if self._source is not self._target or (new_left, new_right) != (left, right):
+            copy = exact(self._target, operator, new_left, new_right)
+            bits = resize(copy.bits, len(bits), copy.signed)
+        for old, new in zip(result.bits, bits, strict=True):
+            self._copies.setdefault(old >> 1, new)
