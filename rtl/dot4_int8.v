@@ -8,8 +8,10 @@ module dot4_int8 (
     output reg                valid_out,
     output reg  signed [17:0] y
 );
-    wire signed [7:0] a0 = a[7:0], a1 = a[15:8], a2 = a[23:16], a3 = a[31:24];
-    wire signed [7:0] b0 = b[7:0], b1 = b[15:8], b2 = b[23:16], b3 = b[31:24];
+    wire signed [7:0] a0, a1, a2, a3;
+    wire signed [7:0] b0, b1, b2, b3;
+    assign {a3, a2, a1, a0} = a;
+    assign {b3, b2, b1, b0} = b;
 
     reg valid_s1;
     always @(posedge clk) begin

@@ -1,0 +1,1 @@
+"""Evolves a function from a matrix product's shape to its tile sizes and loop order."""
