@@ -1,14 +1,14 @@
-"""Respells, in Yosys's copy alone, legal Verilog that it would stop at. Lines stay in place."""
+"""Respells, in a tool's copy alone, legal Verilog that it would stop at. Lines stay in place."""
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from pyslang import syntax
 
-from rtlevolve.core.edit import Edit, Replacement
+from rtlevolve.core.edit import Edit, Replacement, Texts
 from rtlevolve.core.errors import InputError
 from rtlevolve.design import lexical
 from rtlevolve.design.design import Design
@@ -24,27 +24,39 @@ _CAST_ON_PORT = re.compile(r"(\.\w+\s*\(\s*\$(?:un)?signed\s*\(\s*\w+\s*\))(?=\s
 
 @functools.lru_cache(maxsize=8)
 def adapted_stage(design: Design) -> Stage:
+    """What Yosys reads."""
+    staged = _edited(design, _emptying, _parting_resets)
+    # read_verilog aborts on a port connected to a cast of a bare name; an operator avoids that.
+    texts = {name: _CAST_ON_PORT.sub(r"\1|1'sb0", text) for name, text in staged.texts.items()}
+    return replace(staged, texts=texts)
+
+
+def without_unused_modules(design: Design) -> Stage:
+    """They would cost time for every candidate, and one odd construct there would stop a tool."""
+    return _edited(design, _emptying)
+
+
+def _edited(design: Design, *editors: Callable[[Parsed, Texts], Iterator[Replacement]]) -> Stage:
     staged = stage(design)
     try:
         parsed = parse(design)
     except InputError:
         return staged
-    names = {path: name for name, path in staged.origins.items()}
-    views = {path: staged.texts[name] for path, name in names.items()}
-    emptied = list(_without_unused_modules(design, views))
-    split = [
-        change
-        for change in dict.fromkeys(_with_resets_apart(parsed, views))
-        if not any(e.path == change.path and e.start <= change.start < e.end for e in emptied)
-    ]
-    edited = Edit((*emptied, *split), "adapt").apply(views)
-    # read_verilog aborts on a port connected to a cast of a bare name; an operator avoids that.
-    texts = {names[path]: _CAST_ON_PORT.sub(r"\1|1'sb0", text) for path, text in edited.items()}
+    views = {path: staged.texts[name] for name, path in staged.origins.items()}
+    changes: list[Replacement] = []
+    for editor in editors:
+        changes += [
+            new
+            for new in dict.fromkeys(editor(parsed, views))
+            if not any(c.path == new.path and c.start <= new.start < c.end for c in changes)
+        ]
+    edited = Edit(tuple(changes), "adapt").apply(views)
+    texts = {name: edited[path] for name, path in staged.origins.items()}
     return replace(staged, texts={**staged.texts, **texts})
 
 
-def _without_unused_modules(design: Design, views: dict[str, str]) -> Iterator[Replacement]:
-    """They would cost time for every candidate, and one odd construct there would stop the run."""
+def _emptying(parsed: Parsed, views: Texts) -> Iterator[Replacement]:
+    design = parsed.design
     used = {use.module for use in module_uses(design)} | set(design.blackboxes)
     for name, span in module_spans(design).items():
         if name in used or not lexical.IDENTIFIER.fullmatch(name):
@@ -56,7 +68,7 @@ def _without_unused_modules(design: Design, views: dict[str, str]) -> Iterator[R
             yield Replacement(span.path, span.start, span.end, f"module {name};{lines} endmodule")
 
 
-def _with_resets_apart(parsed: Parsed, views: dict[str, str]) -> Iterator[Replacement]:
+def _parting_resets(parsed: Parsed, views: Texts) -> Iterator[Replacement]:
     """Under an asynchronous `rst`, `if (rst || clear) S` gets `if (rst) S else` in front."""
     blocks: list[Any] = []
     parsed.tree.root.visit(lookup_table={_Kind.TimingControlStatement: blocks.append})

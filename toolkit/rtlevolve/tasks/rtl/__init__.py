@@ -1,0 +1,1 @@
+"""The main job: evolves Verilog sources."""

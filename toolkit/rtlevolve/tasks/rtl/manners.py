@@ -1,0 +1,106 @@
+"""Refuses edits that may well be equivalent, but that a design's owner would not merge."""
+
+import functools
+from collections import Counter
+from collections.abc import Mapping
+
+from rtlevolve.core.errors import ToolError
+from rtlevolve.design import lexical
+from rtlevolve.design.adapt import without_unused_modules
+from rtlevolve.design.design import Design
+from rtlevolve.design.hierarchy import module_spans, module_uses
+from rtlevolve.design.language import systemverilog_uses, uses_before_declaration
+from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.simulators import LintWarning, Model, verilator_lint
+
+_LINT_SECONDS = 300
+_ABOUT_FILE_NAMES = "DECLFILENAME"
+
+
+def edited_modules(parent: Design, child: Design) -> list[str]:
+    before, after = _module_texts(parent), _module_texts(child)
+    return [name for name in before if before[name] != after.get(name)]
+
+
+def overreach(parent: Design, child: Design) -> str | None:
+    """What a proof under this top cannot vouch for, since unseen files may use it too."""
+    before, after = _outside_modules(parent), _outside_modules(child)
+    if path := next((path for path in before if before[path] != after[path]), None):
+        return f"it changes {path} outside any module: leave macros, packages and includes alone"
+    used = {use.module for use in module_uses(parent)}
+    for name in edited_modules(parent, child):
+        if name not in module_spans(child):
+            return f"it removes module {name}, which other designs may use"
+        if name not in used:
+            return f"it changes module {name}, which {parent.top} does not use"
+    unused = module_spans(child).keys() - module_spans(parent).keys()
+    if unused := unused - {use.module for use in module_uses(child)}:
+        return f"it adds module {min(unused)}, which {parent.top} does not use"
+    return None
+
+
+def raised_language(parent: Design, child: Design) -> str | None:
+    for path, (place, what) in systemverilog_uses(child).items():
+        if path not in systemverilog_uses(parent) and not path.lower().endswith((".sv", ".svh")):
+            return f"{place}: {what} is SystemVerilog, and the file is Verilog-2005"
+    if early := uses_before_declaration(child):
+        for name in sorted(early - uses_before_declaration(parent)):
+            return f"it uses '{name}' above its declaration"
+    return None
+
+
+def new_lint_warning(parent: Design, child: Design) -> str | None:
+    """None too where Verilator is absent, or cannot read the parent."""
+    if (before := _lint(parent)) is None:
+        return None
+    if (after := _lint(child)) is None:
+        return "Verilator cannot read the edited design"
+    # Lines move and names change, so warnings are counted by kind and file.
+    added = Counter((w.code, w.file) for w in after) - Counter((w.code, w.file) for w in before)
+    old_lines = {_line(parent, warning) for warning in before}
+    suspects = [warning for warning in after if (warning.code, warning.file) in added]
+    for warning in sorted(suspects, key=lambda warning: _line(child, warning) in old_lines):
+        return f"{warning.file}:{warning.line}: new lint warning {warning.code}: {warning.message}"
+    return None
+
+
+def is_linted(design: Design) -> bool:
+    return _lint(design) is not None
+
+
+@functools.lru_cache(maxsize=32)
+def _lint(design: Design) -> tuple[LintWarning, ...] | None:
+    staged = without_unused_modules(design)
+    with scratch_folder() as folder:
+        staged.write(folder)
+        for systemverilog in (True, False):
+            model = Model(staged.roots, design.top, dict(design.parameters), False, systemverilog)
+            try:
+                warnings = verilator_lint(model, folder, _LINT_SECONDS)
+            except ToolError:
+                return None
+            if warnings is not None:
+                return tuple(
+                    LintWarning(w.code, staged.origins[w.file], w.line, w.message)
+                    for w in warnings
+                    if w.code != _ABOUT_FILE_NAMES and w.file in staged.origins
+                )
+    return None
+
+
+def _line(design: Design, warning: LintWarning) -> str:
+    return "".join(design.texts[warning.file].split("\n")[warning.line - 1 : warning.line])
+
+
+def _module_texts(design: Design) -> Mapping[str, str]:
+    spans = module_spans(design)
+    return {name: design.texts[span.path][span.start : span.end] for name, span in spans.items()}
+
+
+@functools.lru_cache(maxsize=8)
+def _outside_modules(design: Design) -> Mapping[str, list[str]]:
+    """The words of each file that are neither in a module nor in a comment."""
+    rest = dict(design.texts)
+    for span in sorted(module_spans(design).values(), reverse=True):
+        rest[span.path] = rest[span.path][: span.start] + rest[span.path][span.end :]
+    return {path: lexical.without_comments(text).split() for path, text in rest.items()}

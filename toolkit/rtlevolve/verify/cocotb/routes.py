@@ -1,0 +1,51 @@
+"""The ways to have a design simulated, tried in turn on the original until one works."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rtlevolve.core.errors import ToolError
+from rtlevolve.design.adapt import without_unused_modules
+from rtlevolve.design.design import Design
+from rtlevolve.design.stage import Stage, stage
+from rtlevolve.tools.cocotb import BuildError, Built, build
+from rtlevolve.tools.simulators import INSTALL_HINT, SIMULATORS, Model
+
+_BUILD_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class Route:
+    simulator: str
+    systemverilog: bool
+    synthesis: bool
+    """Whether text for simulation only is left out, as it is for synthesis."""
+
+    def build(self, design: Design, folder: Path, *, record: bool = False) -> Built:
+        staged = self._stage(design)
+        staged.write(folder)
+        model = Model(staged.roots, design.top, dict(design.parameters), record)
+        try:
+            simulator = SIMULATORS[self.simulator]
+            model = replace(model, systemverilog=self.systemverilog)
+            return build(simulator, model, folder, _BUILD_SECONDS)
+        except BuildError as error:
+            raise BuildError(staged.in_user_terms(error.cause)) from None
+
+    def _stage(self, design: Design) -> Stage:
+        if self.synthesis:
+            return without_unused_modules(design)
+        return stage(design, synthesis=False)
+
+
+def routes(design: Design, wanted: str, *, views: tuple[bool, ...]) -> Iterator[Route]:
+    """`wanted` is a simulator's name or "auto". Raises ToolError if none is installed."""
+    faults = {name: SIMULATORS[name].fault() for name in SIMULATORS if wanted in (name, "auto")}
+    if all(faults.values()):
+        cause = faults[wanted] if wanted in faults else "no simulator is on PATH"
+        raise ToolError(f"{cause}", fix=INSTALL_HINT)
+    plain = not any(name.endswith(".sv") for name in stage(design).roots)
+    for name in (name for name, fault in faults.items() if fault is None):
+        for synthesis in views:
+            for systemverilog in (True, False) if plain else (True,):
+                yield Route(name, systemverilog, synthesis)
