@@ -12,6 +12,7 @@ from rtlevolve.core.text import TextFile, line_of, read_text_file
 from rtlevolve.design import lexical
 from rtlevolve.design.design import Design, Include
 from rtlevolve.design.filelist import Listed, read_file_lists
+from rtlevolve.design.limits import refuse_oversized
 from rtlevolve.design.slang import parse, parse_leniently, undefined_modules
 
 # Parameter values reach tools' command lines, so only literals are taken.
@@ -59,7 +60,7 @@ def load_design(sources: Sources, top: str | None) -> Design:
         design = _with_files(settings, [*design.roots, *found], sources.include_folders)
     if not top:
         design = replace(design, top=_only_top(design))
-    parse(design)
+    refuse_oversized(design)
     return design
 
 

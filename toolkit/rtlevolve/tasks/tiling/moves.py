@@ -147,7 +147,9 @@ def favour_dimension(draw: Draw) -> Change | None:
     if draw.random.random() < 0.5:
         lines = [f"if {idioms.sizes[axis]} <= {most}:", *draw.code.indented(lines)]
         return _insert(draw, f"Keep a small {idioms.sizes[axis]} whole", lines)
-    return _insert(draw, f"Give {idioms.tiles[axis]} first claim", draw.sometimes_guarded(lines, 0.6))
+    return _insert(
+        draw, f"Give {idioms.tiles[axis]} first claim", draw.sometimes_guarded(lines, 0.6)
+    )
 
 
 @move("structural", 2)
@@ -189,7 +191,9 @@ def change_order(draw: Draw) -> Change | None:
 
 @move("structural", 1)
 def change_condition(draw: Draw) -> Change | None:
-    tests = [place.statement.test for place in draw.code.places if isinstance(place.statement, ast.If)]
+    tests = [
+        place.statement.test for place in draw.code.places if isinstance(place.statement, ast.If)
+    ]
     tests += [node.test for node in draw.code.expressions if isinstance(node, ast.IfExp)]
     if not tests:
         return None

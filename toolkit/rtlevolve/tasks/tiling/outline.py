@@ -43,7 +43,9 @@ class Outline:
         sizes = tuple(parameter.arg for parameter in self.entry.args.args)
         answers = [names for place in self.returns if (names := _returned_names(place.statement))]
         self.tiles_are_named = bool(answers)
-        self.idioms = Idioms(accelerator, sizes, answers[-1]) if answers else Idioms(accelerator, sizes)
+        self.idioms = (
+            Idioms(accelerator, sizes, answers[-1]) if answers else Idioms(accelerator, sizes)
+        )
 
         self._defined = {node.name for node in functions}
         tunable: list[ast.stmt] = [node for node in functions if node.name not in HELPERS]
@@ -79,7 +81,9 @@ class Outline:
 
     def rewrite(self, statement: ast.stmt, lines: Sequence[str]) -> Replacement:
         """Other lines in a statement's place. Its comments go if it does."""
-        start = self._starts[statement.lineno - 1] if lines else self._start_with_comments(statement)
+        start = (
+            self._starts[statement.lineno - 1] if lines else self._start_with_comments(statement)
+        )
         end = min(self._starts[statement.end_lineno or 0], len(self.source))
         return Replacement(FILE, start, end, self._joined(statement, lines))
 

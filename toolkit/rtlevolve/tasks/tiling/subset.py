@@ -146,7 +146,9 @@ class _Translator:
             ):
                 self.callable.update(self.fresh(alias.name, node) for alias in node.names)
             case ast.Import() | ast.ImportFrom():
-                _refuse(node, f"the only import allowed is `from math import {', '.join(FROM_MATH)}`")
+                _refuse(
+                    node, f"the only import allowed is `from math import {', '.join(FROM_MATH)}`"
+                )
 
     def top_level(self, node: ast.stmt) -> None:
         match node:
@@ -199,7 +201,9 @@ class _Translator:
                     self.emit(node, depth, "else:")
                     self.block(node.orelse, depth + 1)
             case ast.For(orelse=[]):
-                self.loop(node, depth, f"for {self.target(node.target)} in {self.trips(node.iter)}:")
+                self.loop(
+                    node, depth, f"for {self.target(node.target)} in {self.trips(node.iter)}:"
+                )
             case ast.While(orelse=[]):
                 self.loop(node, depth, f"while {self.expression(node.test)}:")
             case ast.Break() | ast.Continue() if self.loops:

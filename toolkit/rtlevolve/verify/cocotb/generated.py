@@ -128,11 +128,11 @@ def _expected(
 ) -> Iterator[tuple[str, ...]]:
     # Verilator shows x as 0, so our own simulator must say where the original is unknown.
     waves = simulate(machine, stimulus).values() if route.simulator == "verilator" else None
-    doubts = [(wave.unknown[:, :, 0] & np.uint64(1)).any(axis=1) for wave in waves or ()]
+    doubts = [wave.unknown[:, :, 0] & np.uint64(1) for wave in waves or ()]
     for cycle, row in enumerate(seen):
         yield tuple(
             "-" * len(bits)
-            if cycle < clocking.reset_cycles or (doubts and doubts[port][cycle])
+            if cycle < clocking.reset_cycles or (doubts and doubts[port][cycle].any())
             else re.sub("[^01Z]", "-", bits)
             for port, bits in enumerate(row)
         )

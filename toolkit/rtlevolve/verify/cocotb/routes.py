@@ -42,8 +42,7 @@ def routes(design: Design, wanted: str, *, views: tuple[bool, ...]) -> Iterator[
     """`wanted` is a simulator's name or "auto". Raises ToolError if none is installed."""
     faults = {name: SIMULATORS[name].fault() for name in SIMULATORS if wanted in (name, "auto")}
     if all(faults.values()):
-        cause = faults[wanted] if wanted in faults else "no simulator is on PATH"
-        raise ToolError(f"{cause}", fix=INSTALL_HINT)
+        raise ToolError(faults.get(wanted) or "no simulator is on PATH", fix=INSTALL_HINT)
     plain = not any(name.endswith(".sv") for name in stage(design).roots)
     for name in (name for name, fault in faults.items() if fault is None):
         for synthesis in views:

@@ -20,7 +20,7 @@ _LARGEST_DATA = 16 << 20
 
 
 @dataclass(frozen=True)
-class Testbench:
+class UserTests:
     path: Path
     harness: TextFile | None
     """A Verilog module that wraps the top, and is the tests' `dut`."""

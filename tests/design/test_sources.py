@@ -1,0 +1,72 @@
+import pytest
+
+from rtlevolve.core.errors import InputError
+from rtlevolve.design.machine import build_machine
+from rtlevolve.design.sources import Sources, load_design
+from rtlevolve.sim.bits import pack, unpack
+from rtlevolve.sim.simulate import simulate
+
+TEXT = """// {remark}
+module top(a, y); // {remark}
+  `include "width.vh"
+  input [W-1:0] a; output [W-1:0] y;
+  assign y = a + `STEP;
+endmodule"""
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "width.vh").write_text("localparam W = 8;")
+    return tmp_path
+
+
+def load(path, top="top"):
+    return load_design(Sources(files=[str(path)], defines=["STEP=3"]), top)
+
+
+def output_for_4(design):
+    return unpack(simulate(build_machine(design), {"a": pack([[4]], 8)})["y"].value)[0, 0]
+
+
+@pytest.mark.parametrize(
+    ("remark", "encoding", "line_end"),
+    [
+        ("café", "utf-8-sig", "\r\n"),
+        ("café", "latin-1", "\n"),
+        ("これは表", "shift_jis", "\r\n"),  # Its last byte is a backslash.
+        ("これ", "utf-16", "\r\n"),
+        ("old", "ascii", "\r"),
+    ],
+)
+def test_any_encoding_gives_the_same_design_and_the_same_bytes_back(
+    project, remark, encoding, line_end
+):
+    data = TEXT.format(remark=remark).replace("\n", line_end).encode(encoding)
+    (project / "top.v").write_bytes(data)
+    design = load("top.v")
+    assert (output_for_4(design), design.files[0].encode()) == (7, data)
+
+
+def test_no_path_becomes_a_command(project):
+    path = project / """é "x"; tee -o ran log $(touch ran) 'y'.v"""
+    path.write_text(TEXT)
+    assert output_for_4(load(path)) == 7
+    assert not list(project.rglob("ran"))
+
+
+@pytest.mark.parametrize(
+    ("text", "top", "message"),
+    [
+        (TEXT.replace("a + ", "a + * "), "top", r"top.v:5: expected expression"),
+        (TEXT, "tpo", r"there is no module 'tpo'.*\n  give --top one of: top"),
+        (TEXT.replace("width", "gone"), "top", r"top.v:3: the included file was not found"),
+        (TEXT.replace("assign", "vendor v(a); assign"), "top", r"top.v:5.*\n.*--blackbox vendor"),
+        ("", None, "cannot tell which module is the top"),
+    ],
+    ids=["syntax", "top", "include", "module", "empty"],
+)
+def test_a_fault_is_named_with_its_place_and_a_way_out(project, text, top, message):
+    (project / "top.v").write_text(text)
+    with pytest.raises(InputError, match=message):
+        load("top.v", top)
