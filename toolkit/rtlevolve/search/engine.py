@@ -1,0 +1,329 @@
+"""Runs a search: keeps the workers and the models busy, and stores what they send back.
+
+Jobs run in any order, but their results enter the population in the order in which they were
+planned, and each is planned a fixed number of results ahead. So the number of workers changes
+how long a run takes and nothing else.
+"""
+
+import contextlib
+import queue
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rtlevolve.core.candidate import Candidate, Rejected
+from rtlevolve.core.edit import Json
+from rtlevolve.core.errors import InputError, RtlevolveError
+from rtlevolve.core.fence import marked_blocks
+from rtlevolve.core.models import ModelMutator
+from rtlevolve.core.protocols import Evaluator, Mutator
+from rtlevolve.search.agenda import Agenda
+from rtlevolve.search.clock import Clock
+from rtlevolve.search.events import Answered, Attempt, Confirmed, Evaluated, Event
+from rtlevolve.search.executors import Deliver, Done, Executor, InlineExecutor, LocalExecutor
+from rtlevolve.search.jobs import FAULT, Confirm, Evaluate, Growth, Job, Propose, Toolbox
+from rtlevolve.search.panel import Panel, Returned
+from rtlevolve.search.planner import Ask, Check, Plan
+from rtlevolve.search.replay import Replay
+from rtlevolve.search.result import Progress, Result, Stop
+from rtlevolve.search.settings import SearchSettings
+from rtlevolve.search.store import Store
+
+_TICK_SECONDS = 0.2
+
+_Inbox = queue.SimpleQueue[Done | Returned | RtlevolveError | None]
+
+
+def evolve(
+    start: Candidate,
+    evaluator: Evaluator,
+    mutators: Sequence[Mutator | ModelMutator],
+    settings: SearchSettings,
+    store: Path | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    identity: Json | None = None,
+) -> Result:
+    """Search for a better candidate than `start`, which the caller has scored and confirmed.
+
+    `identity` names whatever else, beside the texts, must not change when a run is resumed.
+    Ctrl-C ends the search and gives a Result too; a second one skips the last confirmation.
+    """
+    clock = Clock(settings.seconds)
+    for path, text in start.texts.items():
+        marked_blocks(path, text)
+    if len({mutator.name for mutator in mutators}) < len(mutators):
+        raise InputError("the same mutator is given twice", fix="give each once")
+    replay = Replay(settings.replay, start) if settings.replay else None
+    rules = {m.name: m for m in mutators if not isinstance(m, ModelMutator)}
+    models = [m for m in mutators if isinstance(m, ModelMutator) and not settings.replay]
+    names = [model.name for model in models] if replay is None else replay.models
+    inbox: _Inbox = queue.SimpleQueue()
+
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(clock.catching_interrupts(lambda: inbox.put(None)))
+        journal = None
+        if store is not None:
+            journal = Store.open(store, start, identity or {}, {"models": names}, settings.resume)
+            stack.callback(journal.close)
+        executor = _executor(Toolbox(evaluator, rules), settings, inbox.put)
+        stack.callback(executor.close)
+        agenda = Agenda(start, settings, list(rules), names, settings.window(executor.slots))
+        if journal is not None and settings.resume:
+            _rebuild(agenda, journal, clock, names)
+        if replay is not None:
+            replay.skip(agenda.dialogue.replies)
+        panel = Panel(models, agenda.breeding, agenda.dialogue, inbox.put)
+        return _Run(agenda, executor, panel, replay, journal, clock, inbox, progress).to_the_end()
+
+
+def _executor(toolbox: Toolbox, settings: SearchSettings, deliver: Deliver) -> Executor:
+    limits = (settings.job_seconds, settings.worker_memory)
+    if settings.local_jobs() == 0:
+        return InlineExecutor(toolbox, deliver)
+    # More workers than the window would only sit idle.
+    slots = min(settings.local_jobs(), settings.window(settings.local_jobs()))
+    return LocalExecutor(toolbox, deliver, slots, *limits)
+
+
+def _rebuild(agenda: Agenda, journal: Store, clock: Clock, models: Sequence[str]) -> None:
+    count = 0
+    for count, event in enumerate(journal.events(), 1):  # noqa: B007
+        agenda.absorb(event)
+        if isinstance(event, Evaluated | Confirmed | Answered):
+            clock.earlier = event.seconds
+    if count:
+        agenda.resumed(models)
+
+
+@dataclass
+class _Slot:
+    plan: Plan
+    retried: bool = False
+    done: Done | None = None
+    event: Event | None = None
+
+
+@dataclass
+class _Run:
+    agenda: Agenda
+    executor: Executor
+    panel: Panel
+    replay: Replay | None
+    journal: Store | None
+    clock: Clock
+    inbox: _Inbox
+    progress: Callable[[Progress], None] | None
+
+    def __post_init__(self) -> None:
+        self._population = self.agenda.breeding.population
+        self._tally = self.agenda.breeding.tally
+        self._window: dict[int, _Slot] = {}
+        self._submitted = 0
+        self._commits = 0
+        self._filled_at: tuple[int, int, int] | None = None
+        self._notices_told = 0
+        self._told_at = 0.0
+
+    def to_the_end(self) -> Result:
+        try:
+            stopped = self._search()
+        finally:
+            for event in self.panel.close():
+                with contextlib.suppress(InputError):
+                    self._record(event)
+        if stopped in ("time", "interrupted"):
+            self._tally.repeatable = False
+            self._wind_up()
+        self._tell(force=True)
+        return self._result(stopped)
+
+    @property
+    def _under_way(self) -> list[Plan]:
+        return [slot.plan for slot in self._window.values()]
+
+    def _search(self) -> Stop:
+        dialogue = self.agenda.dialogue
+        while not self.clock.interrupts:
+            if self.clock.is_up(needs_confirming=self.agenda.check(()) is not None):
+                return "time"
+            closing = self.clock.is_closing()
+            self._fill(closing)
+            idle = not self._window
+            if idle and self.agenda.left(()) <= 0:
+                return "candidates"
+            if self.replay is not None:
+                if event := self.replay.next(self._commits, idle, self._population):
+                    self._record(event)
+                    continue
+                if idle and dialogue.active:
+                    dialogue.active.clear()
+                    continue
+            elif not closing:
+                self.panel.top_up(self.agenda.room_for_calls(self._under_way))
+            if idle and not self.panel.calls:
+                if closing or not dialogue.active:
+                    return "time" if closing else "exhausted"
+                for given_up in self.panel.give_up(self._commits):
+                    self._record(given_up)
+            if not self._commit_one():
+                self._wait()
+        return "interrupted"
+
+    def _fill(self, closing: bool) -> None:
+        """Once for each change of state, since planning draws random numbers."""
+        state = (self._commits, self.agenda.dialogue.replies, len(self.agenda.dialogue.active))
+        if state == self._filled_at:
+            return
+        self._filled_at = state
+        while len(self._window) < self.agenda.window and not self.clock.interrupts:
+            if (plan := self.agenda.plan(self._under_way, closing)) is None:
+                return
+            self._submit(plan)
+
+    def _submit(self, plan: Plan) -> None:
+        self._submitted += 1
+        self._window[self._submitted] = _Slot(plan)
+        self.executor.submit(self._submitted, _job_for(plan))
+
+    def _wait(self) -> None:
+        try:
+            arrival = self.inbox.get(timeout=_TICK_SECONDS)
+        except queue.Empty:
+            arrival = None
+        match arrival:
+            case Done():
+                self._arrived(arrival)
+            case Returned():
+                self._tally.repeatable = False
+                for event in self.panel.receive(arrival, self.clock.seconds, self._commits):
+                    self._record(event)
+            case RtlevolveError():
+                raise arrival
+        self._tell()
+
+    def _arrived(self, done: Done) -> None:
+        """Stored at once, although it may have to wait for its turn to enter the population."""
+        if (slot := self._window.get(done.number)) is None:
+            return
+        plan, output = slot.plan, done.output
+        lost = isinstance(output, Rejected) and output.stage == FAULT
+        if lost and not slot.retried and not isinstance(plan, Attempt):
+            # Losing one of these would cost far more than one candidate.
+            slot.retried = True
+            self.executor.submit(done.number, _job_for(plan))
+            return
+        slot.done = done
+        if isinstance(plan, Attempt):
+            self.clock.note_evaluation(done.seconds)
+            assert isinstance(output, Growth | Rejected)
+            if isinstance(output, Growth):
+                outcome = self.agenda.breeding.screen(plan, output.on(plan.parent))
+                slot.event = Evaluated(plan, outcome, self.clock.seconds)
+            else:
+                slot.event = Evaluated(plan, output, self.clock.seconds)
+        elif isinstance(plan, Check):
+            self.clock.note_confirmation(done.seconds)
+            assert output is None or isinstance(output, Rejected)
+            slot.event = Confirmed(plan.member.candidate, output, self.clock.seconds)
+        # A fault may be the machine's, such as a full disk, so a resumed run tries again.
+        if self.journal is not None and slot.event is not None and not lost:
+            self.journal.write(slot.event, output if isinstance(output, Growth) else None)
+
+    def _commit_one(self) -> bool:
+        finished = [number for number, slot in self._window.items() if slot.done is not None]
+        if not finished:
+            return False
+        if finished[0] != next(iter(self._window)):
+            # Only a run that is to repeat exactly lets workers idle behind one long proof.
+            busy = len(self._window) - len(finished) > self.executor.slots
+            if busy or self.agenda.breeding.settings.candidates is not None:
+                return False
+            self._tally.repeatable = False
+        self._commit(finished[0])
+        return True
+
+    def _commit(self, number: int) -> None:
+        slot = self._window.pop(number)
+        self._commits += 1
+        if slot.event is not None:
+            self.agenda.absorb(slot.event, self._under_way)
+        elif isinstance(slot.plan, Ask) and slot.done is not None:
+            assert isinstance(slot.done.output, tuple | Rejected)
+            self.agenda.planner.answered(slot.plan, slot.done.output)
+        self._tell()
+
+    def _record(self, event: Event) -> None:
+        self.agenda.absorb(event)
+        if self.journal is not None:
+            self.journal.write(event)
+        self._tell()
+
+    def _wind_up(self) -> None:
+        """Take in what has ended, drop the rest, and confirm the leader."""
+        while not self.inbox.empty():
+            if isinstance(arrival := self.inbox.get(), Done):
+                self._arrived(arrival)
+        for number in [n for n, slot in self._window.items() if slot.done is not None]:
+            self._commit(number)
+        # Backwards, so that a worker that is freed finds no other job waiting.
+        for number, slot in reversed(list(self._window.items())):
+            if slot.plan != Check(self._population.leader):
+                self.executor.cancel(number)
+                del self._window[number]
+        deadline = time.monotonic() + self.clock.grace()
+        while self.clock.interrupts < 2 and time.monotonic() < deadline:
+            if check := self.agenda.check(self._under_way):
+                self._submit(check)
+            if not self._window:
+                return
+            if not self._commit_one():
+                self._wait_for_job()
+        if self.agenda.check(()):
+            self._tally.notice("a better candidate is proved, but not confirmed: use --resume")
+
+    def _wait_for_job(self) -> None:
+        with contextlib.suppress(queue.Empty):
+            if isinstance(arrival := self.inbox.get(timeout=_TICK_SECONDS), Done):
+                self._arrived(arrival)
+
+    def _tell(self, force: bool = False) -> None:
+        tally, now = self._tally, self.clock.seconds
+        trial, tally.latest = tally.latest, None
+        notices = tuple(tally.notices[self._notices_told :])
+        if self.progress is None or not (force or trial or notices or now > self._told_at + 0.15):
+            return
+        self._notices_told, self._told_at = len(tally.notices), now
+        leader, start = self._population.leader, self._population.start
+        best = leader.score if leader.score.feasible else start.score
+        counts = (tally.candidates, tally.accepted)
+        usage = self.agenda.dialogue.usage
+        self.progress(Progress(now, *counts, start.score, best, usage, trial, notices))
+
+    def _result(self, stopped: Stop) -> Result:
+        tally, population = self._tally, self._population
+        return Result(
+            start=population.start.candidate,
+            best=population.best.candidate,
+            front=tuple(member.candidate for member in population.front.members),
+            history=tuple(tally.history),
+            candidates=tally.candidates,
+            duplicates=tally.duplicates,
+            rejections=dict(tally.rejections),
+            origins={name: counts for name, counts in tally.origins.items() if counts.tried},
+            stopped=stopped,
+            repeatable=tally.repeatable,
+            seconds=self.clock.seconds,
+            usage=self.agenda.dialogue.usage,
+            notices=tuple(tally.notices),
+        )
+
+
+def _job_for(plan: Plan) -> Job:
+    match plan:
+        case Ask():
+            return Propose(plan.mutator, plan.request)
+        case Attempt():
+            return Evaluate(plan.parent, plan.proposal, plan.bar)
+        case Check():
+            return Confirm(plan.member.candidate)

@@ -1,0 +1,94 @@
+"""The calls that run in workers, and what they send back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from rtlevolve.core.candidate import Candidate, Rejected, Score, Step
+from rtlevolve.core.edit import Edit, Replacement
+from rtlevolve.core.errors import RtlevolveError, ToolError, ToolTimeoutError
+from rtlevolve.core.protocols import Evaluator, Mutator, Proposal, Request
+from rtlevolve.core.rebase import difference
+
+FAULT = "tool"
+"""The stage of a rejection that says nothing about the edit."""
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    """Sent to each worker once."""
+
+    evaluator: Evaluator
+    mutators: Mapping[str, Mutator]
+
+
+@dataclass(frozen=True)
+class Growth:
+    """What a child adds to its parent: all that has to be sent and stored."""
+
+    changes: tuple[Replacement, ...]
+    shared_steps: int
+    steps: tuple[Step, ...]
+    score: Score
+
+    @classmethod
+    def between(cls, parent: Candidate, child: Candidate) -> Self:
+        shared = len(parent.steps) if child.steps[: len(parent.steps)] == parent.steps else 0
+        return cls(difference(parent.texts, child.texts), shared, child.steps[shared:], child.score)
+
+    def on(self, parent: Candidate) -> Candidate:
+        texts = Edit(self.changes, "").apply(parent.texts)
+        return Candidate(texts, self.score, parent.steps[: self.shared_steps] + self.steps)
+
+
+Output = tuple[Proposal, ...] | Growth | Rejected | None
+
+
+@dataclass(frozen=True)
+class Propose:
+    mutator: str
+    request: Request
+
+    def run(self, toolbox: Toolbox) -> Output:
+        return tuple(map(tuple, toolbox.mutators[self.mutator].propose(self.request)))
+
+
+@dataclass(frozen=True)
+class Evaluate:
+    parent: Candidate
+    proposal: Proposal
+    bar: float
+
+    def run(self, toolbox: Toolbox) -> Output:
+        outcome = toolbox.evaluator.evaluate(self.parent, self.proposal, self.bar)
+        if isinstance(outcome, Rejected):
+            return outcome
+        if not outcome.candidate.score.cost < float("inf"):
+            return Rejected("score", f"the cost is {outcome.candidate.score.cost}")
+        return Growth.between(self.parent, outcome.candidate)
+
+
+@dataclass(frozen=True)
+class Confirm:
+    candidate: Candidate
+
+    def run(self, toolbox: Toolbox) -> Output:
+        return toolbox.evaluator.confirm(self.candidate)
+
+
+Job = Propose | Evaluate | Confirm
+
+
+def perform(job: Job, toolbox: Toolbox) -> Output:
+    """Whatever goes wrong costs this job alone."""
+    try:
+        return job.run(toolbox)
+    except Exception as error:
+        return fault(error)
+
+
+def fault(error: Exception) -> Rejected:
+    known = isinstance(error, RtlevolveError)
+    reason = str(error) if known else f"{type(error).__name__}: {error}"
+    stage = "error" if known and not isinstance(error, ToolError) else FAULT
+    return Rejected(stage, reason, timed_out=isinstance(error, ToolTimeoutError))

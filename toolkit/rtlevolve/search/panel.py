@@ -1,0 +1,211 @@
+"""Puts questions to the models on threads, so that a slow reply never holds up a worker."""
+
+import random
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from rtlevolve.core.candidate import Rejected
+from rtlevolve.core.errors import RtlevolveError, ToolError
+from rtlevolve.core.models import Answer, ModelMutator, ModelUnavailableError, Usage
+from rtlevolve.core.protocols import Request
+from rtlevolve.search.breeding import Breeding
+from rtlevolve.search.dialogue import Dialogue
+from rtlevolve.search.events import Answered, Billed, Event, Retired
+from rtlevolve.search.ledger import CapReachedError, Ledger
+from rtlevolve.search.member import Member
+
+FIRST_PAUSE = 1.0
+_LONGEST_PAUSE = 60.0
+_LONGEST_IDLE_WAIT = 300.0
+_TRIES_AT_FIRST = 3
+_TRIES_WHEN_IDLE = 6
+_ADVICE_SHOWN = 2
+
+
+@dataclass(frozen=True)
+class _Call:
+    model: ModelMutator
+    request: Request
+    island: int
+    repair: tuple[Answered, Rejected] | None = None
+
+
+@dataclass(frozen=True)
+class Returned:
+    call: _Call
+    outcome: Answer | Exception
+
+
+@dataclass
+class _Line:
+    """The state of the connection to one model."""
+
+    model: ModelMutator
+    reached: bool = False
+    """It has answered, if only to ask for patience."""
+    calls: int = 0
+    failures: int = 0
+    paused_until: float = 0.0
+    trouble: str = ""
+
+    @property
+    def is_free(self) -> bool:
+        """One call tests the line before more are risked on it."""
+        on_trial = self.failures > 0 or not self.reached
+        return time.monotonic() >= self.paused_until and not (on_trial and self.calls)
+
+
+class Panel:
+    def __init__(
+        self,
+        models: Sequence[ModelMutator],
+        breeding: Breeding,
+        dialogue: Dialogue,
+        deliver: Callable[[Returned], None],
+    ) -> None:
+        self._lines = {model.name: _Line(model) for model in models}
+        self._breeding = breeding
+        self._dialogue = dialogue
+        self._deliver = deliver
+        self._ledger = Ledger(breeding.settings.caps, dialogue.usage)
+        self._rng = random.Random(f"panel {breeding.settings.seed} {dialogue.replies}")
+        self._postponed: deque[_Call] = deque()
+        self._closed = False
+
+    @property
+    def calls(self) -> int:
+        return sum(line.calls for line in self._lines.values())
+
+    def top_up(self, room: int) -> None:
+        """Have up to `room` calls under way."""
+        while self.calls < min(room, self._breeding.settings.calls_at_once):
+            if (call := self._next_call()) is None:
+                return
+            self._lines[call.model.name].calls += 1
+            threading.Thread(target=self._make, args=(call,), daemon=True).start()
+
+    def receive(self, returned: Returned, seconds: float, commits: int) -> list[Event]:
+        """Raises the error of a model that has never worked, since that is a wrong set-up."""
+        call, outcome = returned.call, returned.outcome
+        name = call.model.name
+        line = self._lines[name]
+        line.calls -= 1
+        if isinstance(outcome, Answer):
+            line.reached, line.failures = True, 0
+            request, turn = call.request, call.repair[0].turn + 1 if call.repair else 0
+            asked = (name, request.parent, call.island, turn, request.advice)
+            return [Answered(self._dialogue.replies, *asked, outcome, seconds, commits)]
+        if isinstance(outcome, CapReachedError):
+            return [Retired(name, f"another call would pass the cap on {outcome}", commits)]
+        if isinstance(outcome, ModelUnavailableError):
+            self._pause(line, outcome)
+            self._postponed.append(call)
+            return [Billed(outcome.usage)] if outcome.usage.calls else []
+        if not line.reached or not isinstance(outcome, RtlevolveError):
+            raise outcome
+        return [Retired(name, outcome.cause, commits)]
+
+    def give_up(self, commits: int) -> list[Event]:
+        """With nothing else left to do, a model that stays out of reach is not waited for."""
+        return [
+            Retired(name, f"it stays out of reach ({line.trouble})", commits)
+            for name, line in self._lines.items()
+            if name in self._dialogue.active
+            and not line.calls
+            and (
+                line.failures >= _TRIES_WHEN_IDLE
+                or line.paused_until > time.monotonic() + _LONGEST_IDLE_WAIT
+            )
+        ]
+
+    def close(self) -> list[Event]:
+        self._closed = True
+        abandoned = self._ledger.unanswered()
+        for name, line in self._lines.items():
+            line.model.close()
+            if not line.reached and (line.calls or line.failures):
+                self._breeding.tally.notice(f"{name} had sent no reply when the run ended")
+        return [Billed(abandoned)] if abandoned.calls else []
+
+    def _pause(self, line: _Line, error: ModelUnavailableError) -> None:
+        line.failures += 1
+        line.trouble = error.cause
+        line.reached |= error.wait > 0
+        if not line.reached and line.failures >= _TRIES_AT_FIRST:
+            raise ToolError(error.cause, error.place, "check that the model is up, and its address")
+        backoff = min(FIRST_PAUSE * 2 ** min(line.failures - 1, 16), _LONGEST_PAUSE)
+        line.paused_until = time.monotonic() + max(backoff, error.wait)
+        self._breeding.tally.notice(f"{line.model.name} will be asked again: {error.cause}")
+
+    def _next_call(self) -> _Call | None:
+        dialogue = self._dialogue
+        free = {n: self._lines[n].model for n in dialogue.active if self._lines[n].is_free}
+        for call in self._postponed:
+            if call.model.name in free:
+                self._postponed.remove(call)
+                return call
+        for repair in dialogue.repairs:
+            if (talk := repair[0]).model in free:
+                dialogue.repairs.remove(repair)
+                request = Request(talk.parent, self._rng.getrandbits(32), advice=talk.advice_shown)
+                return _Call(free[talk.model], request, talk.island, repair)
+        if not free:
+            return None
+        shares = [m.weight * dialogue.standing.sample(n, self._rng) for n, m in free.items()]
+        return self._new_call(self._rng.choices(list(free.values()), shares)[0])
+
+    def _new_call(self, model: ModelMutator) -> _Call:
+        population, dialogue = self._breeding.population, self._dialogue
+        island = self._rng.randrange(len(population.islands) > 1, len(population.islands))
+        parent = self._parent(island)
+        advice = sorted(
+            dialogue.advice, key=lambda text: -dialogue.advice_standing.sample(text, self._rng)
+        )
+        request = Request(
+            parent.candidate,
+            self._rng.getrandbits(32),
+            parent.rounds[model.name],
+            population.relatives(parent),
+            tuple(self._breeding.failures),
+            tuple(advice[:_ADVICE_SHOWN]),
+        )
+        parent.rounds[model.name] += 1
+        return _Call(model, request, island)
+
+    def _parent(self, island: int) -> Member:
+        population, draw = self._breeding.population, self._rng.random()
+        if not self._breeding.method.climbs:
+            return population.start
+        if draw >= self._breeding.method.explore:
+            return population.leader
+        pool = [population.islands[island].champion, *population.others(island)]
+        return min(self._rng.choices(pool, k=2), key=lambda member: member.rank)
+
+    def _make(self, call: _Call) -> None:
+        outcome: Answer | Exception
+        try:
+            outcome = self._ask(call)
+        except Exception as error:
+            outcome = error
+        self._deliver(Returned(call, outcome))
+
+    def _ask(self, call: _Call) -> Answer:
+        if call.repair is None:
+            question = call.model.prepare(call.request)
+        else:
+            question = call.model.follow_up(call.request, call.repair[0].answer, call.repair[1])
+        granted, usage = self._ledger.reserve(question), Usage()
+        try:
+            if self._closed:
+                raise ToolError("the run has ended")
+            answer = call.model.ask(granted)
+            usage = answer.usage
+        except ModelUnavailableError as error:
+            usage = error.usage
+            raise
+        finally:
+            self._ledger.settle(granted, usage)
+        return answer

@@ -1,0 +1,151 @@
+"""What a search reports, while it runs and at its end."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Literal
+
+from rtlevolve.core.candidate import Candidate, Score
+from rtlevolve.core.edit import Json
+from rtlevolve.core.models import Usage
+
+Stop = Literal["candidates", "time", "exhausted", "interrupted"]
+
+_STOPS: Mapping[Stop, str] = {
+    "candidates": "it had tried as many candidates as it was given",
+    "time": "its time was up",
+    "exhausted": "nothing new was left to try",
+    "interrupted": "it was interrupted",
+}
+_MOST_HISTORY = 4000
+_MOST_NOTICES = 20
+_MOST_REASON = 1000
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One candidate, and what came of it."""
+
+    number: int
+    seconds: float
+    origin: str
+    title: str
+    stage: str = "accepted"
+    """Or the stage that rejected it."""
+    reason: str = ""
+    cost: float | None = None
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    leads: bool = False
+    """It was the best so far."""
+
+
+@dataclass
+class Yield:
+    tried: int = 0
+    accepted: int = 0
+    gained: int = 0
+
+
+@dataclass(frozen=True)
+class Progress:
+    seconds: float
+    candidates: int
+    accepted: int
+    start: Score
+    best: Score
+    usage: Usage
+    trial: Trial | None = None
+    """The one that has just ended; None when only the clock has moved."""
+    notices: tuple[str, ...] = ()
+    """New since the last call, for the user to read."""
+
+
+@dataclass(frozen=True)
+class Result:
+    start: Candidate
+    best: Candidate
+    """Proved, confirmed and feasible; or else the start."""
+    front: tuple[Candidate, ...]
+    """Proved, and beaten by no other in every metric. The best first."""
+    history: tuple[Trial, ...]
+    """Thinned in a run of thousands, but for the trials that led."""
+    candidates: int
+    duplicates: int
+    rejections: Mapping[str, int]
+    """By stage."""
+    origins: Mapping[str, Yield]
+    stopped: Stop
+    repeatable: bool
+    """No clock, crash or live model had a say, so the same seed gives the same result."""
+    seconds: float
+    usage: Usage
+    notices: tuple[str, ...]
+
+    @property
+    def improved(self) -> bool:
+        return self.best.key != self.start.key
+
+    def why_stopped(self) -> str:
+        return f"The search stopped because {_STOPS[self.stopped]}."
+
+    def to_json(self) -> Json:
+        """All but the candidates and the history."""
+        return {
+            "candidates": self.candidates,
+            "duplicates": self.duplicates,
+            "rejections": dict(self.rejections),
+            "origins": {origin: asdict(counts) for origin, counts in self.origins.items()},
+            "stopped": self.stopped,
+            "repeatable": self.repeatable,
+            "seconds": round(self.seconds, 2),
+            "usage": asdict(self.usage),
+            "notices": list(self.notices),
+        }
+
+
+class Tally:
+    """The counts behind a Result. It stays small however long the run."""
+
+    def __init__(self) -> None:
+        self.candidates = 0
+        self.accepted = 0
+        self.duplicates = 0
+        self.latest: Trial | None = None
+        self.history: list[Trial] = []
+        self.rejections: Counter[str] = Counter()
+        self.origins: defaultdict[str, Yield] = defaultdict(Yield)
+        self.notices: list[str] = []
+        self.repeatable = True
+        self._stride = 1
+
+    def count(
+        self,
+        seconds: float,
+        origin: str,
+        title: str,
+        outcome: Score | tuple[str, str],
+        gained: bool = False,
+        leads: bool = False,
+    ) -> None:
+        """`outcome` is a score, or the stage and the reason of a rejection."""
+        self.candidates += 1
+        counts = self.origins[origin]
+        counts.tried += 1
+        counts.gained += gained
+        common = (self.candidates, seconds, origin, title)
+        if isinstance(outcome, Score):
+            self.accepted += 1
+            counts.accepted += 1
+            self.latest = Trial(*common, cost=outcome.cost, metrics=outcome.metrics, leads=leads)
+        else:
+            self.rejections[outcome[0]] += 1
+            self.latest = Trial(*common, outcome[0], outcome[1][:_MOST_REASON])
+        if leads or self.candidates % self._stride == 0:
+            self.history.append(self.latest)
+        if self.candidates > _MOST_HISTORY * self._stride:
+            self._stride *= 2
+            self.history = [t for t in self.history if t.leads or t.number % self._stride == 0]
+
+    def notice(self, text: str) -> None:
+        if text not in self.notices and len(self.notices) < _MOST_NOTICES:
+            self.notices.append(text)

@@ -1,0 +1,53 @@
+"""Smaller tries at a proposal that the prover could not decide."""
+
+import re
+from dataclasses import replace
+
+from networkx.utils import UnionFind
+
+from rtlevolve.core.edit import Edit, Texts
+from rtlevolve.core.protocols import Proposal
+from rtlevolve.core.rebase import apply_chain, difference
+
+_WORD = re.compile(r"[^\W\d]\w*")
+_MOST_PARTS = 4
+
+
+def split(proposal: Proposal, texts: Texts) -> list[Proposal]:
+    """A chain without its last step; or one edit's independent parts, the largest first."""
+    if len(proposal) > 1:
+        return [proposal[:-1]]
+    edit = proposal[0]
+    were, are = _words(texts), _words(edit.apply(texts))
+    # Hunks belong together if they share a name that the edit brings in or takes out.
+    links: UnionFind[int | str] = UnionFind()
+    for index, part in enumerate(edit.replacements):
+        touched = _WORD.findall(f"{texts[part.path][part.start : part.end]} {part.text}")
+        links.union(index, *(word for word in touched if (word in were) != (word in are)))
+    groups = [sorted(i for i in group if isinstance(i, int)) for group in links.to_sets()]
+    parts = [tuple(edit.replacements[index] for index in group) for group in sorted(groups)]
+    parts.sort(key=lambda part: -sum(len(r.text) + r.end - r.start for r in part))
+    return [
+        (replace(edit, replacements=part, title=f"{edit.title} (part {number})"),)
+        for number, part in enumerate(parts[:_MOST_PARTS] if len(parts) > 1 else [], 1)
+    ]
+
+
+def from_start(proposal: Proposal, texts: Texts, start: Texts) -> Proposal | None:
+    """The same result as one edit of the start, if that is no larger an edit.
+
+    So it is when a rewrite of a whole module discards what its parent had gained.
+    """
+    result = apply_chain(proposal, texts)
+    direct = replace(proposal[-1], replacements=difference(start, result))
+    if texts == start or _size(direct) > _size(Edit(difference(texts, result), "")):
+        return None
+    return (direct,)
+
+
+def _words(texts: Texts) -> set[str]:
+    return {word for text in texts.values() for word in _WORD.findall(text)}
+
+
+def _size(edit: Edit) -> int:
+    return sum(len(part.text) + part.end - part.start for part in edit.replacements)
