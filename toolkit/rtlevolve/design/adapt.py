@@ -57,8 +57,16 @@ def _edited(design: Design, *editors: Callable[[Parsed, Texts], Iterator[Replace
 
 def _emptying(parsed: Parsed, views: Texts) -> Iterator[Replacement]:
     design = parsed.design
+    spans = module_spans(design)
     used = {use.module for use in module_uses(design)} | set(design.blackboxes)
-    for name, span in module_spans(design).items():
+    # Verilator checks the ports of an instance even in a generate branch that is not taken.
+    pending = list(used)
+    while pending:
+        if span := spans.get(pending.pop()):
+            words = lexical.IDENTIFIER.findall(views[span.path], span.start, span.end)
+            pending += (named := (spans.keys() & words) - used)
+            used |= named
+    for name, span in spans.items():
         if name in used or not lexical.IDENTIFIER.fullmatch(name):
             continue
         body = views[span.path][span.start : span.end]

@@ -17,6 +17,8 @@ from rtlevolve.tools.process import run
 from rtlevolve.tools.simulators import VCD, Model, Simulator
 
 _RESULTS = "results.xml"
+# Most of a Verilator build is its own runtime, which a process therefore compiles once.
+_reusable: dict[tuple[str, bool], dict[Path, bytes]] = {}
 
 
 class BuildError(ToolError):
@@ -48,10 +50,16 @@ def build(simulator: Simulator, model: Model, folder: Path, seconds: float = 600
     if fault := simulator.fault():
         raise ToolError(fault, fix="'rtlevolve doctor' says how to install it")
     folder = folder.resolve()
-    for command in simulator.build_commands(model, folder):
+    kept = _reusable.setdefault((simulator.name, model.record), {})
+    for step, command in enumerate(simulator.build_commands(model, folder)):
+        # After the first step, so that they are newer than the makefile that it writes.
+        for name, data in kept.items() if step else ():
+            (folder / name).write_bytes(data)
         finished = run(command, folder, seconds)
         if finished.status != 0:
             raise BuildError(f"{simulator.name} cannot compile it: {_complaint(finished.output)}")
+    for path in folder.glob(simulator.reusable) if simulator.reusable else ():
+        kept[path.relative_to(folder)] = path.read_bytes()
     return Built(simulator, model, folder)
 
 

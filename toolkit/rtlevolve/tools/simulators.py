@@ -34,11 +34,15 @@ class Model:
     """Whether a run writes every signal to `VCD` in the build folder."""
     systemverilog: bool = True
     """False reads Verilog-2005, where `logic` and `bit` are ordinary names."""
+    assertions: bool = True
+    """False lets a run go on where inputs break a `unique case`, as random ones do."""
 
 
 class Simulator(Protocol):
     name: str
     environment: Mapping[str, str]
+    reusable: str | None
+    """A pattern for the files of a build that are the same for every model."""
 
     def version(self) -> str | None:
         """None if it is not installed."""
@@ -54,6 +58,7 @@ class Simulator(Protocol):
 class Icarus:
     name = "icarus"
     environment: Mapping[str, str] = {}
+    reusable: str | None = None
 
     def version(self) -> str | None:
         return _version(shutil.which("iverilog"), "-V", r"version (\d[\d.]*)")
@@ -86,6 +91,7 @@ class Icarus:
 class Verilator:
     name = "verilator"
     environment: Mapping[str, str] = {"COCOTB_TRUST_INERTIAL_WRITES": "1"}
+    reusable: str | None = "obj/verilated*.o"
     _OLDEST = "5.036"
 
     def version(self) -> str | None:
@@ -110,6 +116,7 @@ class Verilator:
         verilate = ["verilator", "--cc", "--exe", "--vpi", "--public-flat-rw", "--no-timing"]
         verilate += ["-Mdir", "obj", "--prefix", "Vtop", "-o", "model", "-DCOCOTB_SIM=1"]
         verilate += ["-Wno-fatal", "-Wno-lint", "-Wno-style", "--trace" if model.record else "-O3"]
+        verilate += ["--assert" if model.assertions else "--no-assert"]
         verilate += ["-LDFLAGS", f"-Wl,-rpath,{folder}/libs -L../libs -lcocotbvpi_verilator"]
         verilate += [str(folder / "main.cpp"), *_verilator_sources(model)]
         # Compiling takes far longer than a test runs, so the compiler does not optimize.

@@ -41,7 +41,7 @@ class Comparison:
 
     @classmethod
     def prepare(cls, design: Design, clocking: Clocking, simulator: str) -> Self:
-        """Raises ToolError, with the first simulator's complaint, if none runs the original."""
+        """Raises ToolError, with each simulator's complaint, if none runs the original."""
         candidates = list(routes(design, simulator, views=(True,)))
         machine = build_machine(design)
         if not machine.inputs:
@@ -50,16 +50,16 @@ class Comparison:
         stimulus = random_stimulus(machine, clocking, clocking.reset_cycles + cycles, 1, seed=1)
         stimulus = _in_one_lane(stimulus)
         plan = _plan(machine, clocking, stimulus)
-        complaints = []
+        complaints: dict[str, str] = {}
         for route in candidates:
             try:
                 seen = _play(route, design, plan)
             except ToolError as error:
-                complaints.append(error)
+                complaints.setdefault(route.simulator, error.cause)
                 continue
             expected = _expected(machine, clocking, stimulus, seen, route)
             return cls(route, plan, tuple(machine.outputs), tuple(expected))
-        raise complaints[0]
+        raise ToolError("; ".join(complaints.values()))
 
     def describe(self) -> str:
         compared = sum(any(port.strip("-") for port in row) for row in self.expected)

@@ -1,7 +1,7 @@
 """The ways to have a design simulated, tried in turn on the original until one works."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from rtlevolve.core.errors import ToolError
@@ -24,11 +24,10 @@ class Route:
     def build(self, design: Design, folder: Path, *, record: bool = False) -> Built:
         staged = self._stage(design)
         staged.write(folder)
-        model = Model(staged.roots, design.top, dict(design.parameters), record)
+        options = (record, self.systemverilog, not self.synthesis)
+        model = Model(staged.roots, design.top, dict(design.parameters), *options)
         try:
-            simulator = SIMULATORS[self.simulator]
-            model = replace(model, systemverilog=self.systemverilog)
-            return build(simulator, model, folder, _BUILD_SECONDS)
+            return build(SIMULATORS[self.simulator], model, folder, _BUILD_SECONDS)
         except BuildError as error:
             raise BuildError(staged.in_user_terms(error.cause)) from None
 
