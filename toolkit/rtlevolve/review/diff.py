@@ -1,6 +1,7 @@
 """Line differences, and unified patches that reproduce a file byte for byte."""
 
 import difflib
+import io
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -39,9 +40,9 @@ class Hunk:
 
 def split_lines(text: AnyStr) -> list[AnyStr]:
     """With their ends. Only a line feed ends a line, as for git and patch."""
-    feed = b"\n" if isinstance(text, bytes) else "\n"
-    *whole, last = text.split(feed)
-    return [line + feed for line in whole] + ([last] if last else [])
+    if isinstance(text, bytes):
+        return io.BytesIO(text).readlines()
+    return io.StringIO(text, newline="\n").readlines()
 
 
 def changes(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[Change]:

@@ -14,7 +14,6 @@ from pathlib import Path
 
 from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import InputError
-from rtlevolve.core.text import read_text_file
 from rtlevolve.review.files import PARTIAL_SUFFIX, cause_of, sha256, write_whole
 
 FORMAT = "rtlevolve-run"
@@ -23,7 +22,10 @@ RESULT = "result.json"
 STORE = "run.sqlite"
 UNDO = "undo.json"
 _MANIFEST = ".rtlevolve.json"
-_WORKING_FILES = {_MANIFEST, UNDO, STORE, f"{STORE}-wal", f"{STORE}-shm", f"{STORE}-journal"}
+_MAKE_STAMP = ".made"
+_WORKING_FILES = {_MANIFEST, _MAKE_STAMP, UNDO} | {
+    STORE + suffix for suffix in ("", "-wal", "-shm", "-journal")
+}
 _LITTER = {".DS_Store", ".gitkeep", "Thumbs.db"}
 _ANOTHER_FOLDER = "give --out a new or empty folder"
 
@@ -34,6 +36,8 @@ Manifest = dict[str, list[str]]
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
+    claimed_ns: int
+    """By the clock of the folder's own file system."""
 
     @property
     def store(self) -> Path:
@@ -42,21 +46,22 @@ class RunFolder:
     def publish(self, task: str, result: Json, files: Mapping[str, bytes | str]) -> None:
         """Replace the last run's files. result.json goes first and comes last, so a folder that
         has one is whole. A name that ends in a slash is a folder."""
-        stamped = {"format": FORMAT, "version": VERSION, "task": task, **result}
-        named = {**files, RESULT: json.dumps(stamped, indent=2, allow_nan=False) + "\n"}
+        named = {**files, RESULT: versioned({"task": task, **result})}
         contents = {name: _as_bytes(data) for name, data in named.items() if name[-1] != "/"}
         new = {name: [sha256(data)] for name, data in contents.items()}
         try:
             old = _read_manifest(self.path) or {}
             self._move_aside({*old, *new}, old)
             _write_manifest(self.path, {n: old.get(n, []) + new.get(n, []) for n in {*old, *new}})
-            for name in (RESULT, *(old.keys() - new.keys())):
+            for name in (RESULT, _MAKE_STAMP, *(old.keys() - new.keys())):
                 _remove(self.path, name)
             for name in named:
                 if name in contents:
                     write_whole(self.path / name, contents[name])
                 else:
                     (self.path / name).mkdir(exist_ok=True)
+            # Dated to the start, so that make sees a source that was saved during the run.
+            os.utime(self.path / RESULT, ns=(self.claimed_ns, self.claimed_ns))
             _write_manifest(self.path, new)
         except OSError as error:
             fix = "make room there, and go on with --resume"
@@ -91,7 +96,7 @@ def claim_folder(out: Path, inputs: Iterable[str | Path] = ()) -> Iterator[RunFo
         except OSError as error:
             raise InputError(cause_of(error), str(out), _ANOTHER_FOLDER) from None
         try:
-            yield RunFolder(out)
+            yield RunFolder(out, (out / _MANIFEST).stat().st_mtime_ns)
         finally:
             with contextlib.suppress(OSError):
                 if [path.name for path in out.iterdir()] == [_MANIFEST]:
@@ -121,6 +126,11 @@ def locked(folder: Path) -> Iterator[None]:
         os.close(handle)
 
 
+def versioned(content: Json) -> bytes:
+    stamped = {"format": FORMAT, "version": VERSION, **content}
+    return json.dumps(stamped, indent=2, allow_nan=False).encode() + b"\n"
+
+
 def read_versioned(path: Path) -> Json:
     """One of a run folder's JSON files, if this release can read it."""
     if not path.parent.is_dir():
@@ -129,9 +139,11 @@ def read_versioned(path: Path) -> Json:
         fix = "name the --out folder of a run that has ended"
         raise InputError(f"this folder has no {path.name}", str(path.parent), fix)
     try:
-        stored = json.loads(read_text_file(path).text)
+        stored = json.loads(path.read_bytes())
     except json.JSONDecodeError as error:
         raise damaged(f"{path}:{error.lineno}", error.msg.lower()) from None
+    except UnicodeDecodeError:
+        raise damaged(path, "it is not text") from None
     if not isinstance(stored, dict) or stored.get("format") != FORMAT:
         raise InputError("rtlevolve did not write this file", str(path), "name a run's folder")
     if stored.get("version") != VERSION:
@@ -185,12 +197,12 @@ def _read_manifest(folder: Path) -> Manifest | None:
 
 
 def _write_manifest(folder: Path, files: Manifest) -> None:
-    stored = {"format": FORMAT, "version": VERSION, "files": files}
-    write_whole(folder / _MANIFEST, json.dumps(stored, indent=1, sort_keys=True).encode())
+    write_whole(folder / _MANIFEST, versioned({"files": files}))
 
 
 def _remove(folder: Path, name: str) -> None:
-    (folder / name).unlink(missing_ok=True)
+    if os.path.lexists(folder / name):
+        (folder / name).unlink()
     with contextlib.suppress(OSError):
         for parent in Path(name).parents[:-1]:
             (folder / parent).rmdir()

@@ -22,6 +22,10 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 
 
+def with_unit(metric: str) -> str:
+    return f"{metric} ({UNITS[metric]})" if metric in UNITS else metric
+
+
 def percent(fraction: float) -> str:
     return f"{fraction:.2%}" if abs(fraction) < 0.01 else f"{fraction:.1%}"
 

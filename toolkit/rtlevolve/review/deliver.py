@@ -1,0 +1,220 @@
+"""Turns a finished search into the run folder."""
+
+import importlib.metadata
+import os
+import platform
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rtlevolve.core.candidate import Candidate
+from rtlevolve.core.protocols import Evaluator
+from rtlevolve.design.clocking import Clocking
+from rtlevolve.review import costs, mail, report
+from rtlevolve.review.chain import CHAIN, Chain, Link, Route
+from rtlevolve.review.depfile import DEPFILE, depfile
+from rtlevolve.review.files import sha256
+from rtlevolve.review.folder import RESULT, RunFolder, versioned
+from rtlevolve.review.generators import generator_sources
+from rtlevolve.review.layout import Layout
+from rtlevolve.review.minimise import Minimised, minimise
+from rtlevolve.review.registers import register_changes
+from rtlevolve.review.result import TASK, Patch, Point, Proof, Result, Source
+from rtlevolve.review.run import Run
+from rtlevolve.review.series import Idea, candidate_of, ideas_of, lines_changed, needs, tidied
+from rtlevolve.review.wording import one_line, percent, sentence
+from rtlevolve.tools.yosys import yosys_version
+
+_MOST_POINTS = 8
+_LONGEST_TITLE = 120
+
+
+def deliver(run: Run, evaluator: Evaluator, folder: RunFolder, seconds: float | None) -> Result:
+    """Minimise the winner within `seconds`, and write the folder. An interrupt is passed on,
+    but only after the winner is written as it stands."""
+    if not run.best.score.feasible or _gain(run, run.best) <= run.noise_floor:
+        return _write(run, Minimised([]), folder)
+    try:
+        series = minimise(run.start, run.best, evaluator, run.noise_floor, seconds)
+    except KeyboardInterrupt:
+        _write(run, Minimised(tidied(ideas_of(run.start, run.best)), cut_short=True), folder)
+        raise
+    return _write(run, series, folder)
+
+
+def _write(run: Run, series: Minimised, folder: RunFolder) -> Result:
+    ideas = series.ideas
+    winner = candidate_of(run.start, ideas)
+    others = _trade_offs(run, winner)
+    chain = _chain(run, ideas, others, folder.path)
+    result = _result(run, series, others, chain)
+    files: dict[str, bytes | str] = {**chain.whole_files(), "patches/": ""}
+    for patch, diff in zip(result.patches, chain.diffs(), strict=True):
+        files[patch.file] = mail.format_patch(patch, result, diff)
+    files[CHAIN] = versioned(chain.model_dump())
+    files[DEPFILE] = depfile(str(folder.path / RESULT), [*run.design.texts, *run.inputs])
+    files[".gitignore"] = "*\n"
+    files["report.html"] = report.html(run, result, ideas, others, folder.path)
+    files["report.md"] = report.markdown(result, chain, folder.path)
+    folder.publish(TASK, result.model_dump(), files)
+    return result
+
+
+def _gain(run: Run, candidate: Candidate) -> float:
+    return 1 - candidate.score.cost / run.start.score.cost if run.start.score.cost else 0.0
+
+
+def _trade_offs(run: Run, winner: Candidate) -> list[Candidate]:
+    """Designs on the front that beat the original in some figure, and the winner in some."""
+
+    def beats(candidate: Candidate, rival: Candidate) -> bool:
+        figures = candidate.score.metrics.items()
+        return any(new < (1 - run.noise_floor) * rival.score.metrics[name] for name, new in figures)
+
+    def is_worth_showing(candidate: Candidate) -> bool:
+        return beats(candidate, run.start) and beats(candidate, winner)
+
+    distinct = {c.key: c for c in run.front if c.key not in (run.start.key, winner.key)}
+    found = sorted(filter(is_worth_showing, distinct.values()), key=lambda c: (c.score.cost, c.key))
+    if len(found) <= _MOST_POINTS:
+        return found
+    return [found[i * (len(found) - 1) // (_MOST_POINTS - 1)] for i in range(_MOST_POINTS)]
+
+
+def _chain(run: Run, ideas: Sequence[Idea], others: Sequence[Candidate], out: Path) -> Chain:
+    original = run.design.texts
+    versions = [*(idea.after for idea in ideas), *(other.texts for other in others)]
+    edited = [path for path in original if any(v[path] != original[path] for v in versions)]
+    return Chain(
+        design=run.design,
+        clocking=dict(run.clocking),
+        layout=Layout.plan(original.keys(), edited),
+        patches=[
+            Route(file=mail.file_name(number, _title(idea)), links=list(map(Link.of, idea.steps)))
+            for number, idea in enumerate(ideas, 1)
+        ],
+        points=[
+            Route(file=f"points/{number}.patch", links=list(map(Link.of, other.steps)))
+            for number, other in enumerate(others, 1)
+        ],
+        started_in=os.path.relpath(Path.cwd(), out.resolve()),
+        relative_paths={path: os.path.relpath(path) for path in original},
+    )
+
+
+def _result(run: Run, series: Minimised, others: Sequence[Candidate], chain: Chain) -> Result:
+    winner = candidate_of(run.start, series.ideas)
+    return Result(
+        status="gain" if series.ideas else "no-gain",
+        top=run.design.top,
+        objective=run.objective,
+        gain=_gain(run, winner),
+        noise_floor=run.noise_floor,
+        before=dict(run.start.score.metrics),
+        after=dict(winner.score.metrics),
+        beside=costs.beside(run.start.score, winner.score),
+        assumptions=_assumptions(run),
+        testbench=one_line(run.testbench),
+        patch_root=chain.layout.root,
+        patches=_patches(run, series.ideas, chain),
+        points=[
+            Point(
+                number=number,
+                file=route.file,
+                metrics=dict(other.score.metrics),
+                within_limits=other.score.feasible,
+                titles=[_title(idea) for idea in tidied(ideas_of(run.start, other))],
+            )
+            for number, (other, route) in enumerate(zip(others, chain.points, strict=True), 1)
+        ],
+        sources=[
+            Source(
+                path=file.path,
+                sha256=sha256(file.encode()),
+                optimized=chain.layout.optimized_names[file.path],
+                changed=winner.texts[file.path] != file.text,
+            )
+            for file in run.design.files
+        ],
+        candidates=run.candidates,
+        rejected=dict(Counter(run.rejected or [r.stage for r in run.rejections]).most_common()),
+        seconds=round(run.seconds, 1),
+        stopped=run.stopped,
+        notes=[one_line(note) for note in (*run.notes, *_notes(run, series))],
+        command=list(run.command),
+        settings=dict(run.settings),
+        versions=_versions(),
+    )
+
+
+def _patches(run: Run, ideas: Sequence[Idea], chain: Chain) -> list[Patch]:
+    needed = needs([idea.edits for idea in ideas], run.start.texts)
+    patches = []
+    for index, idea in enumerate(ideas):
+        added, removed = lines_changed(idea.before, idea.after)
+        patch = Patch(
+            number=index + 1,
+            file=chain.patches[index].file,
+            title=_title(idea),
+            reasons=_reasons(idea),
+            origins=_distinct(edit.origin for edit in idea.edits),
+            before=dict(candidate_of(run.start, ideas[:index]).score.metrics),
+            after=dict(candidate_of(run.start, ideas[: index + 1]).score.metrics),
+            added=added,
+            removed=removed,
+            needs=[earlier + 1 for earlier in needed[index]],
+            proofs=[
+                Proof.model_validate(proof)
+                for step in idea.steps
+                for proof in step.evidence.get("proofs", ())
+            ],
+            registers=register_changes(run.design, idea.before, idea.after),
+            generator_sources=_distinct(generator_sources(idea.before, idea.after)),
+        )
+        patches.append(patch)
+    return patches
+
+
+def _title(idea: Idea) -> str:
+    """That of the last step that was scored on its own: it is what the text ends up as."""
+    ends = [index for index, step in enumerate(idea.steps[:-1]) if step.score is not None]
+    first = idea.steps[ends[-1] + 1 if ends else 0]
+    return one_line(first.edit.title, _LONGEST_TITLE) or "Simplify the logic"
+
+
+def _reasons(idea: Idea) -> list[str]:
+    if len({edit.title for edit in idea.edits}) == 1:
+        return _distinct(edit.reason for edit in idea.edits)
+    return _distinct(f"{sentence(edit.title)} {edit.reason}" for edit in idea.edits)
+
+
+def _distinct(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(one_line, texts))))
+
+
+def _assumptions(run: Run) -> str:
+    design = run.design
+    parts = [f"top {design.top}"]
+    for name, values in (("parameters", design.parameters), ("defines", design.defines)):
+        if values:
+            parts.append(f"{name} {' '.join(f'{key}={value}' for key, value in values)}")
+    if design.blackboxes:
+        parts.append(f"black boxes {' '.join(design.blackboxes)}")
+    return one_line("; ".join([*parts, Clocking.from_json(run.clocking).describe()]))
+
+
+def _notes(run: Run, series: Minimised) -> Iterable[str]:
+    if series.cut_short:
+        yield "Time ran out while the series was being shortened: it may hold a needless patch."
+    if not series.ideas and 0 < (gain := _gain(run, run.best)) <= run.noise_floor:
+        yield f"The best proved edit gained {percent(gain)}, which is within the noise floor."
+
+
+def _versions() -> dict[str, str]:
+    versions = {}
+    for package in ("rtlevolve", "pyslang", "cocotb"):
+        try:
+            versions[package] = importlib.metadata.version(package)
+        except importlib.metadata.PackageNotFoundError:
+            versions[package] = "unknown"
+    return versions | {"yosys": yosys_version(), "python": platform.python_version()}

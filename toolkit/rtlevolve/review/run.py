@@ -1,0 +1,53 @@
+"""What a finished search hands over to be written up."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from rtlevolve.core.candidate import Candidate
+from rtlevolve.core.edit import Json
+from rtlevolve.design.design import Design
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A new best."""
+
+    seconds: float
+    candidates: int
+    cost: float
+
+
+@dataclass(frozen=True)
+class Rejection:
+    stage: str
+    title: str
+    origin: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Run:
+    design: Design
+    """The original."""
+    clocking: Json
+    start: Candidate
+    best: Candidate
+    """Within the limits, and confirmed by the evaluator."""
+    front: tuple[Candidate, ...] = ()
+    noise_floor: float = 0.0
+    """As a fraction of the cost. A gain no larger than this is not delivered."""
+    objective: str = "area"
+    progress: tuple[Progress, ...] = ()
+    rejections: tuple[Rejection, ...] = ()
+    rejected: Mapping[str, int] = field(default_factory=dict)
+    """Counts by stage, where `rejections` is only a sample."""
+    candidates: int = 0
+    seconds: float = 0.0
+    stopped: str = ""
+    """One of "candidates", "time", "exhausted" or "interrupted"."""
+    command: tuple[str, ...] = ()
+    settings: Json = field(default_factory=dict)
+    testbench: str = "not run"
+    notes: tuple[str, ...] = ()
+    inputs: tuple[str, ...] = ()
+    """Files that the run read besides the sources: config, file lists, library, testbench."""
