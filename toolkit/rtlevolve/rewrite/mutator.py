@@ -1,0 +1,164 @@
+"""Proposes the rules' rewrites, the most promising first."""
+
+import functools
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import rtlevolve.rewrite.rules  # noqa: F401  (registers them)
+from rtlevolve.core.candidate import Candidate
+from rtlevolve.core.edit import Edit
+from rtlevolve.core.errors import InputError
+from rtlevolve.core.protocols import Proposal, Request
+from rtlevolve.design.design import Design
+from rtlevolve.design.slang import parse
+from rtlevolve.rewrite.registry import Rewrite, Rule, registered
+from rtlevolve.rewrite.view.dataflow import Module
+from rtlevolve.rewrite.view.elaborate import elaborate
+from rtlevolve.rewrite.writing.draft import Draft
+from rtlevolve.rewrite.writing.terms import UnwritableError
+from rtlevolve.rewrite.writing.writer import Writer
+
+_BATCH = 6
+_MOST_ALONE = 4
+"""Of many like sites, only this many are also tried one at a time."""
+
+
+@dataclass(frozen=True)
+class Chance:
+    """One rewrite, or the same rewrite at several places of a module."""
+
+    rule: Rule
+    module: Module
+    rewrites: tuple[Rewrite, ...]
+    gain: float
+
+    def edit(self) -> Edit | None:
+        """None if it cannot be written."""
+        try:
+            draft = Draft(self.module)
+            written = [each for each in self.rewrites if _write(draft, each)]
+            if len(written) < min(len(self.rewrites), 2):
+                return None
+            replacements, notes = draft.finish()
+        except UnwritableError:
+            return None
+        first, others = written[0], len(written) - 1
+        title = f"{first.title}, and likewise in {others} more place{'s' * (others > 1)}"
+        hints = {key: value for each in written for key, value in each.hints.items()}
+        reason = " ".join([first.reason, *notes])
+        return Edit(replacements, title if others else first.title, reason, self.rule.name, hints)
+
+
+@dataclass(frozen=True)
+class RuleMutator:
+    design: Design
+    objective: str = "area"
+    rules: tuple[str, ...] = ()
+    """The only rules to use, if any are named."""
+
+    @property
+    def name(self) -> str:
+        return "rules"
+
+    def propose(self, request: Request) -> Sequence[Proposal]:
+        design = self.design.with_texts(request.parent.texts)
+        chances = _ranked(find_chances(design, self.objective, self.rules), request.parent)
+        start = request.round * _BATCH
+        return list(itertools.islice(proposals(design, chances), start, start + _BATCH))
+
+
+@functools.lru_cache(maxsize=4)
+def find_chances(
+    design: Design, objective: str = "both", only: tuple[str, ...] = ()
+) -> tuple[Chance, ...]:
+    """Every chance that the rules see, by falling gain."""
+    rules = [
+        rule
+        for rule in registered().values()
+        if (
+            rule.name in only if only else objective in (rule.saves, "both") or rule.saves == "both"
+        )
+    ]
+    chances = [
+        chance
+        for module in elaborate(design)
+        for rule in rules
+        for chance in _chances(rule, module)
+    ]
+    return tuple(sorted(chances, key=lambda chance: -chance.gain))
+
+
+def proposals(design: Design, chances: Sequence[Chance]) -> Iterator[Proposal]:
+    """The chances that can be written and still compile, each once."""
+    seen = {design.key}
+    for chance in chances:
+        if (step := _applied(design, chance)) is None or step[1].key in seen:
+            continue
+        edit, child = step
+        seen.add(child.key)
+        if not (followers := chance.rewrites[0].then):
+            yield (edit,)
+        elif (second := _follow(child, edit, followers)) is not None:
+            yield (edit, second)
+
+
+def _chances(rule: Rule, module: Module) -> Iterator[Chance]:
+    # A generate loop shows one place several times, and a rewrite of it pays as often.
+    places: dict[object, Rewrite] = {}
+    for rewrite in rule.find(module):
+        if rewrite.at is not None:
+            key = (rewrite.at, rewrite.variant)
+            earlier = places.get(key)
+            places[key] = replace(earlier, gain=earlier.gain + rewrite.gain) if earlier else rewrite
+    for variant in dict.fromkeys(rewrite.variant for rewrite in places.values()):
+        like = [each for each in places.values() if each.variant == variant]
+        sure = [each for each in like if not each.alone]
+        if len(sure) > 1:
+            yield Chance(rule, module, tuple(sure), module.copies * sum(each.gain for each in sure))
+        best = sorted(sure, key=lambda each: -each.gain)[:_MOST_ALONE]
+        for rewrite in like:
+            if rewrite.alone or any(rewrite is each for each in best):
+                # Where the joined edit has been tried, its parts are seldom news.
+                share = 0.4 if len(sure) > 1 and not rewrite.alone else 1.0
+                yield Chance(rule, module, (rewrite,), module.copies * rewrite.gain * share)
+
+
+def _write(draft: Draft, rewrite: Rewrite) -> bool:
+    names, functions = set(draft.names), dict(draft.functions)
+    try:
+        writer = Writer(draft, rewrite.comment)
+        rewrite.write(writer)
+        writer.commit()
+    except UnwritableError:
+        draft.names, draft.functions = names, functions
+        return False
+    return True
+
+
+def _applied(design: Design, chance: Chance) -> tuple[Edit, Design] | None:
+    if (edit := chance.edit()) is None:
+        return None
+    child = design.with_texts(edit.apply(design.texts))
+    try:
+        parse(child)
+    except InputError:
+        return None
+    return edit, child
+
+
+def _follow(design: Design, opening: Edit, rules: tuple[str, ...]) -> Edit | None:
+    """The best rewrite by these rules, in the file that the opening step changed."""
+    paths = {change.path for change in opening.replacements}
+    for chance in find_chances(design, only=rules):
+        here = any(each.at and each.at.path in paths for each in chance.rewrites)
+        if here and (step := _applied(design, chance)):
+            return step[0]
+    return None
+
+
+def _ranked(chances: Sequence[Chance], parent: Candidate) -> list[Chance]:
+    """Favour the rules that have paid on the way to this parent."""
+    paid = Counter(step.edit.origin for step in parent.steps)
+    return sorted(chances, key=lambda each: -each.gain * (1.25 if paid[each.rule.name] else 1))

@@ -1,0 +1,98 @@
+"""Constants: multiplying and dividing by them."""
+
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rtlevolve.rewrite.adder_graph import Adder, adder_graph, cost, odd_part
+from rtlevolve.rewrite.registry import Rewrite, rule
+from rtlevolve.rewrite.view.dataflow import Expr, Module
+from rtlevolve.rewrite.view.numbers import Number, number
+from rtlevolve.rewrite.view.sizes import Size, narrowest, widest
+from rtlevolve.rewrite.writing.phrases import shown, value
+from rtlevolve.rewrite.writing.terms import Term, concat, constant
+from rtlevolve.rewrite.writing.writer import Writer, name_for
+
+
+@dataclass(frozen=True)
+class _Scaling:
+    expr: Expr
+    operand: Number
+    factor: int
+    written: Expr
+    """The constant."""
+
+
+@rule(family="constants")
+def shift_and_add(module: Module) -> Iterator[Rewrite]:
+    """x * 45, x * 85  ->  x5 = x + 4x, x45 = x5 + 8 x5, x85 = x5 + 16 x5"""
+    groups: dict[object, list[_Scaling]] = {}
+    for expr in module.find("*"):
+        if (scaling := _scaling(expr)) and expr.owner:
+            groups.setdefault((scaling.operand.key, expr.owner.item.scope), []).append(scaling)
+    for group in groups.values():
+        width = group[0].operand.width
+        targets = tuple(sorted({odd_part(each.factor)[0] for each in group}))
+        before = sum((target.bit_count() - 1) * (width + 3) for target in targets)
+        factors = " and ".join(str(each.factor) for each in group[:3])
+        yield Rewrite(
+            f"Multiply {shown(group[0].operand.expr)} by {factors} with shifts and adds",
+            "Each adder builds on earlier multiples, and bits below its shift only pass through.",
+            max(before - cost(adder_graph(targets, width), width), 1),
+            group[0].expr.span,
+            functools.partial(_write_graph, group, targets),
+            comment="Shift and add; the low bits of each step pass through unchanged",
+        )
+
+
+def _scaling(expr: Expr) -> _Scaling | None:
+    for fixed, other in (expr.args, expr.args[::-1]):
+        factor, scaled = number(fixed), number(other)
+        if factor.constant and scaled.constant is None and expr.span and expr.room.value > 2:
+            half = 1 << expr.room.value - 1
+            wrapped = (factor.constant + half) % (2 * half) - half
+            if wrapped and odd_part(wrapped)[0] > 1 and not _is_index(expr):
+                return _Scaling(expr, scaled, factor.constant, factor.expr.source)
+    return None
+
+
+def _is_index(expr: Expr) -> bool:
+    """`i * WIDTH` in a loop is worked out before synthesis."""
+    return all(
+        signal.is_local or any(driver.in_loop for driver in signal.drivers)
+        for signal in expr.signals()
+    )
+
+
+def _write_graph(group: list[_Scaling], targets: tuple[int, ...], writer: Writer) -> None:
+    x, stem = group[0].operand, name_for(group[0].operand.expr)
+    room = widest(*(each.expr.room for each in group))
+    multiples = {1: writer.named(value(writer, x, narrowest(x.size, room)), stem + "_in")}
+    for adder in adder_graph(targets, x.width):
+        size = narrowest(x.size + adder.value.bit_length(), room)
+        term = _adder(writer, adder, multiples, size, x.signed)
+        multiples[adder.value] = writer.wire(f"{stem}_x{adder.value}", term)
+    for each in group:
+        writer.pin(each.written.amount or Size())
+        odd, shift = odd_part(each.factor)
+        body = writer.resize(multiples[odd], each.expr.room - shift, x.signed)
+        writer.replace(each.expr, concat(-body if each.factor < 0 else body, constant(0, shift)))
+
+
+def _adder(
+    writer: Writer, adder: Adder, multiples: dict[int, Term], size: Size, signed: bool
+) -> Term:
+    plain, shift = multiples[adder.plain], adder.shift
+    if shift >= size.value:
+        whole = writer.resize(plain, size, signed)
+        return -whole if adder.minus_plain else whole
+    upper = writer.resize(multiples[adder.shifted], size - shift, signed)
+    if adder.minus_plain:
+        return concat(upper, constant(0, shift)) - writer.resize(plain, size, signed)
+    if shift < plain.width:
+        low, high = writer.bits(plain, 0, shift), writer.bits(plain, shift, plain.size - shift)
+    else:
+        low = writer.resize(plain, shift, signed)
+        high = writer.top_bit(plain) if signed else constant(0, 1)
+    high = writer.resize(high, size - shift, signed)
+    return concat(high - upper if adder.minus_shifted else high + upper, low)

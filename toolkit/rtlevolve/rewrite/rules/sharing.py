@@ -1,0 +1,283 @@
+"""Sharing: one operator in place of several that are never needed at the same time."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from rtlevolve.rewrite.registry import Rewrite, rule
+from rtlevolve.rewrite.view.dataflow import (
+    SHIFTS,
+    Assignment,
+    Block,
+    Expr,
+    Guard,
+    If,
+    Module,
+    Statement,
+)
+from rtlevolve.rewrite.view.numbers import Addend, Number, number, operand, private
+from rtlevolve.rewrite.view.observation import observed_under, parting
+from rtlevolve.rewrite.view.sizes import narrowest, widest
+from rtlevolve.rewrite.writing.phrases import (
+    all_of,
+    any_of,
+    common_type,
+    condition,
+    negation,
+    product,
+    value,
+)
+from rtlevolve.rewrite.writing.terms import Term, choose, repeat
+from rtlevolve.rewrite.writing.writer import Writer, name_for
+
+_MUX = 0.55
+"""A multiplexer's area, in full adders."""
+_MOST_USES = 48
+
+
+@dataclass(frozen=True)
+class _Use:
+    expr: Expr
+    guards: tuple[Guard, ...]
+    operands: tuple[Addend, ...]
+
+
+@rule(family="sharing")
+def share_adder(module: Module) -> Iterator[Rewrite]:
+    """s ? a + b : c - d  ->  (s ? a : c) + ((s ? b : d) ^ {W{!s}}) + !s"""
+    uses = [
+        _Use(expr, observed_under(expr), _addends(expr))
+        for expr in module.find("+", "-")
+        if expr.room.value > 2 and expr.span
+    ]
+    for group in _exclusive(uses):
+        width = sum(use.expr.room.value for use in group) / len(group)
+        gain = (len(group) - 1) * width * (1 + _MUX) - _selected_bits(group) * _MUX * 0.8
+        if gain > 0:
+            yield _sharing("adder", group, gain, _write_adder)
+
+
+@rule(family="sharing")
+def share_multiplier(module: Module) -> Iterator[Rewrite]:
+    """s ? a * b : c * d  ->  (s ? a : c) * (s ? b : d)"""
+    uses = [
+        _Use(expr, observed_under(expr), tuple(Addend(number(arg)) for arg in expr.args))
+        for expr in module.find("*")
+        if expr.span and not any(arg.core.op == "const" for arg in expr.args)
+    ]
+    for group in _exclusive(uses):
+        areas = [use.operands[0].number.width * use.operands[1].number.width for use in group]
+        gain = sum(areas) - max(areas) - _selected_bits(group) * _MUX
+        if gain > 0:
+            yield _sharing("multiplier", group, gain, _write_multiplier)
+
+
+@rule(family="sharing")
+def share_operator(module: Module) -> Iterator[Rewrite]:
+    """s ? a >> n : b >> m  ->  (s ? a : b) >> (s ? n : m), and so for <<, /, % and <"""
+    kinds: dict[tuple[str, bool], list[_Use]] = {}
+    for expr in module.find("<<", ">>", ">>>", "/", "%", "<", ">", "<=", ">="):
+        left, right = expr.args
+        if expr.span and left.core.op != "const" and right.core.op != "const":
+            first = operand(left, left.signed and expr.op != ">>")
+            second = operand(right, right.signed and expr.op not in SHIFTS)
+            use = _Use(expr, observed_under(expr), (Addend(first), Addend(second)))
+            kinds.setdefault((expr.op, a.signed), []).append(use)
+    for (op, _), uses in kinds.items():
+        noun = "divider" if op in "/%" else "shifter" if op in SHIFTS else "comparator"
+        for group in _exclusive(uses, commutes=False):
+            a, b = (each.number.width for each in group[0].operands)
+            area = {"divider": a * b, "shifter": a * min(b, 6) * _MUX, "comparator": a * 0.6}[noun]
+            if (gain := area * (len(group) - 1) - _selected_bits(group) * _MUX) > 0:
+                yield _sharing(noun, group, gain, _write_operator)
+
+
+def _addends(expr: Expr) -> tuple[Addend, ...]:
+    return Addend(number(expr.args[0])), Addend(number(expr.args[1]), expr.op == "-")
+
+
+def _exclusive(uses: list[_Use], commutes: bool = True) -> Iterator[list[_Use]]:
+    """Groups of which at most one member matters at a time, with like operands lined up."""
+    waiting = [use for use in uses if use.guards][:_MOST_USES]
+    while waiting:
+        group = [waiting.pop(0)]
+        for use in list(waiting):
+            if all(parting(use.guards, each.guards) and _apart(use, each) for each in group):
+                waiting.remove(use)
+                group.append(_lined_up(use, group) if commutes else use)
+        if len(group) > 1:
+            yield group
+
+
+def _apart(a: _Use, b: _Use) -> bool:
+    """Two turns of a generate loop share their text, and so cannot share an operator."""
+    return a.expr.span != b.expr.span
+
+
+def _lined_up(use: _Use, group: list[_Use]) -> _Use:
+    def matches(operands: tuple[Addend, ...]) -> tuple[int, int]:
+        pairs = [
+            (x.number, y.number) for g in group for x, y in zip(operands, g.operands, strict=True)
+        ]
+        return sum(x.key == y.key for x, y in pairs), -sum(abs(x.width - y.width) for x, y in pairs)
+
+    return _Use(use.expr, use.guards, max(use.operands, use.operands[::-1], key=matches))
+
+
+def _selected_bits(group: list[_Use]) -> int:
+    sides = (
+        {use.operands[side].number.key: use.operands[side] for use in group} for side in (0, 1)
+    )
+    return sum(
+        min(each.number.width, group[0].expr.room.value) // (1 + (each.number.constant is not None))
+        for distinct in sides
+        for each in list(distinct.values())[1:]
+    )
+
+
+def _sharing(
+    noun: str, group: list[_Use], gain: float, write: Callable[[list[_Use], Writer], Term]
+) -> Rewrite:
+    name = name_for(_widest_cover(group)[0])
+    return Rewrite(
+        f"Share one {noun} between the {len(group)} cases of `{name}`",
+        f"Only one result is used at a time, so the {noun}'s operands are selected instead.",
+        gain,
+        group[0].expr.span,
+        lambda writer: _put_in_place(group, write(group, writer), writer),
+        comment=f"One {noun} serves cases that never occur together",
+    )
+
+
+def _tests(group: list[_Use], chosen: Sequence[_Use], writer: Writer) -> Term:
+    """True for the chosen members and false for the others; anything when none matters."""
+    others = [use for use in group if use not in chosen]
+    if len(others) < len(chosen):
+        return negation(_tests(group, others, writer))
+    tests = []
+    for use in chosen:
+        partings = (parting(use.guards, other.guards) for other in others)
+        tests.append(all_of([condition(writer, g) for g in dict.fromkeys(partings) if g]))
+    return any_of(list(dict.fromkeys(tests)))
+
+
+def _selected(group: list[_Use], side: int, writer: Writer, cut: bool = True) -> tuple[Term, bool]:
+    """One operand of the shared operator, and whether it is signed."""
+    numbers = [use.operands[side].number for use in group]
+    size, signed = common_type(numbers)
+    size = narrowest(size, widest(*(use.expr.room for use in group))) if cut else size
+
+    def pick(members: list[_Use]) -> Term:
+        first: Number = members[0].operands[side].number
+        alike = [use for use in members if use.operands[side].number.key == first.key]
+        if len(alike) == len(members):
+            return value(writer, first, size)
+        rest = [use for use in members if use not in alike]
+        return choose(_tests(members, alike, writer), value(writer, first, size), pick(rest))
+
+    name = f"{name_for(_widest_cover(group)[0])}_{('lhs', 'rhs')[side]}"
+    return writer.named(pick(group), name), signed
+
+
+def _write_adder(group: list[_Use], writer: Writer) -> Term:
+    size, stem = widest(*(use.expr.room for use in group)), name_for(_widest_cover(group)[0])
+    terms, flips = [], []
+    for side in (0, 1):
+        term, signed = _selected(group, side, writer)
+        term = writer.resize(term, size, signed)
+        negated = [use for use in group if use.operands[side].negative]
+        if 0 < len(negated) < len(group):
+            name = f"{stem}_{'negate_lhs' if side == 0 else 'subtract'}"
+            flips.append(writer.named(_tests(group, negated, writer), name))
+            term = term ^ repeat(flips[-1], size)
+        terms.append((len(negated) == len(group), term))
+    (_, a), (minus, b) = sorted(terms, key=lambda each: each[0])
+    result = a - b if minus else a + b
+    if flips:
+        result += writer.resize(functools.reduce(Term.__or__, flips), size)
+    return result
+
+
+def _write_multiplier(group: list[_Use], writer: Writer) -> Term:
+    (a, a_signed), (b, b_signed) = (_selected(group, side, writer) for side in (0, 1))
+    if a_signed != b_signed:
+        a, b = writer.resize(a, a.size + int(b_signed)), writer.resize(b, b.size + int(a_signed))
+    size = widest(*(use.expr.room for use in group))
+    name = f"{name_for(_widest_cover(group)[0])}_prod"
+    return product(writer, name, a, b, a_signed or b_signed, size)
+
+
+def _write_operator(group: list[_Use], writer: Writer) -> Term:
+    first = group[0].expr
+    size = widest(*(use.expr.args[0].size for use in group))
+    (a, a_signed), (b, b_signed) = (_selected(group, side, writer, cut=False) for side in (0, 1))
+    signed = first.args[0].signed and first.op != ">>"
+    a = writer.resize(a, size, a_signed).as_signed(signed)
+    if first.op not in SHIFTS:
+        b = writer.resize(b, size, b_signed).as_signed(signed)
+    name = f"{name_for(_widest_cover(group)[0])}_shared"
+    return writer.wire(name, a.binary(first.op, b))
+
+
+def _widest_cover(group: list[_Use]) -> list[Expr]:
+    """The largest expressions that are nothing but a choice between members."""
+    members = {use.expr for use in group}
+
+    def leaves(expr: Expr) -> list[Expr]:
+        expr = private(expr)
+        if expr.implicit and expr.args[0].width >= expr.width:
+            return leaves(expr.args[0])
+        if expr.op == "?:" and (a := leaves(expr.args[1])) and (b := leaves(expr.args[2])):
+            return a + b
+        return [expr] if expr in members else []
+
+    choices = {
+        g.decision: None for use in group for g in use.guards if isinstance(g.decision, Expr)
+    }
+    covers: list[Expr] = []
+    covered: set[Expr] = set()
+    for expr in sorted((*choices, *(use.expr for use in group)), key=lambda e: -len(leaves(e))):
+        if (below := leaves(expr)) and not covered.intersection(below):
+            covers.append(expr)
+            covered.update(below)
+    return covers
+
+
+def _put_in_place(group: list[_Use], result: Term, writer: Writer) -> None:
+    covers = _widest_cover(group)
+    decisions = (guard.decision for guard in group[0].guards)
+    for decision in decisions:
+        leaves = _assignments(decision) if isinstance(decision, If) else None
+        if isinstance(decision, If) and leaves and _one_assignment(leaves, covers):
+            first = leaves[0]
+            arrow = "<=" if first.kind == "nonblocking" else "="
+            text = f"{first.target.text} {arrow} {writer.resize(result, first.target.size)};"
+            writer.place_before(decision.item)
+            writer.replace_text(decision.span, text)
+            return
+    if len(covers) > 1:
+        result = writer.named(result, f"{name_for(covers[0])}_shared")
+    for cover in covers:
+        writer.replace(cover, result)
+
+
+def _assignments(statement: Statement | None) -> list[Assignment] | None:
+    """The arms of an `if`, provided that each is one assignment."""
+    if isinstance(statement, Block) and len(statement.statements) == 1:
+        return _assignments(statement.statements[0])
+    if isinstance(statement, If):
+        a, b = _assignments(statement.then), _assignments(statement.otherwise)
+        return a + b if a and b else None
+    return [statement] if isinstance(statement, Assignment) else None
+
+
+def _one_assignment(arms: list[Assignment], covers: list[Expr]) -> bool:
+    """Whether the arms would all say the same once they use the shared operator."""
+    same_target = len({(arm.target.key, arm.kind) for arm in arms}) == 1
+    settled = not any(
+        signal.is_local or any(driver.process is arms[0].process for driver in signal.drivers)
+        for cover in covers
+        for signal in cover.signals()
+        if not signal.is_register
+    )
+    return same_target and settled and {arm.value.written for arm in arms} == set(covers)

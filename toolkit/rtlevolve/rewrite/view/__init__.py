@@ -1,0 +1,1 @@
+"""The elaborated dataflow of a design, and what can be deduced from it."""

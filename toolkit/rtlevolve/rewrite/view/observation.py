@@ -1,0 +1,58 @@
+"""When an expression's value matters, and which bits of a signal are ever read."""
+
+from rtlevolve.rewrite.view.dataflow import Assignment, Case, Expr, Guard, Signal
+
+
+def observed_under(expr: Expr, _seen: frozenset[Signal] = frozenset()) -> tuple[Guard, ...]:
+    """Decisions that must all go one way for the value to matter, through the wires it feeds."""
+    owner = expr.owner
+    if not isinstance(owner, Assignment) or owner.clocked or len(owner.signals) != 1:
+        return expr.guards
+    signal = owner.signals[0]
+    if signal.direction or signal.array or signal.is_array or signal in _seen or len(_seen) > 6:
+        return expr.guards
+    if not 0 < len(signal.reads) <= 4:
+        return expr.guards
+    first, *others = (observed_under(read, _seen | {signal}) for read in signal.reads)
+    common = (
+        guard
+        for guard in first
+        if all(any(same_way(guard, each) for each in other) for other in others)
+    )
+    return (*common, *expr.guards)
+
+
+def same_decision(a: Guard, b: Guard) -> bool:
+    if isinstance(a.decision, Case) or isinstance(b.decision, Case):
+        return a.decision is b.decision
+    return a.decision is b.decision or (
+        a.condition.source.key == b.condition.source.key and _steady(a.condition)
+    )
+
+
+def same_way(a: Guard, b: Guard) -> bool:
+    return a.arm == b.arm and same_decision(a, b)
+
+
+def parting(a: tuple[Guard, ...], b: tuple[Guard, ...]) -> Guard | None:
+    """A guard of `a` that cannot hold together with `b`."""
+    return next((x for x in a for y in b if x.arm != y.arm and same_decision(x, y)), None)
+
+
+def read_bits(signal: Signal) -> int:
+    """A mask of the bits that the module's text selects."""
+    everything, mask = (1 << signal.size.value) - 1, 0
+    for read in signal.reads:
+        select = read.parent
+        if select is None or select.op != "slice":
+            return everything
+        mask |= (1 << select.width) - 1 << select.low.value
+    return mask
+
+
+def _steady(expr: Expr) -> bool:
+    """It has one value throughout a cycle, unlike a variable that a block sets twice."""
+    return all(
+        signal.definition or not any(driver.kind == "blocking" for driver in signal.drivers)
+        for signal in expr.signals()
+    )

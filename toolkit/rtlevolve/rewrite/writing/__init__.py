@@ -1,0 +1,1 @@
+"""Turns a rewrite into source text that its owner would merge."""

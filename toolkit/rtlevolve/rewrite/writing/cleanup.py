@@ -1,0 +1,123 @@
+"""Removes the declarations that an edit leaves unused, and finds comments that it outdates."""
+
+import re
+
+from rtlevolve.core.edit import Replacement
+from rtlevolve.core.text import line_of
+from rtlevolve.design.lexical import COMMENT_OR_STRING, IDENTIFIER, without_comments
+from rtlevolve.design.slang import Span
+from rtlevolve.rewrite.view.dataflow import Module, Signal
+from rtlevolve.rewrite.writing.layout import Layout
+
+_Part = tuple[Span, Span]
+"""A declarator or an assignment, and the comma-separated item that holds it."""
+
+
+def without_dead_signals(
+    module: Module, layout: Layout, changes: list[Replacement]
+) -> tuple[list[Replacement], list[str]]:
+    """The changes, with the removal of all that only replaced text used; and the names removed."""
+    removable = {
+        signal.name: parts for signal in module.signals if (parts := _parts(signal, layout))
+    }
+    dead: dict[str, list[_Part]] = {}
+    while True:
+        gone = [part for parts in dead.values() for part, _ in parts]
+        kept = [change for change in changes if not any(_holds(part, change) for part in gone)]
+        new = {name for each in kept for name in IDENTIFIER.findall(without_comments(each.text))}
+        found = {
+            name: parts
+            for name, parts in removable.items()
+            if name not in dead
+            and name not in new
+            and _lost_its_readers(layout.mentions.get(name, []), parts, [*gone, *kept])
+        }
+        if not found:
+            return kept + _removals(layout, [p for parts in dead.values() for p in parts]), [*dead]
+        dead.update(found)
+
+
+def stale_comments(layout: Layout, changes: list[Replacement], removed: list[str]) -> list[str]:
+    """A sentence for each surviving comment that names a removed signal."""
+    notes = []
+    for comment in COMMENT_OR_STRING.finditer(layout.text, layout.module.start, layout.module.end):
+        named = [
+            name for name in removed if len(name) > 2 and re.search(rf"\b{name}\b", comment[0])
+        ]
+        if named and not any(each.start <= comment.start() < each.end for each in changes):
+            line = line_of(layout.text, comment.start())
+            notes.append(f"The comment at line {line} mentions `{named[0]}`, which is gone.")
+    return notes
+
+
+def _parts(signal: Signal, layout: Layout) -> list[_Part]:
+    """All the text that declares and drives a signal; nothing if some of it must stay."""
+    item = signal.declaration
+    if signal.direction or signal.ports or signal.array or signal.is_array or item is None:
+        return []
+    if item.span is None or item.alone or signal.declarator is None:
+        return []
+    parts = [(signal.declarator, item.span)]
+    for driver in signal.drivers:
+        if driver.span is None or driver.item.span is None or len(driver.signals) > 1:
+            return []
+        if driver.kind == "continuous" and not driver.item.alone:
+            parts.append((driver.span, driver.item.span))
+        elif driver.process and _only_drives(driver.item.span, signal, layout):
+            parts.append((driver.item.span, driver.item.span))
+        elif driver.process and driver.in_block:
+            parts.append((driver.span, driver.span))
+        elif driver.kind != "declaration":
+            return []
+    return list(dict.fromkeys(parts))
+
+
+def _only_drives(process: Span, signal: Signal, layout: Layout) -> bool:
+    """Whether every statement of a process sets this one signal."""
+    text = layout.code[process.start : process.end]
+    own = sum(driver.item.span == process for driver in signal.drivers)
+    return text.count(";") == own and "`" not in text
+
+
+def _lost_its_readers(
+    mentions: list[int], parts: list[_Part], gone: list[Span | Replacement]
+) -> bool:
+    reads = [at for at in mentions if not any(part.start <= at < part.end for part, _ in parts)]
+    return bool(reads) and all(any(cut.start <= at < cut.end for cut in gone) for at in reads)
+
+
+def _holds(outer: Span, inner: Replacement) -> bool:
+    if inner.start == inner.end:
+        return outer.start < inner.start < outer.end
+    return outer.start <= inner.start and inner.end <= outer.end
+
+
+def _removals(layout: Layout, parts: list[_Part]) -> list[Replacement]:
+    by_item: dict[Span, list[Span]] = {}
+    for part, item in parts:
+        by_item.setdefault(item, []).append(part)
+    removals = []
+    for item, dead in by_item.items():
+        commas = _commas(layout.code, item) if item not in dead else []
+        if len(dead) > len(commas):
+            removals.append(layout.removal(item))
+            continue
+        # A part takes the comma after it, unless no living part follows.
+        by_place = {sum(comma < part.start for comma in commas): part for part in dead}
+        for place, part in by_place.items():
+            if all(later in by_place for later in range(place, len(commas) + 1)):
+                removals.append(Replacement(item.path, commas[place - 1], part.end, ""))
+            else:
+                rest = layout.text[commas[place] + 1 : item.end]
+                end = item.end - len(rest.lstrip())
+                removals.append(Replacement(item.path, part.start, end, ""))
+    return removals
+
+
+def _commas(code: str, item: Span) -> list[int]:
+    depth, places = 0, []
+    for at in range(item.start, item.end):
+        depth += (code[at] in "({[") - (code[at] in ")}]")
+        if code[at] == "," and depth == 0:
+            places.append(at)
+    return places

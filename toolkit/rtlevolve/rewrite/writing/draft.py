@@ -1,0 +1,229 @@
+"""The text changes of one edit, and where new declarations go."""
+
+import functools
+import itertools
+import re
+from dataclasses import dataclass, field
+
+from rtlevolve.core.edit import Replacement
+from rtlevolve.design.lexical import IDENTIFIER, translate_off_ranges
+from rtlevolve.design.slang import Span
+from rtlevolve.rewrite.view.dataflow import Assignment, Expr, Item, Module, Statement
+from rtlevolve.rewrite.view.sizes import Size
+from rtlevolve.rewrite.writing.cleanup import stale_comments, without_dead_signals
+from rtlevolve.rewrite.writing.layout import Layout
+from rtlevolve.rewrite.writing.terms import Term, UnwritableError
+
+_KEYWORDS = frozenset({"bit", "int", "rand", "cross", "bins", "large", "small", "final", "within"})
+
+
+@dataclass(frozen=True)
+class Wire:
+    name: str
+    size: Size
+    text: str
+    signed: bool = False
+
+    @property
+    def type(self) -> str:
+        vector = "" if self.size.same(1) else f"[{self.size - 1}:0] "
+        return ("signed " if self.signed else "") + vector
+
+
+@dataclass
+class Site:
+    """What one rewrite has asked for."""
+
+    comment: str = ""
+    members: list[Wire | list[str]] = field(default_factory=list)
+    """New wires, and other module items as lines, in the order of their use."""
+    replaced: list[tuple[Expr, str]] = field(default_factory=list)
+    texts: list[tuple[Span, str]] = field(default_factory=list)
+    anchors: list[Item] = field(default_factory=list)
+
+
+@functools.lru_cache(maxsize=16)
+def layout_of(module: Module) -> Layout:
+    if module.span is None:
+        raise UnwritableError("the module comes from a macro")
+    return Layout(module.design.texts[module.span.path], module.span)
+
+
+class Draft:
+    """Gathers sites in one module. A site that cannot be placed leaves the draft as it was."""
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
+        self.layout = layout_of(module)
+        self.names: set[str] = set()
+        self.functions: dict[str, str] = {}
+        self._changes: list[Replacement] = []
+        self._commented: set[str] = set()
+
+    def fresh(self, wanted: str) -> str:
+        """`wanted`, or a numbered variant if the module already has that name."""
+        wanted = re.sub(r"\W+", "_", wanted).strip("_")
+        taken = self.names | self.layout.mentions.keys() | _KEYWORDS
+        variants = itertools.chain([wanted], (f"{wanted}_{n}" for n in itertools.count(2)))
+        name = next(name for name in variants if name not in taken)
+        self.names.add(name)
+        return name
+
+    def add(self, site: Site) -> None:
+        changes = self._declarations(site)
+        for span, text in (*site.texts, *((_span(expr), text) for expr, text in site.replaced)):
+            if "`" in self.layout.code[span.start : span.end] and re.search(
+                r"`(if|el|endif)", self.layout.code[span.start : span.end]
+            ):
+                raise UnwritableError("the text holds a conditional directive")
+            if text:
+                text = self.layout.fitted(text, span.start)
+                changes.append(Replacement(span.path, span.start, span.end, text))
+            else:
+                changes.append(self.layout.removal(span))
+        changes += self._event_lists(site)
+        self._check(self._changes + changes)
+        self._changes += changes
+        self._commented.add(site.comment)
+
+    def finish(self) -> tuple[tuple[Replacement, ...], list[str]]:
+        """The replacements, and a note on each comment that they outdate."""
+        changes, removed = without_dead_signals(self.module, self.layout, self._changes)
+        self._check(changes)
+        return tuple(changes), stale_comments(self.layout, changes, removed)
+
+    def declare(self, wire: Wire) -> list[str]:
+        if self.layout.uses_logic:
+            return [self.announce(wire), f"assign {wire.name} = {wire.text};"]
+        return [f"wire {wire.type}{wire.name} = {wire.text};"]
+
+    def announce(self, wire: Wire) -> str:
+        return f"{'logic' if self.layout.uses_logic else 'wire'} {wire.type}{wire.name};"
+
+    def unsettled(self, site: Site) -> set[str]:
+        """Names that have their value only inside the statements that the site rewrites."""
+        processes = {
+            expr.owner.process for expr, _ in site.replaced if isinstance(expr.owner, Statement)
+        }
+        return {
+            signal.name
+            for signal in self.module.signals
+            if signal.is_local
+            or any(each.kind == "blocking" and each.process in processes for each in signal.drivers)
+        }
+
+    def anchor(self, site: Site) -> tuple[Item, Span]:
+        """The item before which the site's declarations go."""
+        items = site.anchors + [expr.owner.item for expr, _ in site.replaced if expr.owner]
+        placed = [(item, item.span) for item in items if item.span]
+        if not placed or len(placed) < len(items):
+            raise UnwritableError("there is no place for a declaration")
+        first, span = min(placed, key=lambda each: each[1].start)
+        if first.alone or any(item.scope[: len(first.scope)] != first.scope for item in items):
+            raise UnwritableError("no one scope holds all the places")
+        return first, span
+
+    def _declarations(self, site: Site) -> list[Replacement]:
+        fresh_comment = site.comment and site.comment not in self._commented
+        comment = [f"// {site.comment}"] if fresh_comment else []
+        if not site.members:
+            return self._comment_only(site, comment)
+        item, anchor = self.anchor(site)
+        unsettled = self.unsettled(site)
+        early, late, steps = [*comment], [], []
+        last: Span | None = None
+        for member in site.members:
+            text = member.text if isinstance(member, Wire) else "\n".join(member)
+            used = set(IDENTIFIER.findall(text))
+            if isinstance(member, Wire) and used & unsettled:
+                unsettled.add(member.name)
+                kind = "logic" if self.layout.uses_logic else "reg"
+                early.append(f"{kind} {member.type}{member.name};")
+                steps.append(f"{member.name} = {member.text};")
+            elif (after := self._declared_after(used, item, anchor)) and "function" not in used:
+                last = max(last or after, after)
+                if isinstance(member, Wire):
+                    early.append(self.announce(member))
+                    late.append(f"assign {member.name} = {member.text};")
+                else:
+                    late += member
+            else:
+                early += self.declare(member) if isinstance(member, Wire) else member
+        changes = [self.layout.insert_before(anchor.start, early)]
+        if last:
+            changes.append(self.layout.insert_after(last, late))
+        return changes + (self._temporaries(site, steps) if steps else [])
+
+    def _comment_only(self, site: Site, comment: list[str]) -> list[Replacement]:
+        spans = [span for span, _ in site.texts]
+        spans += [expr.owner.span for expr, _ in site.replaced if expr.owner and expr.owner.span]
+        if not comment or not spans:
+            return []
+        start = self.layout.line_start(min(spans).start)
+        while self.layout.text[start] in " \t":
+            start += 1
+        inside_comment = self.layout.code[start] != self.layout.text[start]
+        return [] if inside_comment else [self.layout.insert_before(start, comment)]
+
+    def _declared_after(self, names: set[str], item: Item, anchor: Span) -> Span | None:
+        """The last declaration of any of the names that is not yet in force at the anchor."""
+        spans = [
+            declared.span
+            for signal in self.module.signals
+            if signal.name in names
+            and (declared := signal.declaration)
+            and declared.scope == item.scope[: len(declared.scope)]
+            and declared.span
+            and declared.span.end > anchor.start
+        ]
+        return max(spans, default=None)
+
+    def _temporaries(self, site: Site, steps: list[str]) -> list[Replacement]:
+        """Values that depend on a block's own variables are computed just before their use."""
+        owners = {expr.owner for expr, _ in site.replaced}
+        statement = owners.pop()
+        if owners or not isinstance(statement, Assignment) or statement.span is None:
+            raise UnwritableError("the temporaries have no one place")
+        if statement.guards or not statement.process or statement.process.kind != "combinational":
+            raise UnwritableError("a temporary here would be a latch or a register")
+        if statement.in_block:
+            return [self.layout.insert_before(statement.span.start, steps)]
+        start, end, path = statement.span.start, statement.span.end, statement.span.path
+        opening = self.layout.insert_before(start, ["begin", *steps])
+        closing = self.layout.newline + self.layout.indent_at(start) + "end"
+        return [opening, Replacement(path, end, end, closing)]
+
+    def _event_lists(self, site: Site) -> list[Replacement]:
+        """A block that lists its inputs must list the new ones too; `@*` does."""
+        changes = []
+        for process in self.module.processes:
+            span = process.item.span
+            if process.kind != "combinational" or not process.events or span is None:
+                continue
+            edits = (*site.texts, *((_span(expr), text) for expr, text in site.replaced))
+            texts = [text for at, text in edits if span.start < at.start < span.end]
+            listed = {each.name for _, event in process.events for each in event.signals()}
+            known = self.names | {signal.name for signal in self.module.signals}
+            used = set(IDENTIFIER.findall(" ".join(texts))) & known
+            events = re.compile(r"@\s*\([^)]*\)").search(self.layout.code, span.start, span.end)
+            if events and used - listed - self.unsettled(site):
+                changes.append(Replacement(span.path, events.start(), events.end(), "@*"))
+        return [each for each in dict.fromkeys(changes) if each not in self._changes]
+
+    def _check(self, changes: list[Replacement]) -> None:
+        ordered = sorted((change.start, change.end) for change in changes)
+        if any(end > start for (_, end), (start, _) in itertools.pairwise(ordered)):
+            raise UnwritableError("two changes overlap")
+        for start, end in translate_off_ranges(self.layout.text):
+            if any(start < change.end and change.start < end for change in changes):
+                raise UnwritableError("synthesis skips this text")
+
+
+def _span(expr: Expr) -> Span:
+    if expr.span is None:
+        raise UnwritableError("the expression comes from a macro")
+    return expr.span
+
+
+def named(name: str, size: Size, signed: bool = False) -> Term:
+    return Term(name, size, signed=signed, vector=None if size.same(1) else name)

@@ -1,0 +1,113 @@
+"""A module's own habits of layout, and whole-line edits that keep them."""
+
+import re
+from collections import Counter
+from functools import cached_property
+
+from rtlevolve.core.edit import Replacement
+from rtlevolve.design.lexical import IDENTIFIER, without_comments
+from rtlevolve.design.slang import Span
+
+_LINE_LENGTH = 100
+_BREAK_BEFORE = re.compile(r" (?:[-+|:^]|\|\|) ")
+
+
+class Layout:
+    def __init__(self, text: str, module: Span) -> None:
+        self.text = text
+        self.module = module
+        self._body = text[module.start : module.end]
+        self.newline = "\r\n" if 2 * self._body.count("\r\n") > self._body.count("\n") else "\n"
+
+    @cached_property
+    def code(self) -> str:
+        """The file with its comments blanked."""
+        return without_comments(self.text)
+
+    @cached_property
+    def mentions(self) -> dict[str, list[int]]:
+        """Where the module's text, active or not, has each identifier."""
+        found: dict[str, list[int]] = {}
+        for word in IDENTIFIER.finditer(self.code, self.module.start, self.module.end):
+            if self.code[word.start() - 1] != "'":
+                found.setdefault(word[0], []).append(word.start())
+        return found
+
+    @cached_property
+    def step(self) -> str:
+        """One level of indentation."""
+        pairs = re.findall(r"^([ \t]*)\S.*\bbegin\b.*\n\1([ \t]+)\S", self._body, re.MULTILINE)
+        steps = [step for _, step in pairs]
+        steps = steps or re.findall(r"^([ \t]+)(?:assign|always|wire)\b", self._body, re.MULTILINE)
+        return Counter(steps).most_common(1)[0][0] if steps else "    "
+
+    @cached_property
+    def uses_logic(self) -> bool:
+        """It declares `logic`, so it is SystemVerilog whatever the file is called."""
+        return "logic" in self.mentions
+
+    def line_start(self, offset: int) -> int:
+        return self.text.rfind("\n", 0, offset) + 1
+
+    def line_end(self, offset: int) -> int:
+        """Just past the line's end."""
+        return self.text.find("\n", offset) + 1 or len(self.text)
+
+    def indent_at(self, offset: int) -> str:
+        line = self.text[self.line_start(offset) : offset]
+        return line[: len(line) - len(line.lstrip())]
+
+    def insert_before(self, offset: int, lines: list[str]) -> Replacement:
+        indent, start = self.indent_at(offset), self.line_start(offset)
+        if self.text[start:offset].strip():
+            text = self.newline + self._joined(lines, indent) + indent
+            return Replacement(self.module.path, offset, offset, text)
+        return Replacement(self.module.path, start, start, self._joined(lines, indent))
+
+    def insert_after(self, span: Span, lines: list[str]) -> Replacement:
+        indent, end = self.indent_at(span.start), self.line_end(span.end)
+        if self.code[span.end : end].strip() or "/*" in self.text[span.end : end]:
+            text = self.newline + self._joined(lines, indent) + indent
+            return Replacement(span.path, span.end, span.end, text)
+        return Replacement(span.path, end, end, self._joined(lines, indent))
+
+    def removal(self, span: Span) -> Replacement:
+        """Takes the whole lines, with a trailing comment, if nothing else is on them."""
+        start, end = self.line_start(span.start), self.line_end(span.end)
+        rest = self.text[span.end : end].strip()
+        if self.text[start : span.start].strip() or (rest and not rest.startswith("//")):
+            return Replacement(span.path, span.start, span.end, "")
+        return Replacement(span.path, start, end, "")
+
+    def fitted(self, text: str, offset: int) -> str:
+        """Text that will start at `offset`, with long lines broken and the file's line ends."""
+        column = offset - self.line_start(offset)
+        if "\n" not in text:
+            text = f"\n{self.indent_at(offset)}{self.step}".join(_broken(text, column))
+        return text.replace("\r\n", "\n").replace("\n", self.newline)
+
+    def _joined(self, lines: list[str], indent: str) -> str:
+        """A tab at the start of a line stands for one level of indentation."""
+        text = ""
+        for line in lines:
+            bare = line.lstrip("\t")
+            margin = indent + self.step * (len(line) - len(bare))
+            pieces = [bare] if bare.startswith("//") else _broken(bare, len(margin))
+            text += (margin + f"\n{margin}{self.step}".join(pieces) if bare else "") + "\n"
+        return text.replace("\r\n", "\n").replace("\n", self.newline)
+
+
+def _broken(line: str, column: int) -> list[str]:
+    """Break a long line before its outermost operators."""
+    if column + len(line) <= _LINE_LENGTH or "//" in line or "\n" in line:
+        return [line]
+    pieces, start, previous = [], 0, 0
+    for place in (*(found.start() for found in _BREAK_BEFORE.finditer(line)), len(line)):
+        head = line[:place]
+        if sum(map(head.count, "({[")) != sum(map(head.count, ")}]")):
+            continue
+        if column + place - start > _LINE_LENGTH and previous > start:
+            pieces.append(line[start:previous])
+            start, column = previous + 1, min(column, 12)
+        previous = place
+    return [*pieces, line[start:]]
