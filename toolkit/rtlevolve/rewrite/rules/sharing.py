@@ -82,7 +82,7 @@ def share_operator(module: Module) -> Iterator[Rewrite]:
             first = operand(left, left.signed and expr.op != ">>")
             second = operand(right, right.signed and expr.op not in SHIFTS)
             use = _Use(expr, observed_under(expr), (Addend(first), Addend(second)))
-            kinds.setdefault((expr.op, a.signed), []).append(use)
+            kinds.setdefault((expr.op, left.signed), []).append(use)
     for (op, _), uses in kinds.items():
         noun = "divider" if op in "/%" else "shifter" if op in SHIFTS else "comparator"
         for group in _exclusive(uses, commutes=False):
