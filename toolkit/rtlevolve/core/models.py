@@ -1,5 +1,6 @@
 """A mutator that is a model: slow, paid for, never the same twice, and open to feedback."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, Self, runtime_checkable
 
@@ -77,6 +78,14 @@ class Answer:
     """What the model would have later prompts say."""
 
 
+@dataclass(frozen=True)
+class Feedback:
+    """What came of one edit of a reply."""
+
+    title: str
+    rejection: Rejected | None
+
+
 class ModelError(RtlevolveError):
     """Asking again will not help: a bad key, an unknown model, a quota that is used up."""
 
@@ -88,12 +97,12 @@ class ModelUnavailableError(RtlevolveError):
 
     exit_code = 4
 
-    def __init__(self, cause: str, place: str, wait: float = 0.0, usage: Usage | None = None):
+    def __init__(self, cause: str, place: str, wait: float = 0.0, billed: bool = False) -> None:
         super().__init__(cause, place)
         self.wait = wait
         """Seconds that the endpoint asked us to hold off for."""
-        self.usage = usage or Usage()
-        """What the failed call may have cost."""
+        self.billed = billed
+        """The model may have worked on it, so the call counts toward the caps."""
 
 
 @runtime_checkable
@@ -110,7 +119,7 @@ class ModelMutator(Protocol):
     def prepare(self, request: Request) -> Question:
         """Sends nothing."""
 
-    def follow_up(self, request: Request, answer: Answer, rejection: Rejected) -> Question:
+    def follow_up(self, request: Request, answer: Answer, feedback: Sequence[Feedback]) -> Question:
         """The repair turn: the same conversation, with what went wrong."""
 
     def ask(self, question: Question) -> Answer:

@@ -5,11 +5,11 @@ Like the planner it reads no clock, so the same replies at the same moments give
 
 from collections import Counter, deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from rtlevolve.core.candidate import Rejected
 from rtlevolve.core.edit import Edit
-from rtlevolve.core.models import Usage
+from rtlevolve.core.models import Feedback, Usage
 from rtlevolve.core.protocols import Proposal
 from rtlevolve.search.bandit import Bandit
 from rtlevolve.search.breeding import DUPLICATE, Breeding
@@ -22,7 +22,17 @@ from rtlevolve.search.splitting import from_start, split
 _MOST_BARREN_REPLIES = 12
 _MOST_ADVICE = 8
 _MOST_TALKS = 256
-_NO_EDIT = Rejected("reply", "the reply is empty")
+_EMPTY = Rejected("reply", "the reply is empty")
+# Nothing to mend: the next prompt lists these among the failures.
+_NOT_MISTAKES = {"score", DUPLICATE.stage, FAULT}
+
+
+@dataclass
+class Talk:
+    reply: Answered
+    feedback: list[Feedback] = field(default_factory=list)
+    pending: int = 0
+    """Its edits that have yet to be judged."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +54,9 @@ class Dialogue:
         self.standing = Bandit()
         self.advice: list[str] = []
         self.advice_standing = Bandit()
-        self.repairs: deque[tuple[Answered, Rejected]] = deque()
+        self.repairs: deque[Talk] = deque(maxlen=_MOST_TALKS)
         self._waiting: deque[_Waiting] = deque()
-        self._talks: Recent[Answered] = Recent(_MOST_TALKS)
-        self._followed: Recent[bool] = Recent(_MOST_TALKS)
+        self._talks: Recent[Talk] = Recent(_MOST_TALKS)
         self._barren: Counter[str] = Counter()
 
     @property
@@ -62,22 +71,26 @@ class Dialogue:
         answer, breeding = event.answer, self._breeding
         self.replies = max(self.replies, event.number + 1)
         self.usage += answer.usage
-        self._talks[str(event.number)] = event
+        talk = self._talks[str(event.number)] = Talk(event)
         self.standing.record(event.model, 0.0, self._relative_cost(answer.usage))
         self._note_advice(event)
         parent = breeding.population.member(event.parent)
-        problem, backlog = answer.problem, self.backlog
+        refused = [(Edit((), "A reply"), answer.problem)] if answer.problem else []
         for proposal in answer.proposals:
             waiting = _Waiting(parent, proposal, event.island, event.number)
             if isinstance(attempt := self._attempt(waiting), Attempt):
                 self._waiting.append(waiting)
+                talk.pending += 1
             else:
-                problem = attempt
+                refused.append((proposal[-1], attempt))
                 breeding.tally.duplicates += attempt is DUPLICATE
-        if self.backlog > backlog:
+        breeding.failures.extend(refused)
+        talk.feedback += [Feedback(edit.title, rejection) for edit, rejection in refused]
+        if talk.pending:
             self._barren[event.model] = 0
         else:
-            self._came_to_nothing(event, problem or _NO_EDIT)
+            self._came_to_nothing(event, *refused[-1] if refused else (Edit((), ""), _EMPTY))
+            self._review(talk)
 
     def retired(self, event: Retired) -> None:
         if event.model in self.active:
@@ -97,21 +110,27 @@ class Dialogue:
             if isinstance(attempt, Attempt) and not waiting.parent.banished:
                 self.used += 1
                 return attempt
+            if talk := self._talks.get(str(waiting.talk)):
+                talk.pending -= 1
+                self._review(talk)
         return None
 
     def evaluated(self, event: Evaluated, reward: float) -> None:
         attempt, outcome = event.attempt, event.outcome
         if (talk := self._talks.get(str(attempt.talk))) is None:
             return
-        self.standing.record(talk.model, reward, 0.0)
-        for advice in (*talk.advice_shown, talk.answer.advice):
+        self.standing.record(talk.reply.model, reward, 0.0)
+        for advice in (*talk.reply.advice_shown, talk.reply.answer.advice):
             if advice in self.advice:
                 self.advice_standing.record(advice, reward, 0.0)
-        # A missed bar is no mistake to mend: the next prompt lists it among the failures.
-        if isinstance(outcome, Rejected) and outcome.stage not in ("score", FAULT):
-            if outcome.undecided:
-                self._try_smaller(attempt, talk)
-            self._ask_for_repair(talk, outcome)
+        rejection = outcome if isinstance(outcome, Rejected) else None
+        talk.feedback.append(Feedback(attempt.title, rejection))
+        talk.pending -= 1
+        self._review(talk)
+        if rejection is not None and rejection.undecided:
+            parent = self._breeding.population.member(attempt.parent)
+            for part in split(attempt.proposal, attempt.parent.texts):
+                self._waiting.append(_Waiting(parent, part, attempt.island, talk.reply.number))
 
     def _attempt(self, waiting: _Waiting) -> Attempt | Rejected:
         """A rewrite that discards its parent's edits is proved from the start, without them."""
@@ -126,33 +145,24 @@ class Dialogue:
                 return self._attempt(_Waiting(start, direct, waiting.island, waiting.talk))
         return attempt
 
-    def _try_smaller(self, attempt: Attempt, talk: Answered) -> None:
-        parent = self._breeding.population.member(attempt.parent)
-        for part in split(attempt.proposal, attempt.parent.texts):
-            self._waiting.append(_Waiting(parent, part, attempt.island, talk.number))
-
-    def _came_to_nothing(self, event: Answered, problem: Rejected) -> None:
+    def _came_to_nothing(self, event: Answered, edit: Edit, problem: Rejected) -> None:
         """It counts as a candidate, so that a model that only sends junk still ends the run."""
-        edits = [edit for proposal in event.answer.proposals for edit in proposal]
-        edit = edits[-1] if edits else Edit((), "A reply with no usable edit")
+        title = edit.title if edit.replacements else "A reply with no usable edit"
         self.used += 1
         self._breeding.tally.count(
-            event.seconds, event.model, edit.title, (problem.stage, problem.reason)
+            event.seconds, event.model, title, (problem.stage, problem.reason)
         )
-        if problem is not _NO_EDIT:
-            self._breeding.failures.append((edit, problem))
-        if problem is not _NO_EDIT and problem is not DUPLICATE:
-            self._ask_for_repair(event, problem)
         self._barren[event.model] += 1
         if self._barren[event.model] >= _MOST_BARREN_REPLIES:
             reason = f"its last {_MOST_BARREN_REPLIES} replies held no new edit"
             self.retired(Retired(event.model, reason, event.commits))
 
-    def _ask_for_repair(self, talk: Answered, rejection: Rejected) -> None:
-        key = str(talk.number)
-        if talk.turn < self._breeding.settings.repairs and key not in self._followed:
-            self._followed[key] = True
-            self.repairs.append((talk, rejection))
+    def _review(self, talk: Talk) -> None:
+        """Once all of a reply is judged, a mistake in it earns one more turn."""
+        stages = {item.rejection.stage for item in talk.feedback if item.rejection}
+        may_repair = talk.reply.turn < self._breeding.settings.repairs
+        if talk.pending == 0 and may_repair and stages - _NOT_MISTAKES:
+            self.repairs.append(replace(talk, feedback=list(talk.feedback)))
 
     def _note_advice(self, event: Answered) -> None:
         """Advice costs a little each time it is shown, and earns what those replies earn."""

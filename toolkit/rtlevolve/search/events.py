@@ -58,6 +58,7 @@ class Answered:
     island: int
     turn: int
     """0, or which repair turn this is."""
+    seed: int
     advice_shown: tuple[str, ...]
     answer: Answer
     seconds: float

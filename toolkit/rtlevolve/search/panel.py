@@ -7,12 +7,11 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from rtlevolve.core.candidate import Rejected
 from rtlevolve.core.errors import RtlevolveError, ToolError
-from rtlevolve.core.models import Answer, ModelMutator, ModelUnavailableError, Usage
+from rtlevolve.core.models import Answer, ModelMutator, ModelUnavailableError, Question, Usage
 from rtlevolve.core.protocols import Request
 from rtlevolve.search.breeding import Breeding
-from rtlevolve.search.dialogue import Dialogue
+from rtlevolve.search.dialogue import Dialogue, Talk
 from rtlevolve.search.events import Answered, Billed, Event, Retired
 from rtlevolve.search.ledger import CapReachedError, Ledger
 from rtlevolve.search.member import Member
@@ -30,13 +29,15 @@ class _Call:
     model: ModelMutator
     request: Request
     island: int
-    repair: tuple[Answered, Rejected] | None = None
+    repair: Talk | None = None
 
 
 @dataclass(frozen=True)
 class Returned:
     call: _Call
     outcome: Answer | Exception
+    wasted: Usage
+    """What a call that failed may have cost."""
 
 
 @dataclass
@@ -95,15 +96,15 @@ class Panel:
         line.calls -= 1
         if isinstance(outcome, Answer):
             line.reached, line.failures = True, 0
-            request, turn = call.request, call.repair[0].turn + 1 if call.repair else 0
-            asked = (name, request.parent, call.island, turn, request.advice)
+            request, turn = call.request, call.repair.reply.turn + 1 if call.repair else 0
+            asked = (name, request.parent, call.island, turn, request.seed, request.advice)
             return [Answered(self._dialogue.replies, *asked, outcome, seconds, commits)]
         if isinstance(outcome, CapReachedError):
             return [Retired(name, f"another call would pass the cap on {outcome}", commits)]
         if isinstance(outcome, ModelUnavailableError):
             self._pause(line, outcome)
             self._postponed.append(call)
-            return [Billed(outcome.usage)] if outcome.usage.calls else []
+            return [Billed(returned.wasted)] if returned.wasted.calls else []
         if not line.reached or not isinstance(outcome, RtlevolveError):
             raise outcome
         return [Retired(name, outcome.cause, commits)]
@@ -135,7 +136,7 @@ class Panel:
         line.trouble = error.cause
         line.reached |= error.wait > 0
         if not line.reached and line.failures >= _TRIES_AT_FIRST:
-            raise ToolError(error.cause, error.place, "check that the model is up, and its address")
+            raise ToolError(error.cause, error.place, "check that it works by itself")
         backoff = min(FIRST_PAUSE * 2 ** min(line.failures - 1, 16), _LONGEST_PAUSE)
         line.paused_until = time.monotonic() + max(backoff, error.wait)
         self._breeding.tally.notice(f"{line.model.name} will be asked again: {error.cause}")
@@ -148,9 +149,9 @@ class Panel:
                 self._postponed.remove(call)
                 return call
         for repair in dialogue.repairs:
-            if (talk := repair[0]).model in free:
+            if (talk := repair.reply).model in free:
                 dialogue.repairs.remove(repair)
-                request = Request(talk.parent, self._rng.getrandbits(32), advice=talk.advice_shown)
+                request = Request(talk.parent, talk.seed, advice=talk.advice_shown)
                 return _Call(free[talk.model], request, talk.island, repair)
         if not free:
             return None
@@ -185,27 +186,29 @@ class Panel:
         return min(self._rng.choices(pool, k=2), key=lambda member: member.rank)
 
     def _make(self, call: _Call) -> None:
-        outcome: Answer | Exception
         try:
-            outcome = self._ask(call)
+            returned = self._ask(call, self._ledger.reserve(_question(call)))
         except Exception as error:
-            outcome = error
-        self._deliver(Returned(call, outcome))
+            returned = Returned(call, error, Usage())
+        self._deliver(returned)
 
-    def _ask(self, call: _Call) -> Answer:
-        if call.repair is None:
-            question = call.model.prepare(call.request)
-        else:
-            question = call.model.follow_up(call.request, call.repair[0].answer, call.repair[1])
-        granted, usage = self._ledger.reserve(question), Usage()
+    def _ask(self, call: _Call, question: Question) -> Returned:
+        usage = Usage()
         try:
             if self._closed:
                 raise ToolError("the run has ended")
-            answer = call.model.ask(granted)
+            answer = call.model.ask(question)
             usage = answer.usage
+            return Returned(call, answer, Usage())
         except ModelUnavailableError as error:
-            usage = error.usage
-            raise
+            if error.billed:
+                usage = question.price.usage(question.prompt_tokens, 0, estimated=True)
+            return Returned(call, error, usage)
         finally:
-            self._ledger.settle(granted, usage)
-        return answer
+            self._ledger.settle(question, usage)
+
+
+def _question(call: _Call) -> Question:
+    if call.repair is None:
+        return call.model.prepare(call.request)
+    return call.model.follow_up(call.request, call.repair.reply.answer, call.repair.feedback)

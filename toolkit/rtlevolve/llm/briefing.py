@@ -1,0 +1,68 @@
+"""What a task tells the models. The default suits any text; a task that knows more extends it."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rtlevolve.core.edit import Json, Texts
+from rtlevolve.core.fence import has_markers, marked_blocks
+from rtlevolve.core.protocols import Request
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """`texts[path][start:end]`"""
+
+    path: str
+    start: int
+    end: int
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class Brief:
+    focus: tuple[Excerpt, ...]
+    """All of the source that the model is shown."""
+    facts: Json = field(default_factory=dict)
+    """Variables for the task's templates."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Briefing:
+    task: str = ""
+    """The goal and the rules, where the task has no task.md among its templates."""
+    language: str = ""
+    """For code fences."""
+    templates: Path | None = None
+    """Files here outrank the general ones: task.md, facts.md and nudges.md above all."""
+    indentation_matters: bool = True
+
+    def brief(self, request: Request, rng: random.Random, room: int) -> Brief:
+        """Choose what to show, in about `room` characters."""
+        texts = request.parent.texts
+        paths = [path for path, text in texts.items() if has_markers(text)] or list(texts)
+        if sum(len(texts[path]) for path in paths) <= room:
+            return Brief(tuple(Excerpt(path, 0, len(texts[path])) for path in paths))
+        path = rng.choice(paths)
+        start, end = rng.choice(marked_blocks(path, texts[path]) or [(0, len(texts[path]))])
+        centre = (start + end) // 2 if end - start <= room else rng.randrange(start, end)
+        return Brief((around(texts, Excerpt(path, 0, len(texts[path])), centre, room),))
+
+    def units(self, path: str, text: str) -> Sequence[Excerpt]:
+        """Named parts, such as modules, that a reply may give whole."""
+        return ()
+
+    def clean(self, written: str, texts: Texts) -> str:
+        """A reply's code as the sources can hold it."""
+        return written
+
+
+def around(texts: Texts, within: Excerpt, centre: int, room: int) -> Excerpt:
+    """Whole lines of an excerpt, about `room` characters of them."""
+    text = texts[within.path]
+    start = max(min(centre - room // 2, within.end - room), within.start)
+    end = min(start + room, within.end)
+    start = max(text.rfind("\n", 0, start) + 1, within.start)
+    line_end = text.find("\n", end - 1, min(within.end, end + room))
+    return Excerpt(within.path, start, end if line_end < 0 else line_end + 1, within.name)
