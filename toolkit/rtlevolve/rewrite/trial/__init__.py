@@ -1,0 +1,1 @@
+"""Runs the view of a module on sample values, to suggest facts that the gate then proves."""

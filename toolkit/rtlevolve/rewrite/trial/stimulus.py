@@ -1,0 +1,67 @@
+"""Inputs for trials: random values, corners, the module's own constants, and near-equal pairs."""
+
+import random
+import re
+
+from rtlevolve.rewrite.trial.operators import ones
+from rtlevolve.rewrite.view.dataflow import If, Module, Signal
+
+_RESET_NAME = re.compile("rst|reset", re.IGNORECASE)
+
+
+def resets_of(module: Module) -> dict[Signal, int]:
+    """The inputs that look like resets, each with its active level."""
+    found = {}
+    for test in module.statements:
+        if not isinstance(test, If) or test.guards or not test.process:
+            continue
+        events = [event.signal for _, event in test.process.events]
+        for node in test.condition.walk() if test.process.kind == "clocked" else ():
+            signal = node.signal
+            if signal and signal.direction == "input" and signal.size.value == 1:
+                around = node.parent.parent if node.parent and node.parent.implicit else node.parent
+                low = around is not None and (
+                    around.op in ("!", "~")
+                    or (around.op == "==" and any(arg.written.value == 0 for arg in around.args))
+                )
+                if signal in events or _RESET_NAME.search(signal.name):
+                    found[signal] = int(not low)
+    return found
+
+
+class Stimulus:
+    def __init__(self, module: Module) -> None:
+        self._generator = random.Random(0)
+        self._inputs = [s for s in module.signals if s.direction == "input" and not s.is_array]
+        self._constants = sorted({node.value for node in module.find("const") if node.value})
+        self.resets = resets_of(module)
+
+    def cycle(self, lanes: int, resetting: bool = False) -> dict[Signal, list[int]]:
+        values: dict[Signal, list[int]] = {}
+        for signal in self._inputs:
+            width = signal.size.value
+            peers = [column for other, column in values.items() if other.size.value == width]
+            values[signal] = [
+                self._draw(width, [column[lane] for column in peers]) for lane in range(lanes)
+            ]
+        for signal, level in self.resets.items():
+            # A few lanes are reset again in mid-run.
+            again = (lane < 4 and self._generator.random() < 0.2 for lane in range(lanes))
+            values[signal] = [level if resetting or each else 1 - level for each in again]
+        return values
+
+    def _draw(self, width: int, peers: list[int]) -> int:
+        generator = self._generator
+        kind, bit = generator.randrange(16), 1 << generator.randrange(width)
+        if width <= 3 or kind < 7:
+            return generator.getrandbits(width)
+        if kind < 10 and peers:
+            return generator.choice(peers) ^ (bit if kind > 7 else 0)
+        if kind == 10 and self._constants:
+            return (generator.choice(self._constants) + generator.randint(-1, 1)) & ones(width)
+        corner = generator.choice((0, ones(width), ones(width - 1), 1 << width - 1))
+        if kind < 13:
+            return corner
+        # A run of equal bits in random surroundings makes extreme fields and small numbers.
+        run = ones(generator.randint(1, width)) * bit & ones(width)
+        return corner & run | generator.getrandbits(width) & ~run if kind < 15 else corner ^ bit
