@@ -330,7 +330,7 @@ class _Lowering:
         widths = {pin: len(nets) for pin, nets in cell.outputs.items()}
         initial = [name.initial for name in self._flop_names(cell)]
         signature = digest(cell.kind, dict(cell.parameters), floating, widths, initial)
-        matters = cell.kind[0] != "$" or cell.kind.startswith("$paramod") or cell.kind == SHORTED
+        matters = cell.kind[0] != "$" or cell.kind.startswith("$paramod")
         description = key.rpartition(" ")[0]
         clocks = tuple(
             Domain(self._input_names[bit], bool(cell.number(f"{pin}_POLARITY") >> port & 1))

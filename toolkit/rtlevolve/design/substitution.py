@@ -1,9 +1,10 @@
 """Copies logic, with some of its nodes replaced."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from rtlevolve.design.arithmetic import exact, resize
-from rtlevolve.design.graph import FALSE, RESULT, VARIABLE, Graph, Number, Word
+from rtlevolve.design.graph import AND, FALSE, MUX, RESULT, TRUE, VARIABLE, Graph, Number, Word
 
 
 class Substitution:
@@ -19,6 +20,9 @@ class Substitution:
     def replace(self, old: int, new: int) -> None:
         """Affects only the logic that has not been copied yet."""
         self._copies[old >> 1] = new ^ (old & 1)
+
+    def has_copied(self, literal: int) -> bool:
+        return literal >> 1 in self._copies
 
     def bit(self, literal: int) -> int:
         return self.word((literal,))[0]
@@ -54,3 +58,23 @@ class Substitution:
             bits = resize(copy.bits, len(bits), copy.signed)
         for old, new in zip(result.bits, bits, strict=True):
             self._copies.setdefault(old >> 1, new)
+
+
+def peeled(graph: Graph, word: Word) -> tuple[Word, Word] | None:
+    """The two arms of a word whose every bit is chosen, or masked, by one select."""
+    varying = {bit >> 1 for bit in word if bit > TRUE}
+    votes: Counter[int] = Counter()
+    for number in sorted(varying):
+        kind, a, b, _ = graph.nodes[number]
+        votes.update({a >> 1, b >> 1} if kind == AND else {a >> 1} if kind == MUX else {number})
+    if len(varying) < 2 or (top := votes.most_common(1)[0])[1] < len(varying):
+        return None
+
+    def arm(bit: int, value: int) -> int:
+        kind, *fanins = graph.nodes[bit >> 1]
+        if bit <= TRUE or bit >> 1 == top[0]:
+            return bit if bit <= TRUE else value ^ (bit & 1)
+        fixed = (value ^ (f & 1) if f >> 1 == top[0] else f for f in fanins)
+        return graph.gate(kind, *fixed) ^ (bit & 1)
+
+    return tuple(arm(bit, FALSE) for bit in word), tuple(arm(bit, TRUE) for bit in word)

@@ -85,7 +85,7 @@ def run_cycles(
     """Step the state in the tables. Past its end, the stimulus holds its last row.
 
     `unknown` has no rows for two-valued runs. With `until_true`, return the first cycle in
-    which a watched literal is surely true in some lane, recording only that one; else -1.
+    which a watched literal is surely true in some lane; else -1. The last row of `seen` is reused.
     """
     inputs, words = stimulus.shape[1], values.shape[1]
     scratch = np.empty((following.shape[0], words), np.uint64)
@@ -98,7 +98,7 @@ def run_cycles(
         settle(gates, values)
         if three_valued:
             _spread_unknown(gates, values, unknown)
-        slot, hits = 0 if until_true else cycle, np.uint64(0)
+        slot, hits = min(cycle, seen.shape[0] - 1), np.uint64(0)
         for place in range(watched.shape[0]):
             for w in range(words):
                 value = values[watched[place] >> 1, w] ^ _flip(watched[place])

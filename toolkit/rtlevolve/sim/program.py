@@ -48,18 +48,26 @@ class Program:
 
     def run(self, stimulus: Planes, start: kernel.Table, unknown: Sequence[int] = ()) -> Wave:
         """The variables in `unknown` are x: inputs in every cycle, state at the start."""
-        return self._run(stimulus, start, unknown, len(stimulus), until_true=False)[1]
+        return self._run(stimulus, start, unknown, len(stimulus), rows=len(stimulus))[1]
 
     def first_true(
         self, stimulus: Planes, start: kernel.Table, unknown: Sequence[int], cycles: int
     ) -> tuple[int, int] | None:
         """The cycle and a lane where a watched literal is first true and not x."""
-        cycle, wave = self._run(stimulus, start, unknown, cycles, until_true=True)
+        cycle, wave = self._run(stimulus, start, unknown, cycles, rows=1, until_true=True)
         if cycle < 0:
             return None
         hits = np.bitwise_or.reduce(wave.value[0] & ~wave.unknown[0], axis=0)
         lanes = int.from_bytes(hits.tobytes(), "little")
         return cycle, (lanes & -lanes).bit_length() - 1
+
+    def last(
+        self, stimulus: Planes, start: kernel.Table, unknown: Sequence[int], cycles: int
+    ) -> str:
+        """The first lane in the last cycle: 0, 1 or x for each watched literal."""
+        wave = self._run(stimulus, start, unknown, cycles, rows=1)[1]
+        digits = np.where(wave.unknown[0, :, 0] & 1, 2, wave.value[0, :, 0] & 1)
+        return "".join("01x"[digit] for digit in digits.tolist())
 
     def _run(
         self,
@@ -68,7 +76,8 @@ class Program:
         unknown: Sequence[int],
         cycles: int,
         *,
-        until_true: bool,
+        rows: int,
+        until_true: bool = False,
     ) -> tuple[int, Wave]:
         words = stimulus.shape[2]
         values = self.table(words)
@@ -78,7 +87,7 @@ class Program:
             doubts[[row for row, bit in enumerate(self._variables, 1) if bit in doubtful]] = (
                 ALL_LANES
             )
-        shape = (1 if until_true else cycles, len(self.watched), words)
+        shape = (rows, len(self.watched), words)
         wave = Wave(np.zeros(shape, np.uint64), np.zeros(shape, np.uint64))
         cycle = kernel.run_cycles(
             self.gates,

@@ -1,0 +1,178 @@
+"""The gate: is a rewrite equivalent to its original? Unproved means rejected."""
+
+import functools
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rtlevolve.core.edit import Json
+from rtlevolve.core.errors import InputError
+from rtlevolve.design.clocking import Clocking
+from rtlevolve.design.design import Design
+from rtlevolve.design.machine import Machine, build_machine
+from rtlevolve.design.slang import parse
+from rtlevolve.verify import screen
+from rtlevolve.verify.hints import Hints
+from rtlevolve.verify.logic.ladder import Ladder
+from rtlevolve.verify.logic.problem import Holds, OutOfTimeError, Workspace
+from rtlevolve.verify.product import Product, Side
+from rtlevolve.verify.relation import Relation, relate
+from rtlevolve.verify.sequential.facts import (
+    Facts,
+    matched_facts,
+    with_correspondences,
+    with_ranges,
+)
+from rtlevolve.verify.sequential.induction import Induction, Suspect
+from rtlevolve.verify.sequential.reachability import by_reachability
+from rtlevolve.verify.trials import Trials
+from rtlevolve.verify.verdict import (
+    Assumptions,
+    Different,
+    Proved,
+    Refused,
+    Trace,
+    Undecided,
+    Verdict,
+)
+
+
+@dataclass(frozen=True)
+class Pair:
+    product: Product
+    relation: Relation
+    hints: Hints
+
+    @functools.cached_property
+    def trials(self) -> Trials:
+        return Trials(self.product, self.relation)
+
+
+def refute(
+    gold: Design, gate: Design, clocking: Clocking, hints: Json | None = None
+) -> Different | Refused | None:
+    """The screen and a short simulation. None is no proof of anything."""
+    found = _screened(gold, gate, clocking, Hints.from_json(hints or {}))
+    return None if isinstance(found, Pair) else found
+
+
+def check(
+    gold: Design,
+    gate: Design,
+    clocking: Clocking,
+    hints: Json | None = None,
+    seconds: float = 30,
+    earlier: Sequence[Trace] = (),
+) -> Verdict:
+    """`earlier` holds counterexamples to other rewrites, which are tried before any proof."""
+    began = time.monotonic()
+    pair = _screened(gold, gate, clocking, Hints.from_json(hints or {}))
+    if not isinstance(pair, Pair):
+        return pair
+    if found := next(filter(None, map(pair.trials.repeat, earlier)), None):
+        return found
+    outcome = decide(pair, seconds)
+    if not isinstance(outcome, Holds):
+        return outcome
+    engines = tuple(sorted(outcome.engines, key=str.lower)) or ("structure",)
+    return Proved(engines, round(time.monotonic() - began, 3), _assumptions(gold, pair))
+
+
+def pair_up(
+    gold: Machine, gate: Machine, clocking: Clocking, hints: Hints, kept: Sequence[str] = ()
+) -> Pair | Different | Refused:
+    if found := screen.screen_ports(gold, gate) or screen.screen_kept(kept, gold, gate):
+        return found
+    sides = [Side(machine, [*machine.ports, *kept]) for machine in (gold, gate)]
+    if refused := screen.screen_structure(*sides):
+        return refused
+    product = Product(sides[0], sides[1], clocking, kept)
+    return Pair(product, relate(product, hints), hints)
+
+
+def decide(pair: Pair, seconds: float) -> Holds | Different | Refused | Undecided:
+    """Climb the ladder of provers, replaying whatever they suspect."""
+    space = Workspace(pair.product.graph, time.monotonic() + seconds)
+    induction = Induction(pair.product, pair.relation, Ladder(space))
+    try:
+        for outcome in _attempts(pair, induction, space):
+            if isinstance(outcome, Suspect):
+                found = pair.trials.replay(outcome.power_up, outcome.steps)
+                return found or Undecided(pair.trials.doubt or "a counterexample did not replay")
+            if outcome:
+                return outcome
+        space.seconds_left()
+        timed_out = induction.hard != "" or space.seconds_left() < seconds / 2
+    except OutOfTimeError:
+        timed_out = True
+    except (MemoryError, InputError):
+        return Undecided(f"the proof of {induction.pending} outgrew its memory limit")
+    part = induction.hard or induction.pending
+    limit = f" within {seconds:g} s" * timed_out
+    return Undecided(
+        pair.trials.doubt or f"{part} was neither proved nor refuted{limit}", timed_out
+    )
+
+
+def _attempts(
+    pair: Pair, induction: Induction, space: Workspace
+) -> Iterator[Holds | Suspect | Different | Refused | None]:
+    product, relation = pair.product, pair.relation
+    matched = matched_facts(product, relation)
+    if not product.following:
+        yield induction.prove(matched, 1, thorough=True) or induction.search(matched, 1)
+        return
+
+    def attempt(facts: Facts, depth: int, *, thorough: bool = False) -> Holds | Suspect | None:
+        outcome = induction.prove(facts, depth, thorough=thorough)
+        name = "induction" if depth == 1 else f"{depth}-step induction"
+        return Holds(outcome.engines | {name}) if isinstance(outcome, Holds) else outcome
+
+    proved = matched.copy()
+    yield attempt(proved, 1)
+    if induction.hard:
+        yield attempt(matched.copy(), 1, thorough=True)
+    yield induction.search(proved, 2)
+    bounded = with_ranges(matched, product, pair.hints)
+    if bounded.bounds:
+        yield attempt(bounded.copy(), 1)
+    yield pair.trials.held()
+    yield attempt(bounded.copy(), 2)
+    guessed = with_correspondences(bounded, product, relation)
+    proved = guessed.copy()
+    yield attempt(proved, 1)
+    for depth in (3, 5):
+        yield attempt(bounded.copy(), depth)
+    yield attempt(guessed.copy(), 2)
+    reduced = induction.reduced(proved, {state: state for state in product.following})
+    yield by_reachability(product, relation, reduced, space.seconds_left())
+
+
+def _screened(
+    gold: Design, gate: Design, clocking: Clocking, hints: Hints
+) -> Pair | Different | Refused:
+    original = build_machine(gold)
+    try:
+        if refused := screen.screen_text(gold, gate):
+            return refused
+        rewrite = build_machine(gate)
+    except InputError as error:
+        return Refused(f"{error.place}: {error.cause}" if error.place else error.cause)
+    pair = pair_up(original, rewrite, clocking, hints, screen.kept_signals(gold, original))
+    if not isinstance(pair, Pair):
+        return pair
+    found = pair.trials.random() or screen.screen_declared_values(pair.product, pair.relation)
+    return found or pair
+
+
+def _assumptions(gold: Design, pair: Pair) -> Assumptions:
+    parameters = [p for p in parse(gold).top.body.parameters if not p.isLocalParam]
+    return Assumptions(
+        gold.top,
+        {p.name: str(p.value if hasattr(p, "value") else p.targetType.type) for p in parameters},
+        dict(gold.defines),
+        pair.product.clocking.describe(),
+        pair.relation.notes,
+        tuple(dict.fromkeys(b.description for b in pair.product.gold.live.boundaries.values())),
+        pair.relation.new_power_up_states,
+    )

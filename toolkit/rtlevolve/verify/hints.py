@@ -1,0 +1,58 @@
+"""Hints: a register map and ranges. They only suggest what to try; each is proved before use."""
+
+import ast
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+from rtlevolve.core.edit import Json
+from rtlevolve.core.errors import InputError
+from rtlevolve.design.arithmetic import constant, exact, shape_of
+from rtlevolve.design.graph import Graph, Number, Operator
+from rtlevolve.verify.product import Side
+
+_OPERATORS: dict[type, Operator] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*"}
+_FORM = 'write {"registers": {"p": "ra * rb"}, "ranges": {"acc": [-512, 511]}}'
+
+
+@dataclass(frozen=True)
+class Hints:
+    registers: Mapping[str, str] = field(default_factory=dict)
+    """A register of either side, and what it holds in terms of the other side's signals."""
+    ranges: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    """A register of either side, and its least and greatest value after reset."""
+
+    @classmethod
+    def from_json(cls, given: Json) -> Self:
+        """Other keys are ignored: an edit's hints may be meant for others too."""
+        registers, ranges = given.get("registers", {}), given.get("ranges", {})
+        if not isinstance(registers, Mapping) or not isinstance(ranges, Mapping):
+            raise InputError("the hints have the wrong form", fix=_FORM)
+        for name, text in registers.items():
+            if not isinstance(text, str):
+                raise InputError(f"the hint for register '{name}' is not text", fix=_FORM)
+        for name, ends in ranges.items():
+            if not isinstance(ends, list | tuple) or [type(end) for end in ends] != [int, int]:
+                raise InputError(f"the range of '{name}' is not two whole numbers", fix=_FORM)
+        return cls(dict(registers), {name: (low, high) for name, (low, high) in ranges.items()})
+
+
+def hinted_value(graph: Graph, side: Side, text: str) -> Number | None:
+    """Signals and integers joined by +, - and *; `signed(name)` reads two's complement."""
+
+    def value(node: ast.expr) -> Number:
+        match node:
+            case ast.BinOp(left, operator, right) if type(operator) in _OPERATORS:
+                return exact(graph, _OPERATORS[type(operator)], value(left), value(right))
+            case ast.UnaryOp(ast.USub(), operand):
+                return exact(graph, "-", Number((), False), value(operand))
+            case ast.Constant(int(number)):
+                return Number(constant(number, shape_of(number, number)[0]), False)
+            case ast.Call(ast.Name("signed"), [operand], []):
+                return Number(value(operand).bits, True)
+        return Number(side.signals[ast.unparse(node)], False)
+
+    try:
+        return value(ast.parse(text.replace("$signed", "signed"), mode="eval").body)
+    except (SyntaxError, ValueError, KeyError, RecursionError):
+        return None

@@ -1,0 +1,1 @@
+"""Provers for logic without state."""

@@ -1,0 +1,134 @@
+"""Decides a problem with the logic engines, cheapest first."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import replace
+
+from rtlevolve.design.graph import RESULT, VARIABLE, Word
+from rtlevolve.design.solver import Solver
+from rtlevolve.verify.logic.abc_sweep import by_abc
+from rtlevolve.verify.logic.exhaustive import by_enumeration
+from rtlevolve.verify.logic.problem import Answer, Engine, Fails, Holds, Problem, Workspace
+from rtlevolve.verify.logic.sat import by_sat
+from rtlevolve.verify.logic.signatures import Signatures, satisfying
+from rtlevolve.verify.logic.split import best_split
+from rtlevolve.verify.logic.sweep import Sweep
+
+QUICK: Sequence[Engine] = (by_enumeration, by_sat)
+THOROUGH: Sequence[Engine] = (
+    functools.partial(by_enumeration, most_work=1 << 32),
+    functools.partial(by_sat, conflicts=20_000),
+    by_abc,
+    functools.partial(by_enumeration, most_work=1 << 36),
+    functools.partial(by_sat, conflicts=10_000_000),
+)
+_MOST_SPLITS = 64
+
+
+class Ladder:
+    """Remembers each shape of problem that it has settled, so an array costs one cell's proof."""
+
+    def __init__(self, space: Workspace) -> None:
+        self.space = space
+        self._settled: dict[tuple[object, ...], Holds | None] = {}
+        self._support = functools.cache(lambda bit: frozenset(space.graph.support([bit])))
+        self._splits_left = 0
+
+    def decide(self, left: Word, right: Word, assumed: Word, *, thorough: bool) -> Answer:
+        if left == right:
+            return Holds()
+        problem = Problem(self.space, left, right)
+        variables = {2 * number for number in problem.nodes}
+        # Dropping an assumption is sound, and those about other inputs only get in the way.
+        related = (bit for bit in assumed if not variables.isdisjoint(self._support(bit)))
+        problem = replace(problem, assumed=tuple(related))
+        shape = (thorough, _shape(problem))
+        if shape in self._settled:
+            return self._settled[shape]
+        self._splits_left = _MOST_SPLITS
+        answer = self._decide(problem, 1.0, thorough)
+        if not isinstance(answer, Fails):
+            self._settled[shape] = answer
+        return answer
+
+    def _decide(self, problem: Problem, growth: float, thorough: bool) -> Answer:
+        if problem.left == problem.right:
+            return Holds()
+        signatures = self._signatures(problem)
+        if signatures is None:
+            return Holds(frozenset({"SAT"}))
+        if lanes := signatures.where((*problem.assumed, problem.differs)):
+            return Fails(signatures.true_variables((*problem.assumed, problem.differs), lanes))
+        sweep = Sweep(problem, signatures)
+        answer = sweep.by_algebra(problem.left, problem.right)
+        for simplify in (sweep.tighten, sweep.merge):
+            if answer is None:
+                simplify()
+                if sweep.problem is not problem:
+                    problem = sweep.problem
+                    same = problem.left == problem.right
+                    answer = Holds() if same else sweep.by_algebra(problem.left, problem.right)
+        answer = answer or self._search(problem, growth, thorough)
+        return Holds(answer.engines | sweep.engines) if isinstance(answer, Holds) else answer
+
+    def _search(self, problem: Problem, growth: float, thorough: bool) -> Answer:
+        """Cases that shrink the problem come before SAT, and those that grow it come after."""
+        has_products = any(
+            operation.operator == "*"
+            for operation in problem.operations(problem.cones[0] ^ problem.cones[1])
+        )
+        if not has_products and (answer := _first(QUICK, problem)):
+            return answer
+        share, cases = (self._splits_left and best_split(problem)) or (2.0, [])
+        if has_products and share > 1.05 and (answer := _first(QUICK, problem)):
+            return answer
+        if not cases or share > 1.7 or growth * share > 2.5:
+            return _first(THOROUGH if thorough else (), problem)
+        self._splits_left -= 1
+        engines = frozenset({"case splits"})
+        for case in cases:
+            answer = self._decide(case, growth * max(share, 1), thorough)
+            if not isinstance(answer, Holds):
+                return answer
+            engines |= answer.engines
+        return Holds(engines)
+
+    def _signatures(self, problem: Problem) -> Signatures | None:
+        """None if the assumptions contradict one another."""
+        space = self.space
+        if space.signatures.where(problem.assumed).bit_count() >= 128:
+            return space.signatures
+        solver = Solver(space.graph)
+        possible = space.satisfiable(solver, problem.assumed, 2000)
+        if possible:
+            return satisfying(space.graph, problem.assumed, solver.true_variables())
+        return None if possible is False else space.signatures
+
+
+def _first(engines: Sequence[Engine], problem: Problem) -> Answer:
+    return next(filter(None, (engine(problem) for engine in engines)), None)
+
+
+def _shape(problem: Problem) -> tuple[object, ...]:
+    """The problem with its nodes numbered afresh: equal shapes are the same question."""
+    graph = problem.graph
+    roots = (problem.left, problem.right, problem.assumed)
+    nodes = graph.cone(bit for word in roots for bit in word)
+    names = {number: 2 * place for place, number in enumerate([0, *nodes])}
+
+    def renamed(word: Word) -> Word:
+        return tuple([names[bit >> 1] ^ (bit & 1) for bit in word])
+
+    shape: list[object] = [*map(renamed, roots)]
+    operations: dict[int, int] = {}
+    for number in nodes:
+        kind, a, b, c = graph.nodes[number]
+        if kind != RESULT:
+            shape.append(kind if kind == VARIABLE else (kind, renamed((a, b, c))))
+            continue
+        if b not in operations:
+            operator, left, right, *_ = graph.operations[b]
+            operations[b] = len(operations)
+            shape.append((operator, renamed(left.bits), left.signed, renamed(right.bits), right[1]))
+        shape.append((kind, operations[b], c))
+    return tuple(shape)

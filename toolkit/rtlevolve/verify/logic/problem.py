@@ -1,0 +1,109 @@
+"""The question that every logic engine is asked, and its answers."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from rtlevolve.design.graph import RESULT, Graph, Operation, Word
+from rtlevolve.design.solver import Solver
+from rtlevolve.design.substitution import Substitution
+from rtlevolve.verify.logic.signatures import Signatures
+
+
+class OutOfTimeError(Exception):
+    """Unwinds a proof whose time is up. The gate turns it into Undecided."""
+
+
+@dataclass(frozen=True)
+class Holds:
+    engines: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Fails:
+    true_variables: frozenset[int]
+
+
+Answer = Holds | Fails | None
+"""None is no answer."""
+
+
+@dataclass
+class Workspace:
+    """What all the questions about one pair of designs share."""
+
+    graph: Graph
+    deadline: float
+    words: defaultdict[int, set[Word]] = field(default_factory=lambda: defaultdict(set))
+    """Words that a designer named, where both sides may meet, by the node of one of their bits."""
+
+    @cached_property
+    def signatures(self) -> Signatures:
+        return Signatures(self.graph)
+
+    def name(self, words: Iterable[Word]) -> None:
+        for word in words:
+            if node := next((bit >> 1 for bit in word[len(word) // 2 :] + word if bit > 1), 0):
+                self.words[node].add(word)
+
+    def seconds_left(self) -> float:
+        left = self.deadline - time.monotonic()
+        if left <= 0:
+            raise OutOfTimeError
+        return left
+
+    def satisfiable(self, solver: Solver, literals: Iterable[int], conflicts: int) -> bool | None:
+        literals = list(literals)
+        for spent in range(0, conflicts, 5000):
+            self.seconds_left()
+            if (answer := solver.satisfiable(literals, min(5000, conflicts - spent))) is not None:
+                return answer
+        return None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Is `left` equal to `right` whenever all of `assumed` are true?"""
+
+    space: Workspace
+    left: Word
+    right: Word
+    assumed: Word = ()
+
+    @property
+    def graph(self) -> Graph:
+        return self.space.graph
+
+    @cached_property
+    def differs(self) -> int:
+        return self.graph.differ(self.left, self.right)
+
+    @cached_property
+    def cones(self) -> tuple[frozenset[int], frozenset[int]]:
+        return frozenset(self.graph.cone(self.left)), frozenset(self.graph.cone(self.right))
+
+    @cached_property
+    def nodes(self) -> list[int]:
+        return sorted(self.cones[0] | self.cones[1])
+
+    def operations(self, nodes: Iterable[int]) -> list[Operation]:
+        graph = self.graph
+        indices = {graph.nodes[n][2] for n in nodes if graph.nodes[n][0] == RESULT}
+        return [graph.operations[index] for index in sorted(indices)]
+
+    def named_words(self, nodes: Iterable[int]) -> list[Word]:
+        words = self.space.words
+        return sorted(word for node in nodes if node in words for word in words[node])
+
+    def about(self, left: Word, right: Word) -> "Problem":
+        return replace(self, left=left, right=right)
+
+    def substituted(self, substitution: Substitution) -> "Problem":
+        changed = self.about(substitution.word(self.left), substitution.word(self.right))
+        self.space.name(map(substitution.word, self.named_words(self.nodes)))
+        return changed
+
+
+Engine = Callable[[Problem], Answer]

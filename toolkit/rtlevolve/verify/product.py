@@ -1,0 +1,169 @@
+"""Two designs side by side in one graph, with the same inputs, and what must agree."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+
+from rtlevolve.design.arithmetic import inverted
+from rtlevolve.design.clocking import Clocking
+from rtlevolve.design.graph import FALSE, TRUE, Graph, Word
+from rtlevolve.design.model import Domain, Flop, Free, Freedom, Live, Machine
+from rtlevolve.design.operators import Value
+from rtlevolve.design.substitution import Substitution
+
+
+class Watch(Enum):
+    PORT = "port"
+    KEPT = "kept"
+    """A signal that frozen text uses."""
+    BOUNDARY = "boundary"
+    """What goes into a boundary. It may hold state, so this counts during reset too."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    watch: Watch
+    name: str
+    gold: Value
+    gate: Value
+    goals: tuple[tuple[Word, Word], ...]
+    """Pairs that are all equal just when the rewrite gives what the original defines."""
+
+
+class Side:
+    def __init__(self, machine: Machine, names: Collection[str]) -> None:
+        self.machine = machine
+        self.live: Live = machine.live(names)
+        self.flops: dict[int, Flop] = {}
+        """By their state variable in the product."""
+        self.copy: Substitution
+
+    @cached_property
+    def registers(self) -> Mapping[str, Mapping[int, int]]:
+        """State variables by register and declared index, least significant first."""
+        registers: dict[str, dict[int, int]] = {}
+        for state, flop in sorted(self.flops.items(), key=lambda item: item[1].position):
+            name = flop.register + " (is x)" * flop.tracks_unknown
+            registers.setdefault(name, {})[flop.index] = state
+        return registers
+
+    def value(self, name: str) -> Value:
+        machine = self.machine
+        return Value(self.copy.word(machine.signals[name]), self.copy.word(machine.unknown[name]))
+
+    @cached_property
+    def signals(self) -> Mapping[str, Word]:
+        """The low bits of each named signal, as far as something watched depends on them."""
+        signals = {}
+        for name, bits in self.machine.signals.items():
+            used = [*map(self.copy.has_copied, bits), False].index(False)
+            if any(bit > TRUE for bit in bits[:used]):
+                signals[name] = self.copy.word(bits[:used])
+        return signals
+
+
+class Product:
+    """A step is one clock cycle; with several clock domains, any set of their edges.
+
+    Both sides must have the same ports and the same live boundaries.
+    """
+
+    def __init__(self, gold: Side, gate: Side, clocking: Clocking, kept: Collection[str]) -> None:
+        graph = self.graph = Graph()
+        self.gold, self.gate, self.clocking = gold, gate, clocking
+        machine = gold.machine
+        self.ports = {name: graph.variables(len(bits)) for name, bits in machine.inputs.items()}
+        keys = dict.fromkeys([*gold.live.free, *gate.live.free])
+        self.free: dict[Free, int] = {key: graph.variable() for key in keys}
+        self.ticks: dict[str, int] = {}
+        self.following: dict[int, int] = {}
+        """The next state of each state variable."""
+        self.declared: dict[int, int] = {}
+        domains = sorted({flop.domain for side in (gold, gate) for flop in side.live.flops})
+        self.clocks = list(dict.fromkeys(domain.clock for domain in domains))
+        self.half_cycles = len(domains) > len(self.clocks)
+        edges = self._edges(domains)
+        for side in (gold, gate):
+            self._add_state(side)
+        for side in (gold, gate):
+            self._add_logic(side, edges)
+        self.comparisons = [
+            *(self._compare(Watch.PORT, n, gold.value(n), gate.value(n)) for n in machine.ports),
+            *(self._compare(Watch.KEPT, n, gold.value(n), gate.value(n)) for n in kept),
+            *map(self._compare_boundary, gold.live.boundaries),
+        ]
+        self.reset_steps = clocking.reset_cycles * (1 + self.half_cycles)
+        self.during_reset = dict.fromkeys(self.ticks.values(), TRUE)
+        for reset in clocking.resets:
+            self.during_reset[self.input_bit(reset.name)] = reset.active
+
+    @cached_property
+    def inputs(self) -> Word:
+        ports = (bit for bits in self.ports.values() for bit in bits)
+        return (*ports, *self.free.values(), *self.ticks.values())
+
+    def input_bit(self, name: str) -> int:
+        return self.gold.copy.bit(self.gold.machine.input_bits[name])
+
+    def free_bits(self, *reasons: Freedom) -> Word:
+        return tuple(bit for key, bit in self.free.items() if key.why in reasons)
+
+    def mismatch(self, comparison: Comparison) -> int:
+        return self.graph.any(self.graph.differ(*goal) for goal in comparison.goals)
+
+    def any_mismatch(self, after_reset: int, watches: Collection[Watch] = tuple(Watch)) -> int:
+        return self.graph.any(
+            self.graph.and_(self.mismatch(c), TRUE if c.watch is Watch.BOUNDARY else after_reset)
+            for c in self.comparisons
+            if c.watch in watches
+        )
+
+    def _edges(self, domains: list[Domain]) -> dict[Domain, int]:
+        """When each domain ticks. Clocks are unrelated, and one clock's edges alternate."""
+        graph, edges = self.graph, {}
+        for clock in self.clocks:
+            tick = TRUE
+            if len(self.clocks) > 1:
+                tick = self.ticks[clock] = graph.variable()
+            edges[Domain(clock, True)] = edges[Domain(clock, False)] = tick
+            if self.half_cycles:
+                high = graph.variable()
+                self.following[high], self.declared[high] = graph.xor(high, tick), FALSE
+                edges[Domain(clock, True)] = graph.and_(tick, high ^ 1)
+                edges[Domain(clock, False)] = graph.and_(tick, high)
+        return {domain: edges[domain] for domain in domains}
+
+    def _add_state(self, side: Side) -> None:
+        shared = {bit: self.free[key] for key, bit in side.live.free.items()}
+        for name, bits in side.machine.inputs.items():
+            shared.update(zip(bits, self.ports[name], strict=True))
+        for flop in side.live.flops:
+            state = shared[flop.state] = self.graph.variable()
+            side.flops[state] = flop
+            if flop.initial is not None:
+                self.declared[state] = flop.initial
+        side.copy = Substitution(side.machine.graph, shared, into=self.graph)
+
+    def _add_logic(self, side: Side, edges: Mapping[Domain, int]) -> None:
+        loaded = side.copy.word(flop.loaded for flop in side.flops.values())
+        held = side.copy.word(flop.held for flop in side.flops.values())
+        for (state, flop), new, old in zip(side.flops.items(), loaded, held, strict=True):
+            self.following[state] = self.graph.mux(edges[flop.domain], old, new)
+
+    def _compare_boundary(self, key: str) -> Comparison:
+        gold, gate = (
+            Value(side.copy.word(boundary.inputs), side.copy.word(boundary.unknown))
+            for side in (self.gold, self.gate)
+            for boundary in [side.live.boundaries[key]]
+        )
+        return self._compare(Watch.BOUNDARY, self.gold.live.boundaries[key].description, gold, gate)
+
+    def _compare(self, watch: Watch, name: str, gold: Value, gate: Value) -> Comparison:
+        def where_defined(word: Word) -> Word:
+            return tuple(map(self.graph.and_, word, inverted(gold.unknown)))
+
+        values = where_defined(gold.bits), where_defined(gate.bits)
+        no_new_x = (FALSE,) * len(gate.unknown), where_defined(gate.unknown)
+        goals = tuple(goal for goal in (values, no_new_x) if goal[0] != goal[1])
+        return Comparison(watch, name, gold, gate, goals)

@@ -1,0 +1,56 @@
+"""Runs both designs on random inputs, to learn how their registers are related."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rtlevolve.design.graph import Word
+from rtlevolve.design.model import Freedom
+from rtlevolve.sim.bits import ALL_LANES, Planes
+from rtlevolve.sim.program import Program
+from rtlevolve.sim.stimulus import random_stimulus, rarely, uniform
+from rtlevolve.verify.product import Product
+
+_CYCLES = 96
+
+
+def stimulus_for(product: Product, cycles: int, words: int, seed: int) -> Planes:
+    """Values for `product.inputs`, reset first."""
+    generator = np.random.default_rng([seed, 1])
+    cycles += product.reset_steps
+    clocking = replace(product.clocking, reset_cycles=product.reset_steps)
+    ports = random_stimulus(product.gold.machine, clocking, cycles, words, seed)
+    free = uniform(generator, cycles, len(product.free), words)
+    for row, key in enumerate(product.free):
+        if key.why in (Freedom.PULSE, Freedom.GLITCH):
+            free[:, row] = rarely(generator, cycles, words) if key.why is Freedom.PULSE else 0
+    ticks = uniform(generator, cycles, len(product.ticks), words)
+    ticks[: product.reset_steps] = ALL_LANES
+    return np.concatenate([*(ports[name] for name in product.ports), free, ticks], axis=1)
+
+
+def sample(product: Product, watched: Word, *, from_zero: bool) -> dict[int, int]:
+    """Each literal's values, over cycles and lanes, as one integer.
+
+    From zero, every cycle after reset counts. Otherwise the two sides power up unrelated, and
+    only late cycles count: what agrees then has been flushed, whatever it held before.
+    """
+    stimulus = stimulus_for(product, _CYCLES, 2, seed=0)
+    start = uniform(np.random.default_rng(0), len(product.following), 2)
+    for row, state in enumerate(product.following):
+        if from_zero or state in product.declared:
+            start[row] = ALL_LANES if product.declared.get(state) else 0
+    watched = tuple(dict.fromkeys((0, 1, *watched)))
+    program = Program(product.graph, product.inputs, product.following, watched)
+    seen = program.run(stimulus, start).value[-_CYCLES if from_zero else -_CYCLES // 2 :]
+    rows = np.ascontiguousarray(seen.swapaxes(0, 1))
+    return {bit: int.from_bytes(row.tobytes()) for bit, row in zip(watched, rows, strict=True)}
+
+
+def disagreement(samples: dict[int, int], left: Sequence[int], right: Sequence[int]) -> int:
+    """The samples in which two words differ."""
+    found = 0
+    for a, b in zip(left, right, strict=True):
+        found |= samples[a] ^ samples[b]
+    return found

@@ -1,0 +1,1 @@
+"""Provers that reason over clock cycles."""
