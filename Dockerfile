@@ -5,8 +5,6 @@ FROM mambaorg/micromamba:2.3.2 AS micromamba
 
 FROM debian:12-slim
 
-# Debian keeps only the newest build of each package, so a pin would soon fail to install.
-# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
         ca-certificates g++ git iverilog libpython3.11 make patch perl python3 python3-venv \

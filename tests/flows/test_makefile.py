@@ -85,7 +85,7 @@ def test_a_source_saved_during_the_run_means_a_new_run():
 
 
 def test_other_flags_mean_a_new_run():
-    flags = "RTLEVOLVE_FLAGS=-G \"MASK=8'hff\""
+    flags = 'RTLEVOLVE_FLAGS=-G "MASK=8\'hff"'
     make()
     assert make(flags) == ["8 optimize --top top -G MASK=8'hff --out rtlevolve-out"]
     assert make(flags) == []

@@ -59,7 +59,9 @@ def test_git_am_makes_one_commit_of_each_idea_with_its_whole_message():
         "area -7.4% (108 -> 100 µm²)",
         "delay +8.0%",
         "power -7.4%",
-        "unit at its defaults; W=1; W=9: by SAT",
+        "unit at W=4, and with W=1; W=9 (by SAT)",
+        "held starts as the low bits",
+        "can power up in a state that the original could not",
         "clock clk (rising), no reset",
         "held narrowed from 8 to 4 bits",
     ):

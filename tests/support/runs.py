@@ -8,10 +8,13 @@ from pathlib import Path
 from rtlevolve.core.candidate import Accepted, Candidate, Rejected, Score, Step
 from rtlevolve.core.edit import Edit, Replacement
 from rtlevolve.design.clocking import find_clocking
+from rtlevolve.design.parameters import adjustable
 from rtlevolve.design.sources import Sources, load_design
 from rtlevolve.review.deliver import deliver
 from rtlevolve.review.folder import claim_folder
+from rtlevolve.review.proofs import proof_record
 from rtlevolve.review.run import Run
+from rtlevolve.verify.verdict import Assumptions, Proved
 
 UNIT = """\
 // Three things to mend.
@@ -106,6 +109,12 @@ def details(lines):
     return {"lines": lines}
 
 
+def claimed(design):
+    """No prover made this, which is what `verify` must not be taken in by."""
+    start = ("held starts as the low bits of the original's",)
+    return Proved(("SAT",), 0, Assumptions(design.top, adjustable(design), {}, "", start, (), True))
+
+
 def make_run(files=None, changes=(SHARE, SHIFT, NARROW), points=(), prices=PRICES, **fields):
     """Write `files` under the working folder, and the run to ./run. Returns the result."""
     files = {"rtl/unit.v": UNIT} if files is None else files
@@ -113,14 +122,13 @@ def make_run(files=None, changes=(SHARE, SHIFT, NARROW), points=(), prices=PRICE
         Path(name).parent.mkdir(parents=True, exist_ok=True)
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     design = load_design(Sources(files=list(files)), fields.pop("top", None))
-    clocking = find_clocking(design).to_json()
-    proofs = [
-        {"top": design.top, "parameters": values, "clocking": clocking, "statement": "by SAT"}
-        for values in fields.pop("parameter_sets", [{}])
-    ]
+    clocking = find_clocking(design)
+    variants = map(design.with_parameters, fields.pop("parameter_sets", [{}]))
+    proofs = [proof_record(variant, clocking, claimed(variant)) for variant in variants]
     evaluator = PriceList(prices, proofs)
     start = evaluator.start(design.texts)
     best = evaluator.after(start, *changes)
     front = tuple(evaluator.after(start, *point) for point in points)
     with claim_folder(Path("run"), files) as folder:
-        return deliver(Run(design, clocking, start, best, front, **fields), evaluator, folder, None)
+        run = Run(design, clocking.to_json(), start, best, front, **fields)
+        return deliver(run, evaluator, folder, None)

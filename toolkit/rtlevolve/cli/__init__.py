@@ -17,6 +17,9 @@ BROKEN = 4
 # Each name is a module of this package that defines a click command of the same name.
 # The summaries stand here so that --help imports none of them.
 COMMANDS: dict[str, str] = {
+    "review": "Walk through a run's patches, and choose among them.",
+    "apply": "Write a run's patches into your sources, or undo that.",
+    "verify": "Prove a run's patches again, from its folder alone.",
     "doctor": "Say which tools are found.",
 }
 

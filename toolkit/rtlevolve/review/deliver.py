@@ -163,16 +163,23 @@ def _patches(run: Run, ideas: Sequence[Idea], chain: Chain) -> list[Patch]:
             added=added,
             removed=removed,
             needs=[earlier + 1 for earlier in needed[index]],
-            proofs=[
-                Proof.model_validate(proof)
-                for step in idea.steps
-                for proof in step.evidence.get("proofs", ())
-            ],
+            proofs=_proofs(idea),
             registers=register_changes(run.design, idea.before, idea.after),
             generator_sources=_distinct(generator_sources(idea.before, idea.after)),
         )
         patches.append(patch)
     return patches
+
+
+def _proofs(idea: Idea) -> list[Proof]:
+    """A patch claims a module's values only where each step that lists the module holds."""
+    steps = [list(map(Proof.model_validate, s.evidence.get("proofs", ()))) for s in idea.steps]
+
+    def holds_throughout(claim: Proof) -> bool:
+        listed = ([proof.values for proof in step if proof.top == claim.top] for step in steps)
+        return all(claim.values in values for values in listed if values)
+
+    return [proof for step in steps for proof in step if holds_throughout(proof)]
 
 
 def _title(idea: Idea) -> str:

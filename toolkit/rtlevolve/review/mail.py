@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 
 from rtlevolve.review import wording
-from rtlevolve.review.result import Patch, Result
+from rtlevolve.review.result import Patch, Proof, Result
 
 _WIDTH = 72
 _MOST_LISTED = 20
@@ -46,9 +46,8 @@ def is_only(diff: bytes, mail: bytes) -> bool:
 def message(patch: Patch, result: Result) -> str:
     paragraphs = [list(_wrapped(reason)) for reason in patch.reasons]
     paragraphs.append(["Effect of this patch alone:", *_effect(patch)])
-    statements = list(dict.fromkeys(proof_lines(patch)))
-    paragraphs.append(_listed("Proved equivalent to the design before it:", statements))
-    paragraphs.append(list(_wrapped(f"Assumptions: {result.assumptions}")))
+    paragraphs.append(_listed("Proved equivalent to the design before it:", [*proof_lines(patch)]))
+    paragraphs.append(_listed("Assumptions:", [result.assumptions, *condition_lines(patch)]))
     paragraphs.append(_listed("Registers:", patch.registers or ["unchanged"]))
     if patch.generator_sources:
         paragraphs.append(_listed("The edited lines were generated from:", patch.generator_sources))
@@ -60,13 +59,41 @@ def message(patch: Patch, result: Result) -> str:
 
 
 def proof_lines(patch: Patch) -> Iterator[str]:
-    """One for each distinct statement, with the parameter values that it holds at."""
-    values: dict[tuple[str, str], dict[str, None]] = {}
+    """One for each module. Further parameter sets are told by how they differ from the first."""
+    for top, proofs in _by_top(patch).items():
+        first = proofs[0].values
+        settings = [
+            " ".join(f"{name}={value}" for name, value in values if first.get(name) != value)
+            for values in (proof.values.items() for proof in proofs)
+        ]
+        line = top
+        if first:
+            line += f" at {' '.join(f'{name}={value}' for name, value in first.items())}"
+        if others := list(dict.fromkeys(filter(None, settings))):
+            line += f", and with {'; '.join(others)}"
+        engines = sorted({engine for proof in proofs for engine in proof.engines}, key=str.lower)
+        yield f"{line} (by {', '.join(engines)})"
+
+
+def condition_lines(patch: Patch) -> list[str]:
+    """Those at the run's own values: at the others, only widths and indices differ."""
+    lines = [
+        condition
+        for proofs in list(_by_top(patch).values())[:1]
+        for proof in proofs
+        if proof.values == proofs[0].values
+        for condition in proof.conditions
+    ]
+    if any(proof.new_power_up_states for proof in patch.proofs):
+        lines.insert(0, "the rewrite can power up in a state that the original could not")
+    return list(dict.fromkeys(lines))
+
+
+def _by_top(patch: Patch) -> dict[str, list[Proof]]:
+    found: dict[str, list[Proof]] = {}
     for proof in patch.proofs:
-        setting = " ".join(f"{name}={value}" for name, value in proof.parameters.items())
-        values.setdefault((proof.top, proof.statement), {})[setting or "its defaults"] = None
-    for (top, statement), settings in values.items():
-        yield f"{top} at {'; '.join(settings)}: {statement}"
+        found.setdefault(proof.top, []).append(proof)
+    return found
 
 
 def _effect(patch: Patch) -> Iterator[str]:

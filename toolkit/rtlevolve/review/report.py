@@ -74,6 +74,7 @@ def _common(result: Result, out: Path) -> Mapping[str, object]:
         "summary": summary,
         "effect": wording.effect,
         "proof_lines": lambda patch: list(mail.proof_lines(patch)),
+        "condition_lines": mail.condition_lines,
         "out": shlex.quote(str(out)),
         "command": shlex.join(result.command),
     }

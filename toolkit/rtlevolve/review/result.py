@@ -19,9 +19,12 @@ class Record(BaseModel):
 
 class Proof(Record):
     top: str
-    parameters: dict[str, str]
-    statement: str
-    """What was proved, how, and under which assumptions."""
+    values: dict[str, str]
+    """Of every parameter of that top."""
+    engines: list[str]
+    conditions: list[str]
+    """How registers are related at power-up, and what was kept without being judged."""
+    new_power_up_states: bool
 
 
 class Patch(Record):
@@ -35,7 +38,7 @@ class Patch(Record):
     added: int
     removed: int
     needs: list[int]
-    """Earlier patches whose text this one edits."""
+    """Earlier patches whose text this one edits, or whose signals it uses."""
     proofs: list[Proof]
     registers: list[str]
     """Each that is added, removed, renamed or resized."""

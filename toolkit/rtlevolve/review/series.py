@@ -10,6 +10,10 @@ from rtlevolve.core.rebase import apply_chain, rebase_chain
 from rtlevolve.review.diff import changes, split_lines
 
 _TOKEN = re.compile(r"\w+|\S")
+_DECLARED = re.compile(
+    r"(?:\b(?:wire|reg|logic|integer|localparam|parameter|function|automatic|signed)\b"
+    r"\s*(?:\[[^\]]*\]\s*)*)+(\w+)"
+)
 # Two ideas are one if together they change no more than this share of what they do apart.
 _UNDOING_SHARE = 0.7
 
@@ -78,13 +82,21 @@ def undoes(first: Texts, second: Texts, third: Texts) -> bool:
 
 
 def rebased(chain: Sequence[Edits], start: Texts, kept: Iterable[int]) -> dict[int, Edits]:
-    """The chosen links, moved to apply without the rest. Any that cannot move is left out."""
+    """The chosen links, moved to apply without the rest. One is left out if it edits the text
+    of a link that is left out, or uses a name that such a link declares."""
     chosen, moved = set(kept), {}
     before = onto = start
+    lost: set[str] = set()
     for index, edits in enumerate(chain):
-        if index in chosen and (found := rebase_chain(edits, before, onto)) is not None:
+        written = "\n".join(part.text for edit in edits for part in edit.replacements)
+        declared = set(_DECLARED.findall(written))
+        borrowed = lost.intersection(_TOKEN.findall(written)) - declared
+        can_move = index in chosen and all(_mentions(onto, name) for name in borrowed)
+        if can_move and (found := rebase_chain(edits, before, onto)) is not None:
             moved[index] = found
             onto = apply_chain(found, onto)
+        else:
+            lost |= declared
         before = apply_chain(edits, before)
     return moved
 
@@ -100,6 +112,10 @@ def lines_changed(before: Texts, after: Texts) -> tuple[int, int]:
     """How many are added, and how many removed."""
     blocks = list(_changed_blocks(before, after))
     return sum(len(new) for _, new in blocks), sum(len(old) for old, _ in blocks)
+
+
+def _mentions(texts: Texts, name: str) -> bool:
+    return any(re.search(rf"\b{name}\b", text) for text in texts.values())
 
 
 def _tokens_changed(before: Texts, after: Texts) -> int:

@@ -8,10 +8,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from rtlevolve.review import summary, wording
+from rtlevolve.review import mail, summary, wording
 from rtlevolve.review.chain import CHANGES
 from rtlevolve.review.diff import split_lines
-from rtlevolve.review.result import Result
+from rtlevolve.review.result import Patch, Result
 
 _MOST_DIFF_LINES = 200
 _DIFF_STYLES = (
@@ -42,6 +42,16 @@ def show_diff(screen: Console, diff: str) -> None:
     for line in split_lines(diff):
         style = next((style for starts, style in _DIFF_STYLES if line.startswith(starts)), "")
         show(screen, line.rstrip("\r\n"), style)
+
+
+def show_patch(screen: Console, patch: Patch, result: Result, diff: bytes) -> None:
+    show(screen)
+    show(screen, f"[{patch.number}/{len(result.patches)}] {patch.title}", "bold yellow")
+    show(screen)
+    for line in mail.message(patch, result).split("\n"):
+        show(screen, f"    {line}".rstrip())
+    show(screen)
+    show_diff(screen, summary.readable(diff))
 
 
 def print_summary(result: Result, folder: Path) -> None:

@@ -1,0 +1,79 @@
+"""rtlevolve apply"""
+
+import json
+import shlex
+from pathlib import Path
+
+import click
+
+from rtlevolve.cli import options, outcomes
+
+
+@click.command(
+    epilog="""\b
+Examples:
+  rtlevolve apply run
+  rtlevolve apply run --only 1,3
+  rtlevolve apply run --point 2
+  rtlevolve apply run --undo"""
+)
+@outcomes.folder
+@click.option("--only", metavar="1,3-5", help="Take these patches, and prove them again first.")
+@click.option("--point", metavar="N", type=int, help="Take this point of the report's trade-offs.")
+@click.option("--undo", is_flag=True, help="Put back what the last apply from DIR replaced.")
+@outcomes.proof_time
+@options.as_json
+def apply(
+    folder: str | None,
+    only: str | None,
+    point: int | None,
+    undo: bool,
+    proof_time: str | None,
+    as_json: bool,
+) -> None:
+    """Write a run's patches into your sources: every file, or none.
+
+    It refuses if a source has changed since the run. If a choice of patches is not proved,
+    nothing is written, and the exit code is that of `check`.
+    """
+    if (only is not None) + (point is not None) + undo > 1:
+        raise click.UsageError("give only one of --only, --point and --undo")
+    from rtlevolve.review.chain import read_chain
+    from rtlevolve.review.folder import locked
+    from rtlevolve.review.proofs import Checked
+    from rtlevolve.review.selection import apply_selection, select
+
+    run = outcomes.run_folder(folder)
+    if undo:
+        _undo(run, as_json)
+        return
+    seconds = outcomes.proof_seconds(proof_time, run)
+    with locked(run):
+        chain = read_chain(run)
+        selection = select(chain, only, point)
+        if not selection.routes:
+            _tell(as_json, "The run found no gain, so there is nothing to apply.", "nothing", [])
+            return
+        outcome = apply_selection(run, chain, selection, seconds, outcomes.report_progress)
+    if isinstance(outcome, Checked):
+        text = f"Nothing was written: {selection.what} could not be proved without the rest."
+        _tell(as_json, text, "unproved", [], proof=outcome.to_json())
+        raise click.exceptions.Exit(outcome.exit_code)
+    lines = [f"Applied {outcome.what} to {', '.join(outcome.paths)}"]
+    if not selection.is_delivered:
+        lines.append("This choice is proved. The run's testbench was not run on it.")
+    lines.append(f"To take it back: rtlevolve apply {shlex.quote(str(run))} --undo")
+    _tell(as_json, "\n".join(lines), "applied", outcome.paths)
+
+
+def _undo(run: Path, as_json: bool) -> None:
+    from rtlevolve.review.workspace import undo_last
+
+    undone = undo_last(run)
+    text = f"Took back {undone.what} from {', '.join(undone.paths) or 'no file'}"
+    _tell(as_json, text, "undone", undone.paths)
+
+
+def _tell(as_json: bool, text: str, status: str, files: list[str], **more: object) -> None:
+    stored = {"version": 1, "status": status, "files": files, **more}
+    click.echo(json.dumps(stored, indent=2) if as_json else text)

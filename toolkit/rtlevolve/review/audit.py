@@ -1,0 +1,36 @@
+"""Checks a run folder on its own: its files are what its chain says, and the chain is proved."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from rtlevolve.core.text import read_text_file
+from rtlevolve.review.chain import Chain
+from rtlevolve.review.proofs import Checked, prove
+from rtlevolve.review.selection import prove_selection, select_patches, select_point
+from rtlevolve.verify.verdict import Different
+
+_SECONDS_TO_REFUTE = 10
+
+
+def audit(folder: Path, chain: Chain, seconds: float, *, points: bool) -> Iterator[Checked]:
+    """Raises InputError if a file was altered, unless it can show that the file is wrong."""
+    altered = _check_optimized(folder, chain, min(seconds, _SECONDS_TO_REFUTE))
+    if altered and isinstance(altered.verdict, Different):
+        yield altered
+        return
+    chain.require_unaltered(folder)
+    selections = [select_patches(chain, range(1, len(chain.patches) + 1))]
+    if points:
+        selections += [select_point(chain, n) for n in range(1, len(chain.points) + 1)]
+    for selection in selections:
+        yield from prove_selection(chain, selection, seconds)
+
+
+def _check_optimized(folder: Path, chain: Chain, seconds: float) -> Checked | None:
+    proved = chain.stages()[-1]
+    places = {path: folder / name for path, name in chain.layout.optimized_names.items()}
+    found = {path: read_text_file(at).text for path, at in places.items() if at.is_file()}
+    if all(proved[path] == text for path, text in found.items()):
+        return None
+    verdict = prove(chain, chain.own_case, chain.design.texts, {**proved, **found}, {}, seconds)
+    return Checked("optimized/", "Edited since the run", chain.own_case, verdict)
