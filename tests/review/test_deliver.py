@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from rtlevolve.core.candidate import Score
 from rtlevolve.review.terminal import print_summary
 from support.runs import NARROW, SHARE, SHIFT, UNIT, PriceList, make_run
 
@@ -106,6 +107,17 @@ def test_a_gain_within_the_noise_is_no_gain(capsys):
     print_summary(result, Path("run"))
     assert "no gain found" in (printed := capsys.readouterr().out)
     assert "gained 5.8%, which is within the noise floor" in printed
+
+
+@pytest.mark.parametrize(("cost", "gain", "patches"), [(150, 0.25, 1), (200, 0, 0)])
+def test_the_last_scoring_decides_the_gain(cost, gain, patches):
+    def rescore(design):
+        area = 200 if design.texts["rtl/unit.v"] == UNIT else cost
+        return Score(area, {"area": area}, details={"stock_area": 2 * area})
+
+    result = make_run(changes=[SHIFT], rescore=rescore)
+    assert (result.gain, len(result.patches)) == (gain, patches)
+    assert list(result.beside.values()) == [(400, 2 * cost)]
 
 
 def test_the_summary_has_the_diff_and_the_table_in_plain_text(capsys):

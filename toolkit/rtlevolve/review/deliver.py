@@ -5,9 +5,11 @@ import os
 import platform
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from rtlevolve.core.candidate import Candidate
+from rtlevolve.core.candidate import Candidate, Score
+from rtlevolve.core.errors import RtlevolveError
 from rtlevolve.core.protocols import Evaluator
 from rtlevolve.design.clocking import Clocking
 from rtlevolve.review import costs, mail, report
@@ -32,22 +34,56 @@ _LONGEST_TITLE = 120
 def deliver(run: Run, evaluator: Evaluator, folder: RunFolder, seconds: float | None) -> Result:
     """Minimise the winner within `seconds`, and write the folder. An interrupt is passed on,
     but only after the winner is written as it stands."""
-    if not run.best.score.feasible or _gain(run, run.best) <= run.noise_floor:
-        return _write(run, Minimised([]), folder)
+    if not _is_gain(run, run.start.score, run.best.score):
+        series = Minimised([])
+    else:
+        series = Minimised(tidied(ideas_of(run.start, run.best)), cut_short=True)
     try:
-        series = minimise(run.start, run.best, evaluator, run.noise_floor, seconds)
+        if series.ideas:
+            series = minimise(run.start, run.best, evaluator, run.noise_floor, seconds)
+        ending = _rescored(run, series)
     except KeyboardInterrupt:
-        _write(run, Minimised(tidied(ideas_of(run.start, run.best)), cut_short=True), folder)
+        _write(run, _rescored(replace(run, rescore=None), series), folder)
         raise
-    return _write(run, series, folder)
+    return _write(run, ending, folder)
 
 
-def _write(run: Run, series: Minimised, folder: RunFolder) -> Result:
-    ideas = series.ideas
+@dataclass(frozen=True)
+class _Ending:
+    ideas: list[Idea]
+    before: Score
+    after: Score
+    notes: list[str]
+
+
+def _rescored(run: Run, series: Minimised) -> _Ending:
+    """A gain counts only if the score that the search never saw shows it too."""
+    ideas, notes = series.ideas, []
     winner = candidate_of(run.start, ideas)
-    others = _trade_offs(run, winner)
+    before, after = run.start.score, winner.score
+    if run.rescore:
+        try:
+            first = run.rescore(run.design)
+            last = run.rescore(run.design.with_texts(winner.texts)) if ideas else first
+            before, after = first, last
+        except RtlevolveError as error:
+            notes.append(f"The figures are the search's own, as the last scoring failed: {error}")
+    if ideas and not _is_gain(run, before, after):
+        found = percent(_gain(run.start.score, winner.score))
+        notes.append(f"The search found {found}, but that did not hold in the last scoring.")
+        return _Ending([], before, before, notes)
+    if ideas and series.cut_short:
+        notes.append("Time ran out while the series was shortened: it may hold a needless patch.")
+    if not ideas and 0 < (gain := _gain(run.start.score, run.best.score)) <= run.noise_floor:
+        notes.append(f"The best edit gained {percent(gain)}, which is within the noise floor.")
+    return _Ending(ideas, before, after, notes)
+
+
+def _write(run: Run, ending: _Ending, folder: RunFolder) -> Result:
+    ideas = ending.ideas
+    others = _trade_offs(run, candidate_of(run.start, ideas))
     chain = _chain(run, ideas, others, folder.path)
-    result = _result(run, series, others, chain)
+    result = _result(run, ending, others, chain)
     files: dict[str, bytes | str] = {**chain.whole_files(), "patches/": ""}
     for patch, diff in zip(result.patches, chain.diffs(), strict=True):
         files[patch.file] = mail.format_patch(patch, result, diff)
@@ -60,8 +96,12 @@ def _write(run: Run, series: Minimised, folder: RunFolder) -> Result:
     return result
 
 
-def _gain(run: Run, candidate: Candidate) -> float:
-    return 1 - candidate.score.cost / run.start.score.cost if run.start.score.cost else 0.0
+def _gain(before: Score, after: Score) -> float:
+    return 1 - after.cost / before.cost if before.cost else 0.0
+
+
+def _is_gain(run: Run, before: Score, after: Score) -> bool:
+    return after.feasible and _gain(before, after) > run.noise_floor
 
 
 def _trade_offs(run: Run, winner: Candidate) -> list[Candidate]:
@@ -102,21 +142,22 @@ def _chain(run: Run, ideas: Sequence[Idea], others: Sequence[Candidate], out: Pa
     )
 
 
-def _result(run: Run, series: Minimised, others: Sequence[Candidate], chain: Chain) -> Result:
-    winner = candidate_of(run.start, series.ideas)
+def _result(run: Run, ending: _Ending, others: Sequence[Candidate], chain: Chain) -> Result:
+    winner = candidate_of(run.start, ending.ideas)
     return Result(
-        status="gain" if series.ideas else "no-gain",
+        status="gain" if ending.ideas else "no-gain",
         top=run.design.top,
         objective=run.objective,
-        gain=_gain(run, winner),
+        gain=_gain(ending.before, ending.after),
         noise_floor=run.noise_floor,
-        before=dict(run.start.score.metrics),
-        after=dict(winner.score.metrics),
-        beside=costs.beside(run.start.score, winner.score),
+        before=dict(ending.before.metrics),
+        after=dict(ending.after.metrics),
+        beside=costs.beside(ending.before, ending.after),
+        scoring=costs.method(ending.before, ending.after),
         assumptions=_assumptions(run),
         testbench=one_line(run.testbench),
         patch_root=chain.layout.root,
-        patches=_patches(run, series.ideas, chain),
+        patches=_patches(run, ending.ideas, chain),
         points=[
             Point(
                 number=number,
@@ -140,7 +181,7 @@ def _result(run: Run, series: Minimised, others: Sequence[Candidate], chain: Cha
         rejected=dict(Counter(run.rejected or [r.stage for r in run.rejections]).most_common()),
         seconds=round(run.seconds, 1),
         stopped=run.stopped,
-        notes=[one_line(note) for note in (*run.notes, *_notes(run, series))],
+        notes=_distinct([*run.notes, *ending.after.details.get("notes", ()), *ending.notes]),
         command=list(run.command),
         settings=dict(run.settings),
         versions=_versions(),
@@ -164,6 +205,7 @@ def _patches(run: Run, ideas: Sequence[Idea], chain: Chain) -> list[Patch]:
             removed=removed,
             needs=[earlier + 1 for earlier in needed[index]],
             proofs=_proofs(idea),
+            simulated=_distinct(c for s in idea.steps for c in s.evidence.get("simulated", ())),
             registers=register_changes(run.design, idea.before, idea.after),
             generator_sources=_distinct(generator_sources(idea.before, idea.after)),
         )
@@ -208,13 +250,6 @@ def _assumptions(run: Run) -> str:
     if design.blackboxes:
         parts.append(f"black boxes {' '.join(design.blackboxes)}")
     return one_line("; ".join([*parts, Clocking.from_json(run.clocking).describe()]))
-
-
-def _notes(run: Run, series: Minimised) -> Iterable[str]:
-    if series.cut_short:
-        yield "Time ran out while the series was being shortened: it may hold a needless patch."
-    if not series.ideas and 0 < (gain := _gain(run, run.best)) <= run.noise_floor:
-        yield f"The best proved edit gained {percent(gain)}, which is within the noise floor."
 
 
 def _versions() -> dict[str, str]:

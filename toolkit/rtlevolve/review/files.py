@@ -1,5 +1,6 @@
 """Writes files so that a reader sees the old bytes or the new, and never a part."""
 
+import contextlib
 import hashlib
 import os
 import shutil
@@ -13,7 +14,7 @@ def sha256(data: bytes) -> str:
 
 
 def prepare(path: Path, data: bytes) -> Path:
-    """Write `data` beside `path`, with its permissions, ready to be renamed over it."""
+    """Write `data` beside `path`, with its owner and mode, ready to be renamed over it."""
     partial = path.with_name(f".{sha256(os.fsencode(path.name))[:16]}{PARTIAL_SUFFIX}")
     partial.unlink(missing_ok=True)
     try:
@@ -22,6 +23,8 @@ def prepare(path: Path, data: bytes) -> Path:
             stream.flush()
             os.fsync(stream.fileno())
         if path.exists():
+            with contextlib.suppress(PermissionError):
+                os.chown(partial, path.stat().st_uid, path.stat().st_gid)
             shutil.copymode(path, partial)
     except BaseException:
         partial.unlink(missing_ok=True)

@@ -47,6 +47,8 @@ def message(patch: Patch, result: Result) -> str:
     paragraphs = [list(_wrapped(reason)) for reason in patch.reasons]
     paragraphs.append(["Effect of this patch alone:", *_effect(patch)])
     paragraphs.append(_listed("Proved equivalent to the design before it:", [*proof_lines(patch)]))
+    if patch.simulated:
+        paragraphs.append(_listed("Simulated, but not proved, at unused values:", patch.simulated))
     paragraphs.append(_listed("Assumptions:", [result.assumptions, *condition_lines(patch)]))
     paragraphs.append(_listed("Registers:", patch.registers or ["unchanged"]))
     if patch.generator_sources:

@@ -20,7 +20,11 @@ _LONGEST_COMMENT = 60_000
 _MOST_REJECTIONS = 40
 _STAGES = {
     "reply": "The model's reply held no edit that could be applied.",
-    "screen": "The edit did not compile, or changed what must stay as it is.",
+    "compile": "The edited source could not be read.",
+    "screen": "The edit changed what must stay as it is, or added a hazard.",
+    "style": "The edit used SystemVerilog in a Verilog-2005 file.",
+    "lint": "The edit brought a new lint warning.",
+    "parameters": "The edit does not hold at other values of its module's parameters.",
     "simulation": "Simulation found inputs on which the outputs differ.",
     "score": "Synthesis showed too little gain to be worth a proof.",
     "proof": "The prover found a difference, or reached no verdict, which counts as one.",
@@ -46,7 +50,8 @@ def html(
         diffs=[_diff(idea.before, idea.after) for idea in ideas],
         point_diffs=[_diff(run.start.texts, other.texts) for other in others],
         shadings=shading.views(run.start, winner),
-        fronts=list(_fronts(result)),
+        searched=run.start.score.metrics,
+        fronts=list(_fronts(result, run.start.score.metrics)),
         progress=_progress(run),
         lineage=list(_lineage(run, ideas)),
         rejections={stage: _examples(run, stage) for stage in result.rejected},
@@ -88,17 +93,18 @@ def _diff(before: Texts, after: Texts) -> dict[str, list[list[Block]]]:
     }
 
 
-def _fronts(result: Result) -> Iterator[charts.Plot]:
-    designs = [("Original", result.before, "original", "original", "point-original")]
+def _fronts(result: Result, original: Mapping[str, float]) -> Iterator[charts.Plot]:
+    """By the search's scores throughout, since the other points have no later ones."""
+    designs = [("Original", original, "original", "original", "point-original")]
     for point in result.points:
         kind = "other" if point.within_limits else "outside"
         number = point.number
         designs.append((f"Point {number}", point.metrics, kind, str(number), f"point-{number}"))
-    if result.patches:
-        designs.append(("Delivered", result.after, "best", "delivered", "point-delivered"))
-    for y in (name for name in result.before if name != "delay" and "delay" in result.before):
+    for last in result.patches[-1:]:
+        designs.append(("Delivered", last.after, "best", "delivered", "point-delivered"))
+    for y in (name for name in original if name != "delay" and "delay" in original):
         marks = [
-            charts.Mark(at["delay"], at[y], f"{name}: {wording.effect(result.before, at)}", *look)
+            charts.Mark(at["delay"], at[y], f"{name}: {wording.effect(original, at)}", *look)
             for name, at, *look in designs
         ]
         yield charts.scatter(wording.with_unit("delay"), wording.with_unit(y), marks)

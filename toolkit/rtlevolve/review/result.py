@@ -40,6 +40,8 @@ class Patch(Record):
     needs: list[int]
     """Earlier patches whose text this one edits, or whose signals it uses."""
     proofs: list[Proof]
+    simulated: list[str]
+    """Parameter values that nothing here uses, where the prover reached no verdict."""
     registers: list[str]
     """Each that is added, removed, renamed or resized."""
     generator_sources: list[str]
@@ -74,6 +76,7 @@ class Result(Record):
     after: Metrics
     beside: dict[str, tuple[float, float]]
     """Figures that were not optimized for, before and after."""
+    scoring: str
     assumptions: str
     testbench: str
     patch_root: str

@@ -1,9 +1,9 @@
 """What a finished search hands over to be written up."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from rtlevolve.core.candidate import Candidate
+from rtlevolve.core.candidate import Candidate, Score
 from rtlevolve.core.edit import Json
 from rtlevolve.design.design import Design
 
@@ -51,3 +51,5 @@ class Run:
     notes: tuple[str, ...] = ()
     inputs: tuple[str, ...] = ()
     """Files that the run read besides the sources: config, file lists, library, testbench."""
+    rescore: Callable[[Design], Score] | None = None
+    """A more thorough score than the search's, for the figures on top of the report."""

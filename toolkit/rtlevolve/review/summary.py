@@ -43,6 +43,8 @@ def objective(result: Result) -> str:
 
 
 def findings(result: Result) -> Iterator[str]:
+    if result.scoring:
+        yield result.scoring
     yield f"Noise floor: {percent(result.noise_floor)}. Testbench: {result.testbench}."
     yield f"Assumptions: {wording.sentence(result.assumptions)}"
     yield effort(result)
