@@ -20,6 +20,8 @@ COMMANDS: dict[str, str] = {
     "review": "Walk through a run's patches, and choose among them.",
     "apply": "Write a run's patches into your sources, or undo that.",
     "verify": "Prove a run's patches again, from its folder alone.",
+    "check": "Prove two designs equivalent, or show where they differ.",
+    "init": "Write rtlevolve.toml and make rules for this project.",
     "doctor": "Say which tools are found.",
 }
 
