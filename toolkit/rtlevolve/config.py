@@ -28,7 +28,7 @@ _SECONDS_IN = {"h": 3600, "m": 60, "s": 1}
 _DURATION = re.compile(
     r"(\d+(?:\.\d+)?) *(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?) *"
 )
-_PATHS = ("out", "liberty", "testbench", "harness")
+_PATHS = ("out", "liberty", "waveform", "testbench", "harness")
 _PATH_LISTS = ("files", "file_lists", "include_dirs", "library_dirs", "recipes")
 
 
@@ -103,10 +103,11 @@ class Settings(pydantic.BaseModel):
     harness: str | None = None
     simulator: Annotated[SimulatorName, _choice(SimulatorName)] = "auto"
 
-    objective: Annotated[Objective, _choice(Objective)] = "area"
+    objective: Annotated[Objective, _choice(Objective)] = "both"
     max_delay: str | None = None
     liberty: str | None = None
     recipes: Names = ()
+    waveform: str | None = None
 
     out: str = "rtlevolve-out"
     time: Seconds | None = None

@@ -22,6 +22,7 @@ COMMANDS: dict[str, str] = {
     "verify": "Prove a run's patches again, from its folder alone.",
     "check": "Prove two designs equivalent, or show where they differ.",
     "init": "Write rtlevolve.toml and make rules for this project.",
+    "score": "Give a design's area, delay and power.",
     "doctor": "Say which tools are found.",
 }
 

@@ -68,6 +68,7 @@ scoring = _together(
     _one("--liberty", "FILE", "Your cell library, also .gz. [a bundled one]", type=PATH),
     _one("--max-delay", "+5%|2ns|none", "The longest path that is allowed."),
     _many("--recipe", "recipes", "FILE", "Score with your own Yosys scripts.", type=PATH),
+    _one("--waveform", "FILE", "Take activity for power from a VCD or FST file.", type=PATH),
 )
 
 search = _together(

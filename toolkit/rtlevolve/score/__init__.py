@@ -1,1 +1,1 @@
-"""Area, delay and power from synthesis."""
+"""Area, delay and power of a design, from synthesis onto a Liberty library."""

@@ -1,0 +1,121 @@
+"""`rtlevolve score`: a design's area, delay and power, and where they come from."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rtlevolve.cli import options
+from rtlevolve.core.errors import InputError
+
+if TYPE_CHECKING:
+    from rtlevolve.core.candidate import Score
+
+JSON_VERSION = 1
+_DEAREST_LINES = 8
+
+
+@click.command()
+@options.sources
+@options.scoring
+@options.clocking
+@click.option("--objective", metavar="area|power", help="Which netlist counts. [the smallest]")
+@click.option(
+    "--write-recipe", metavar="DIR", type=options.PATH, help="Write out the recipe that counts."
+)
+@options.as_json
+def score(as_json: bool, write_recipe: str | None, **flags: Any) -> None:
+    """Give a design's area, delay and power, under the best recipe within the delay limit."""
+    from rtlevolve.config import Settings
+    from rtlevolve.design.clocking import find_clocking
+    from rtlevolve.score.comparison import recipe_advice
+    from rtlevolve.score.scorer import Scorer
+    from rtlevolve.score.settings import Objective, ScoreSettings
+
+    settings = Settings.load(**flags)
+    folder = Path(write_recipe) if write_recipe else None
+    if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError("this holds other files", str(folder), "name a new or empty folder")
+    design = settings.design()
+    clocking = find_clocking(design, settings.clocks, settings.resets, settings.reset_cycles)
+    # Under "both" the smallest netlist counts, and here power is welcome but not needed.
+    objective: Objective = "power" if settings.objective == "power" else "area"
+    chosen = ScoreSettings(
+        settings.liberty, settings.max_delay, objective, settings.recipes, settings.waveform
+    )
+    scorer = Scorer(design, chosen, clocking)
+    result = scorer.final(scorer.design)
+    advice = None if settings.recipes else recipe_advice(result)
+    if folder:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in scorer.export_recipe(result.details["recipe"]).items():
+            (folder / name).write_text(text, encoding="utf-8")
+    if as_json:
+        head = {"version": JSON_VERSION, "top": scorer.design.top}
+        figures = {name: result.metrics.get(name) for name in ("area", "delay", "power")}
+        details = {k: v for k, v in result.details.items() if k not in ("faults", "stock_area")}
+        click.echo(json.dumps({**head, **figures, **details, "advice": advice}, indent=2))
+        return
+    click.echo("\n".join(_summary(scorer.design.top, result)))
+    if advice:
+        how = f"see {folder / 'synth.ys'}" if folder else "--write-recipe DIR writes its script"
+        click.echo(f"note: {advice}; {how}")
+
+
+def _summary(top: str, score: "Score") -> Iterator[str]:
+    details, metrics = score.details, score.metrics
+    noise, limit = details["noise"], details["max_delay"]
+    yield f"{top} on {details['library']}, recipe {details['recipe']}, {details['cells']} cells"
+    yield ""
+    parts = _shares(details["area_parts"])
+    yield f"area   {metrics['area']:10.1f} µm²  ±{noise['area']:.1%}  {parts}"
+    yield (
+        f"delay  {metrics['delay']:10.2f} ns   ±{noise['delay']:.1%}  "
+        f"{'no limit' if limit is None else f'limit {limit:.2f}'}, "
+        f"fastest {details['fastest_delay']:.2f}"
+    )
+    if "power" in metrics:
+        parts = _shares(details["power_parts"])
+        yield f"power  {metrics['power']:10.1f} µW   ±{noise['power']:.1%}  {parts}"
+    recipes = {**details["recipes"], "stock Yosys": details["stock"]}
+    yield from _table(
+        "recipe",
+        [
+            (f"{name}{'' if one.get('in_time', True) else ' (late)'}", one)
+            for name, one in recipes.items()
+            if one
+        ],
+    )
+    if len(details["modules"]) > 1:
+        yield from _table("module", sorted(details["modules"].items(), key=lambda m: -m[1]["area"]))
+    dearest = details["lines"][:_DEAREST_LINES]
+    yield from _table("line", [(_place(line), line) for line in dearest])
+    yield ""
+    if path := details["critical_path"]:
+        yield f"critical path: {' > '.join(dict.fromkeys(map(_place, path)))}"
+    if "power" in metrics:
+        yield f"power is a proxy, at {details['clock_mhz']:g} MHz on {details['stimulus']}"
+    yield from (f"note: {note}" for note in details["notes"])
+
+
+def _place(line: Mapping[str, Any]) -> str:
+    return f"{line['path']}:{line['line']}"
+
+
+def _shares(parts: Mapping[str, float]) -> str:
+    whole = sum(parts.values()) or 1.0
+    return ", ".join(f"{name.replace('_', ' ')} {v / whole:.0%}" for name, v in parts.items() if v)
+
+
+def _table(title: str, rows: Sequence[tuple[str, Mapping[str, Any]]]) -> Iterator[str]:
+    if not rows:
+        return
+    digits = {"area": 1, "delay": 2, "power": 1}
+    columns = [name for name in digits if rows[0][1].get(name) is not None]
+    width = max(len(title), *(len(name) for name, _ in rows))
+    yield ""
+    yield title.ljust(width) + "".join(f"{name:>11}" for name in columns)
+    for name, figures in rows:
+        yield name.ljust(width) + "".join(f"{figures[c]:11.{digits[c]}f}" for c in columns)

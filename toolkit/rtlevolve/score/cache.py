@@ -1,0 +1,54 @@
+"""Results kept on disk between runs. A cache that is missing, full or damaged only costs time."""
+
+import contextlib
+import os
+import tempfile
+import zlib
+from pathlib import Path
+
+MOST_BYTES = 512 << 20
+_FORMAT = "scores-1"
+
+
+def cache_folder() -> Path:
+    if named := os.environ.get("RTLEVOLVE_CACHE"):
+        return Path(named) / _FORMAT
+    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    return Path(base) / "rtlevolve" / _FORMAT
+
+
+def fetch(key: str) -> bytes | None:
+    path = cache_folder() / key
+    try:
+        data = zlib.decompress(path.read_bytes())
+    except (OSError, zlib.error):
+        return None
+    with contextlib.suppress(OSError):
+        os.utime(path)
+    return data
+
+
+def store(key: str, data: bytes) -> None:
+    folder = cache_folder()
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        handle, name = tempfile.mkstemp(dir=folder)
+        try:
+            with os.fdopen(handle, "wb") as stream:
+                stream.write(zlib.compress(data, 1))
+            Path(name).replace(folder / key)
+        finally:
+            Path(name).unlink(missing_ok=True)
+    # Keys are hashes, so this tidies after one write in 256, whichever process makes it.
+    if key.endswith("00"):
+        trim()
+
+
+def trim(most_bytes: int = MOST_BYTES) -> None:
+    """Drop the entries that were used longest ago."""
+    with contextlib.suppress(OSError):
+        entries = [(path.stat(), path) for path in cache_folder().iterdir()]
+        for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+            most_bytes -= status.st_size
+            if most_bytes < 0:
+                path.unlink()

@@ -1,0 +1,1 @@
+"""Reads Liberty files, and finds in them the cells that recipes need."""

@@ -1,0 +1,191 @@
+"""A Liberty library: parsed and trimmed once, then cheap to load and to send to a worker."""
+
+import functools
+import gzip
+import hashlib
+import io
+import json
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from rtlevolve.core.data import data_folder
+from rtlevolve.core.digest import digest
+from rtlevolve.core.errors import InputError
+from rtlevolve.core.text import decode
+from rtlevolve.score import cache
+from rtlevolve.score.liberty import selection, syntax
+from rtlevolve.score.liberty.bundled import bundled_liberty
+from rtlevolve.score.liberty.cell import Cell
+from rtlevolve.score.liberty.reader import Reader
+from rtlevolve.score.liberty.syntax import MalformedError
+
+MOST_BYTES = 1 << 30
+_NOT_FOR_SYNTHESIS = frozenset(
+    "internal_power leakage_power pg_pin dynamic_current leakage_current "  # noqa: SIM905
+    "output_current_rise output_current_fall receiver_capacitance ccsn_first_stage "
+    "ccsn_last_stage receiver_capacitance1_rise receiver_capacitance1_fall "
+    "receiver_capacitance2_rise receiver_capacitance2_fall normalized_driver_waveform".split()
+)
+_NOT_FOR_SCORING = _NOT_FOR_SYNTHESIS - {"internal_power", "leakage_power", "pg_pin"}
+
+
+class Library(Mapping[str, Cell]):
+    """Cells are kept as text and read when first asked for, since a netlist uses few of them."""
+
+    def __init__(self, key: str, stored: dict[str, Any]) -> None:
+        self.key = key
+        self.name: str = stored["name"]
+        self.load: float = stored["load"]
+        """What an output is taken to drive, in pF."""
+        self.slew: float = stored["slew"]
+        """How inputs and clocks are taken to arrive, in ns."""
+        self.has_power: bool = stored["has_power"]
+        self.full_adder: str | None = stored["full_adder"]
+        self.clock_gate: str | None = stored["clock_gate"]
+        self.storage: list[str] = stored["storage"]
+        """Which of "flip-flop" and "latch" it has."""
+        self.gate_clocks: str = stored["gate_clocks"]
+        """The Yosys command that gates clocks with this library's cell."""
+        self.files: dict[str, str] = stored["files"]
+        """What recipes map onto, by file name."""
+        self._stored = stored
+        self._reader = Reader(syntax.parse(stored["header"]).groups[0])
+        self._cells: dict[str, Cell] = {}
+        self.voltage = self._reader.voltage
+        self.wire_loads = self._reader.wire_loads
+
+    def __iter__(self) -> Iterator[str]:
+        yield from (self._stored["cells"])
+
+    def __len__(self) -> int:
+        return len(self._stored["cells"])
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._stored["cells"]
+
+    def __getitem__(self, name: str) -> Cell:
+        if name not in self._cells:
+            group = syntax.parse(self._stored["cells"][name]).groups[0]
+            self._cells[name] = self._reader.cell(group)
+        return self._cells[name]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpack, (self.key, self._packed)
+
+    @functools.cached_property
+    def _packed(self) -> bytes:
+        return zlib.compress(json.dumps(self._stored).encode(), 1)
+
+
+@functools.lru_cache(maxsize=4)
+def _unpack(key: str, packed: bytes) -> Library:
+    library = Library(key, json.loads(zlib.decompress(packed)))
+    library._packed = packed
+    return library
+
+
+def load_library(path: str | Path | None = None) -> Library:
+    """A Liberty file, plain or gzipped, or else the bundled library."""
+    if path is None:
+        return _from_bytes(bundled_liberty().encode(), "the bundled library")
+    try:
+        with Path(path).open("rb") as stream:
+            data = stream.read(MOST_BYTES + 1)
+    except OSError as error:
+        cause = (error.strerror or "cannot be read").lower()
+        raise InputError(cause, str(path), "check the path of the Liberty file") from None
+    return _from_bytes(data, str(path))
+
+
+@functools.cache
+def generic_cells() -> dict[str, Cell]:
+    """Yosys's own gates, in which a design is simulated as written."""
+    (library,) = syntax.parse((data_folder("synth") / "generic.lib").read_text("utf-8")).groups
+    return {group.name: Reader(library).cell(group) for group in library.groups}
+
+
+@functools.lru_cache(maxsize=4)
+def _from_bytes(data: bytes, path: str) -> Library:
+    key = digest("library", _reader_version(), hashlib.blake2b(data).hexdigest())
+    if (stored := cache.fetch(key)) is None:
+        text = _decode(data, path)
+        try:
+            stored = json.dumps(_digest_library(text, path)).encode()
+        except MalformedError as error:
+            raise error.placed(path, text) from None
+        cache.store(key, stored)
+    return Library(key, json.loads(stored))
+
+
+@functools.cache
+def _reader_version() -> str:
+    """What is stored depends on the code that trimmed it."""
+    return digest([path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))])
+
+
+def _decode(data: bytes, path: str) -> str:
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            with gzip.open(io.BytesIO(data)) as stream:
+                data = stream.read(MOST_BYTES + 1)
+        except (OSError, EOFError, zlib.error):
+            raise InputError(
+                "the gzip file is damaged or cut short", path, "copy it again"
+            ) from None
+    if len(data) > MOST_BYTES:
+        raise InputError(f"the library is over {MOST_BYTES >> 30} GiB", path, "use its NLDM form")
+    try:
+        text = decode(path, data).text
+    except InputError as error:
+        raise InputError(
+            error.cause, path, "give Liberty text (.lib), not a compiled .db"
+        ) from None
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " ")
+
+
+def _digest_library(text: str, path: str) -> dict[str, Any]:
+    library = syntax.parse(text).first("library")
+    if library is None or not library.all("cell"):
+        raise MalformedError("there is no library group with cells", 0)
+    reader = Reader(library)
+    groups = {group.name: group for group in library.all("cell")}
+    cells = [reader.cell(group) for group in groups.values()]
+    # Read here, where a fault in them can still be given a line.
+    voltage, _ = reader.voltage, reader.wire_loads
+    chosen = selection.select(cells, path)
+    shared = [group for group in library.groups if group.kind != "cell"]
+
+    def trimmed(kept: Iterable[Cell], *without: str) -> str:
+        view = replace(library, groups=[*shared, *(groups[cell.name] for cell in kept)])
+        return view.write(_NOT_FOR_SYNTHESIS | set(without))
+
+    return {
+        "name": library.name,
+        "header": trimmed([]),
+        "cells": {name: group.write(_NOT_FOR_SCORING) for name, group in groups.items()},
+        "load": chosen.load,
+        "slew": chosen.slew,
+        "has_power": voltage > 0 and any(cell.energies for cell in chosen.smallest),
+        "full_adder": chosen.full_adder and chosen.full_adder.name,
+        "clock_gate": chosen.clock_gate and chosen.clock_gate.name,
+        "storage": sorted(
+            {
+                "flip-flop" if c.behaviour and c.behaviour.clock else "latch"
+                for c in chosen.registers
+            }
+        ),
+        "gate_clocks": selection.clock_gate_command(chosen),
+        "files": {
+            "all.lib": trimmed(cells),
+            "usable.lib": trimmed(chosen.usable),
+            "sizes.lib": trimmed(chosen.sizes),
+            "registers.lib": trimmed(chosen.registers, "timing"),
+            "gates.genlib": selection.genlib(chosen),
+            "cells.vh": selection.adder_macro(chosen),
+            "ports.constr": f"set_driving_cell {chosen.buffer.name}\n"
+            f"set_load {1000 * chosen.load:g}\n",
+        },
+    }
