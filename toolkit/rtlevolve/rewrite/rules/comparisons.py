@@ -4,11 +4,11 @@ import functools
 from collections.abc import Iterator, Sequence
 
 from rtlevolve.rewrite.registry import Rewrite, rule
-from rtlevolve.rewrite.view.cones import is_editable, is_steady
-from rtlevolve.rewrite.view.dataflow import COMPARISONS, Expr, Module
+from rtlevolve.rewrite.view.cones import is_editable, is_settled
+from rtlevolve.rewrite.view.dataflow import COMPARISONS, Assignment, Expr, Module, Signal
 from rtlevolve.rewrite.view.numbers import is_sum_root, number
 from rtlevolve.rewrite.writing.phrases import negation, shown, value
-from rtlevolve.rewrite.writing.terms import Term, choose, concat
+from rtlevolve.rewrite.writing.terms import Term, choose, concat, constant
 from rtlevolve.rewrite.writing.writer import Writer, name_for
 
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
@@ -19,12 +19,13 @@ _BASES = {"below": 0.45, "above": 0.4, "both": 0.5}
 
 @rule(family="selection")
 def compare_once(module: Module) -> Iterator[Rewrite]:
-    """a == b, beside a < b  ->  !(a < b) && !(|(a & ~b))"""
+    """a == b, beside a < b  ->  !(a < b || (a & ~b) != 0)"""
     groups: dict[frozenset[object], list[Expr]] = {}
     for node in module.find(*COMPARISONS):
         operands = [arg.source for arg in node.args]
         plain = all(each.op != "const" and each.written.width > 1 for each in operands)
-        if plain and is_editable(node) and all(map(is_steady, node.signals())):
+        process = getattr(node.owner, "process", None)
+        if plain and is_editable(node) and all(is_settled(s, process) for s in node.signals()):
             groups.setdefault(frozenset(each.key for each in operands), []).append(node)
     for operands_met, nodes in groups.items():
         orders = [node for node in nodes if node.op not in ("==", "!=")]
@@ -36,7 +37,7 @@ def compare_once(module: Module) -> Iterator[Rewrite]:
             if basis == "both" or not a.signed:
                 yield Rewrite(
                     f"Tell whether {shown(a)} equals {shown(b)} from their order",
-                    "Equality takes an exclusive-or for each bit; the order's gates nearly give it.",
+                    "Equality takes an exclusive-or for each bit; the order nearly gives it.",
                     saving * a.written.width,
                     orders[0].span,
                     functools.partial(_write_comparisons, a, b, nodes, basis),
@@ -81,6 +82,9 @@ def _write_comparisons(a: Expr, b: Expr, nodes: Sequence[Expr], basis: str, writ
         writer.named(writer.term(each), name_for(each)).as_signed(a.signed) for each in (a, b)
     )
 
+    asks = {n: n.op if n.args[0].source.key == a.source.key else _MIRRORED[n.op] for n in nodes}
+    waiting = list(nodes)
+
     @functools.cache
     def relation(op: str) -> Term:
         if op in _NEGATED:
@@ -92,16 +96,34 @@ def _write_comparisons(a: Expr, b: Expr, nodes: Sequence[Expr], basis: str, writ
         elif op == "==":
             # With no bit that favours the one side, it is either equal or the lesser.
             favoured = left & ~right if basis == "below" else ~left & right
-            term = negation(relation(chain).binary("||", favoured.unary("|")))
+            term = negation(
+                relation(chain).binary("||", favoured.binary("!=", constant(0, a.size)))
+            )
         elif basis == "both" or op == chain:
             term = left.binary(op, right)
         else:
             term = negation(relation(chain).binary("||", relation("==")))
-        return writer.wire(name, term)
+        home = next((n for n in waiting if asks[n] == op and _name_of(n, nodes)), None)
+        if home is None or (signal := _name_of(home, nodes)) is None:
+            return writer.wire(name, term)
+        waiting.remove(home)
+        writer.replace(home, term)
+        return writer.signal(signal)
 
-    for node in nodes:
-        aligned = node.args[0].source.key == a.source.key
-        writer.replace(node, relation(node.op if aligned else _MIRRORED[node.op]))
+    for op in asks.values():
+        relation(op)
+    for node in waiting:
+        writer.replace(node, relation(asks[node]))
+
+
+def _name_of(node: Expr, nodes: Sequence[Expr]) -> Signal | None:
+    """The wire that a comparison defines, if it is declared before all the others."""
+    owner = node.owner
+    if not isinstance(owner, Assignment) or owner.process or owner.value is not node:
+        return None
+    signal, others = owner.target.signal, [each.span for each in nodes if each.span]
+    early = signal and signal.declarator and signal.declarator.start < min(others).start
+    return signal if early else None
 
 
 def _write_sign(node: Expr, writer: Writer) -> None:

@@ -11,7 +11,7 @@ from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.trial.bench import Bench, bench_for
 from rtlevolve.rewrite.trial.frame import Change, Frame
 from rtlevolve.rewrite.trial.operators import Lanes
-from rtlevolve.rewrite.view.cones import GATE, MUX, area, freed, wires_below
+from rtlevolve.rewrite.view.cones import GATE, MUX, area, freed, is_steady, wires_below
 from rtlevolve.rewrite.view.dataflow import COMPARISONS, Assignment, Expr, If, Module
 from rtlevolve.rewrite.view.registers import Register, plain_registers
 from rtlevolve.rewrite.writing.phrases import shown
@@ -28,7 +28,7 @@ from rtlevolve.rewrite.writing.writer import Writer
 _Values = Mapping[Expr, Callable[[Frame, Expr], Lanes]]
 _MOST_TRIALS = 60
 _MOST_LONG_SHOTS = 3
-_ENOUGH_SAMPLES = 4
+_ENOUGH_SAMPLES = 40
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,9 @@ class _Guess:
     values: _Values
     write: Callable[[Writer], None]
     long_shot: bool = False
-    """The samples never exercise what it drops, and may only have missed a rare case."""
+    """The samples seldom exercise what it drops, and may only have missed a rare case."""
+    witnesses: Sequence[Expr] = ()
+    """What the samples must be seen to depend on, if not the changed values themselves."""
 
 
 @rule(family="redundancy")
@@ -73,7 +75,7 @@ def drop_term(module: Module) -> Iterator[Rewrite]:
 def drop_branch(module: Module) -> Iterator[Rewrite]:
     """if (en) q <= d;  ->  q <= d; where no output shows the difference"""
     tests = {each.condition: each for each in module.statements if isinstance(each, If)}
-    places = _by_place([each for each in tests if each.written.op != "const"])
+    places = _by_place([each for each in tests if any(map(is_steady, each.signals()))])
     if not places or (bench := bench_for(module)) is None:
         return
     guesses = []
@@ -115,6 +117,7 @@ def drop_reset(module: Module) -> Iterator[Rewrite]:
             each.reset.span,
             {each.reset.value: functools.partial(_as_if_not_reset, each)},
             functools.partial(_write_without_reset, each),
+            witnesses=[each.load.value],
         )
         for each in registers
         if each.reset
@@ -148,7 +151,7 @@ def _survivors(bench: Bench, guesses: Sequence[_Guess]) -> Iterator[Rewrite]:
         if long_shots == _MOST_LONG_SHOTS or not bench.hides(Change(guess.values)):
             continue
         # Where even the opposite value goes unseen, the samples say nothing.
-        if bench.hides(Change(dict.fromkeys(guess.values, _opposite))):
+        if bench.hides(Change(dict.fromkeys(guess.witnesses or guess.values, _opposite))):
             continue
         together = {**joined, **guess.values}
         joins = not guess.long_shot and (not joined or bench.hides(Change(together)))
@@ -192,4 +195,6 @@ def _write_without_reset(register: Register, writer: Writer) -> None:
     load = writer.module.text_of(span_of(register.load))
     remove(writer, register.signal.drivers)
     block = clocked_process(writer, register.process, register.enables, [load])
-    add_after(writer, register.process, ["// Always loaded before it is used, so not reset", *block])
+    add_after(
+        writer, register.process, ["// Always loaded before it is used, so not reset", *block]
+    )

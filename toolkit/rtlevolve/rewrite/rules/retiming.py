@@ -78,8 +78,9 @@ def _logic_before(root: Expr) -> list[Expr]:
     found = list(root.walk())
     for node in found:
         definition = node.signal.definition if node.signal else None
-        by_wire = definition and isinstance(definition.owner, Assignment)
-        if definition in cone and by_wire and not definition.owner.process and definition not in found:
+        owner = definition.owner if definition else None
+        by_wire = isinstance(owner, Assignment) and owner.process is None
+        if definition and by_wire and definition in cone and definition not in found:
             found += definition.walk()
     return found
 
@@ -157,11 +158,12 @@ def _write_result(
         if not (signal.lsb and signal.lsb.same(0)):
             raise UnwritableError("the signal's bits are not numbered from zero")
         text = _renamed(writer, value, {} if signal.is_register else names)
-        names[signal] = writer.wire(f"{signal.name}_d", named(text, signal.size), signal.signed).text
-    if root.parent and not (root.parent.implicit and root.parent.parent is None):
-        if any(node.implicit and node.width > node.args[0].width for node in root.walk()):
-            if root.signed != all(signal.signed for signal in root.signals()):
-                raise UnwritableError("the expression's sign comes from its context")
+        names[signal] = writer.wire(
+            f"{signal.name}_d", named(text, signal.size), signal.signed
+        ).text
+    extends = any(node.implicit and node.width > node.args[0].width for node in root.walk())
+    if extends and not root.signed and all(signal.signed for signal in root.signals()):
+        raise UnwritableError("the expression's sign comes from its context")
     name, last = writer.fresh(f"{name_for(root)}_q"), stage[-1]
     _declare(writer, name, root)
     writer.place_before(last.load.item)

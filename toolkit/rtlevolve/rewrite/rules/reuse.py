@@ -79,9 +79,13 @@ def replace_loop(module: Module) -> Iterator[Rewrite]:
         if not 0 < len(results) <= 2 or len(inside) < len(list(leaves(loop))):
             continue
         wanted = functools.reduce(
-            lambda high, low: high << low.size.value | bench.of(low), results[1:], bench.of(results[0])
+            lambda high, low: high << low.size.value | bench.of(low),
+            results[1:],
+            bench.of(results[0]),
         )
-        search = Search(bench, wanted, sum((each.size for each in results), Size()), bench.reached(()))
+        search = Search(
+            bench, wanted, sum((each.size for each in results), Size()), bench.reached(())
+        )
         below = behind(expr for each in inside for expr in inputs_of(each))
         formulas = search.formulas(_pool(module, below, loop)) if search.conclusive else ()
         if formula := min(formulas, key=lambda each: each.area, default=None):
@@ -130,7 +134,7 @@ def _pool(module: Module, below: frozenset[Signal], owner: object) -> list[Signa
         if is_steady(signal)
         and written.isdisjoint(fan_in(signal))
         and any(map(is_source, fan_in(signal)))
-        and sources.issuperset(filter(is_source, fan_in(signal)))
+        and all(each in sources for each in fan_in(signal) if is_source(each))
     ]
     return sorted(pool, key=lambda each: len(fan_in(each)))[:_MOST_OPERANDS]
 
@@ -139,7 +143,9 @@ def _feeds(assignment: Assignment, owner: object) -> bool:
     """Whether the place has a say in an assignment within the same cycle."""
     if assignment.clocked or not isinstance(owner, Statement):
         return False
-    return assignment is owner or (owner.process is not None and assignment.process is owner.process)
+    return assignment is owner or (
+        owner.process is not None and assignment.process is owner.process
+    )
 
 
 def _restates(formula: Formula, target: Expr) -> bool:

@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.trial.bench import Bench, bench_for
 from rtlevolve.rewrite.trial.frame import Change
-from rtlevolve.rewrite.view.cones import GATE, MUX, behind, is_editable, is_steady, private_cone
+from rtlevolve.rewrite.view.cones import (
+    GATE,
+    MUX,
+    behind,
+    is_editable,
+    is_settled,
+    is_steady,
+    private_cone,
+)
 from rtlevolve.rewrite.view.dataflow import (
     Assignment,
     Case,
@@ -62,8 +70,19 @@ def select_by_masks(module: Module) -> Iterator[Rewrite]:
         labels = [label.written.value for arm in case.arms for label in arm.labels]
         if len(arms) < len(bodies) or None in labels or len(set(labels)) < len(labels):
             continue
+        read = (
+            signal
+            for expr in (case.condition, *(a.value for a in arms))
+            for signal in expr.signals()
+        )
+        if not all(is_settled(signal, case.process) for signal in read):
+            continue
         words = {arm.value.key for arm in arms if arm.value.written.op != "const"}
-        if len({arm.target.key for arm in arms}) == 1 and len(words) > 2 and arms[0].value.width > 3:
+        if (
+            len({arm.target.key for arm in arms}) == 1
+            and len(words) > 2
+            and arms[0].value.width > 3
+        ):
             yield Rewrite(
                 f"Select `{arms[0].target.text}` with masks",
                 "One decoded line for each choice lets and-or gates replace the multiplexers.",
@@ -161,7 +180,8 @@ def _write_decoder(node: Expr, in_rows: bool, writer: Writer) -> None:
     tests = [f"index == {place}"]
     if in_rows:
         tests = [f"index >> 3 == {place} >> 3", "in_row[position % 8]"]
-    if not (size.fixed and amount.size.fixed) or size.value > 1 << amount.width:
+    one_each = str(size).replace(" ", "") in (f"(1<<{amount.size})", f"(2**{amount.size})")
+    if not (one_each or (size.fixed and amount.size.fixed)) or size.value > 1 << amount.width:
         tests.append(f"position >> {amount.size.grouped} == 0")
     lines = [
         f"function [{size - 1}:0] NAME(input [{amount.size - 1}:0] index);",
@@ -189,13 +209,19 @@ def _write_masks(case: Case, arms: Sequence[Assignment], writer: Writer) -> None
             continue
         others = [n for n in range(len(case.arms)) if n not in numbers]
         by_default = len(case.arms) in numbers
-        test = any_of([condition(writer, Guard(case, n)) for n in (others if by_default else numbers)])
-        mask = repeat(negation(test) if by_default else test, size)
+        test = any_of(
+            [condition(writer, Guard(case, n)) for n in (others if by_default else numbers)]
+        )
+        if by_default:
+            test = negation(writer.wire(f"{name_for(case.condition)}_listed", test))
+        mask = repeat(test, size)
         rows.append(f"({mask & writer.exact(writer.term(chosen), name_for(chosen))})")
     first, *rest = rows
     opening = assigning(arms[0], first).removesuffix(";")
     writer.place_before(case.item)
-    replace_by_lines(writer, case, [opening, *(f"\t| {row}" for row in rest[:-1]), f"\t| {rest[-1]};"])
+    replace_by_lines(
+        writer, case, [opening, *(f"\t| {row}" for row in rest[:-1]), f"\t| {rest[-1]};"]
+    )
 
 
 def _write_absorbed(node: Expr, arm: int, total: Expr, side: int, writer: Writer) -> None:

@@ -45,14 +45,17 @@ def reencode_states(module: Module) -> Iterator[Rewrite]:
             pairs = [[old[name], code] for name, code in codes.items()]
             yield Rewrite(
                 f"Give the states of `{register.name}` {kind.rstrip('0123456789 ')} codes",
-                f"The codes are private to the module, and {width} bits tell {len(old)} states apart.",
+                f"The codes are private to the module, and {width} bits tell them apart."
+                + " Check the comments on the old codes." * _commented(module, machine),
                 (saved + 1) / (1 + rank),
                 register.declarator,
                 functools.partial(_write_codes, machine, codes, width),
                 variant=kind,
                 alone=True,
                 hints={
-                    "encodings": [{"module": module.name, "register": register.name, "codes": pairs}]
+                    "encodings": [
+                        {"module": module.name, "register": register.name, "codes": pairs}
+                    ]
                 },
             )
 
@@ -98,6 +101,15 @@ def _machine(module: Module, register: Signal) -> _Machine | None:
     return _Machine(register, tuple(signals), states)
 
 
+def _commented(module: Module, machine: _Machine) -> bool:
+    spans = [state.declarator for state in machine.states if state.declarator]
+    if not spans:
+        return False
+    lines = module.design.texts[spans[0].path][: spans[-1].end + 80].split("\n")
+    first = module.design.texts[spans[0].path].count("\n", 0, spans[0].start)
+    return any("//" in line for line in lines[max(first - 1, 0) : first + len(spans)])
+
+
 def _encodings(module: Module, machine: _Machine, width: int) -> Iterator[tuple[str, _Codes]]:
     names = [state.name for state in machine.states]
     yield "binary", {name: number for number, name in enumerate(names)}
@@ -120,7 +132,8 @@ def _affinity(module: Module, machine: _Machine) -> Counter[tuple[str, str]]:
             for label in guard.decision.arms[guard.arm].labels
         ]
         following = [node.text or "" for node in assignment.value.walk() if node.text in names]
-        for effect in following or [(assignment.target.key, assignment.value.key)]:
+        effects: list[object] = [*following] or [(assignment.target.key, assignment.value.key)]
+        for effect in effects:
             groups.setdefault(("causes", effect), {}).update(dict.fromkeys(during))
         for state in during:
             groups.setdefault(("follows", state), {}).update(dict.fromkeys(following))
@@ -148,7 +161,9 @@ def _neighbouring(
 def _write_codes(machine: _Machine, codes: _Codes, width: int, writer: Writer) -> None:
     code, mentions = writer.layout.code, writer.layout.mentions
     roots = (node for root in writer.module.roots for node in root.walk())
-    uses = Counter(node.text for node in roots if node.op == "const" and _beside_state(node, machine))
+    uses = Counter(
+        node.text for node in roots if node.op == "const" and _beside_state(node, machine)
+    )
     if any(len(mentions[name]) > uses[name] + 1 for name in codes):
         raise UnwritableError("a state's code is used for something else too")
     heads: dict[Span, set[str]] = {}

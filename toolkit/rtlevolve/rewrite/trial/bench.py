@@ -114,7 +114,9 @@ class Bench:
 
     def _outputs(self, frame: Frame) -> list[Lanes]:
         """The module's own, and whatever a black box reads."""
-        signals = [s for s in self.module.signals if (s.array or s).direction in ("output", "inout")]
+        signals = [
+            s for s in self.module.signals if (s.array or s).direction in ("output", "inout")
+        ]
         for instance in self.module.instances:
             if instance.module is None:
                 signals += [s for each in instance.inputs.values() for s in each.signals()]

@@ -3,7 +3,7 @@
 import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -85,7 +85,9 @@ class Search:
 
         for (a, b), op in itertools.product(itertools.combinations(bits, 2), "&|^"):
             for negated in (False, True):
-                if self._is(lambda x, y, op=op, flip=int(negated): ARITHMETIC[op](x, y) ^ flip, a, b):
+                if self._is(
+                    lambda x, y, op=op, flip=int(negated): ARITHMETIC[op](x, y) ^ flip, a, b
+                ):
                     shown = f"{a.name} {op} {b.name}"
                     writing = functools.partial(write, a, b, op, negated)
                     yield Formula(f"!({shown})" if negated else shown, (a, b), GATE, writing, op)
@@ -124,8 +126,8 @@ class Search:
         def write(select: Signal, choices: Sequence[Signal], writer: Writer) -> Term:
             if len(set(choices)) == 1:
                 return self._term(writer, choices[0])
-            half = len(choices) // 2
-            bit = writer.bits(writer.signal(select), half.bit_length() - 1, 1)
+            half, held = len(choices) // 2, Size(select.size.value)
+            bit = writer.bits(replace(writer.signal(select), size=held), half.bit_length() - 1, 1)
             writer.pin(select.size)
             low, high = (write(select, each, writer) for each in (choices[:half], choices[half:]))
             return choose(bit, high, low)
@@ -141,4 +143,4 @@ class Search:
             if len(found) == len(choices) and len(set(found)) > 1:
                 area = self._size.value * (len(found) - 1) * MUX * 0.6
                 writing = functools.partial(write, select, found)
-                yield Formula(f"a choice by {select.name}", (select, *found), area, writing, "?:")
+                yield Formula(f"{select.name} ? ... : ...", (select, *found), area, writing, "?:")

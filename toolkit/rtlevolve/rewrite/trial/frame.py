@@ -163,7 +163,9 @@ class Frame:
             if instance.module and target not in self._started and _bits(target) & bits:
                 self._started.add(target)
                 if output := instance.module.ports.get(port):
-                    self._assign(target, self._child(instance, instance.module).signal(output), _ALL)
+                    self._assign(
+                        target, self._child(instance, instance.module).signal(output), _ALL
+                    )
         if bits == -1:
             self._started.add(signal)
 
@@ -209,7 +211,7 @@ class Frame:
         return None
 
     def _execute(self, statement: Statement | None, active: Lanes) -> None:
-        if statement in self.change.enables:
+        if statement and statement in self.change.enables:
             active = active & (self.plain(self.change.enables[statement]) != 0)
         match statement:
             case Assignment():
@@ -248,8 +250,8 @@ class Frame:
         if label.written.value is None and pattern:
             digits = pattern[1].replace("_", "")
             cared = int(re.sub("[^1]", "0", digits.replace("0", "1")), 2)
-            return np.equal(selector & cared, int(re.sub("[^1]", "0", digits), 2))
-        return np.equal(selector, self.value(label))
+            return np.asarray(selector & cared == int(re.sub("[^1]", "0", digits), 2))
+        return np.asarray(selector == self.value(label))
 
     def _assign(
         self, target: Expr, value: Lanes, active: Lanes, by: Assignment | None = None
@@ -274,7 +276,9 @@ class Frame:
         for cell, lanes in cells:
             key = (self.path, *cell)
             deferred = by is not None and by.clocked and by.kind == "nonblocking"
-            old = self.next_state[key] if deferred and key in self.next_state else self._stored(*cell)
+            old = (
+                self.next_state[key] if deferred and key in self.next_state else self._stored(*cell)
+            )
             new = np.where(lanes, old & ~bits | value << low & bits, old)
             if by and by.clocked:
                 self.next_state[key] = new

@@ -52,7 +52,9 @@ def apply(expr: Expr, values: Sequence[Lanes]) -> Lanes:
         case "<<":
             return np.left_shift(a, np.minimum(b, expr.width))
         case ">>" | ">>>":
-            return as_number(a, expr.width, expr.signed and op == ">>>") >> np.minimum(b, expr.width)
+            return as_number(a, expr.width, expr.signed and op == ">>>") >> np.minimum(
+                b, expr.width
+            )
         case "/" | "%":
             return _divided(op, *(as_number(each, expr.width, expr.signed) for each in values))
         case "slice":
@@ -60,18 +62,18 @@ def apply(expr: Expr, values: Sequence[Lanes]) -> Lanes:
         case "index":
             return a >> np.minimum(np.maximum(b + expr.low.value, 0), args[0].width)
         case "repeat":
-            return a * (ones(expr.width) // ones(args[0].width))
+            return np.asarray(a * (ones(expr.width) // ones(args[0].width)))
         case "concat":
             for part, value in zip(args[1:], values[1:], strict=True):
                 a = a << part.width | value
-            return a
+            return np.asarray(a)
     return as_bit(_logical(op, a, b, args[0].width), a)
 
 
 def _divided(op: str, a: Lanes, b: Lanes) -> Lanes:
     quotient = abs(a) // np.maximum(abs(b), 1)
     quotient = np.where((a < 0) != (b < 0), -quotient, quotient)
-    return quotient if op == "/" else a - quotient * b
+    return np.asarray(quotient if op == "/" else a - quotient * b)
 
 
 def _logical(op: str, a: Lanes, b: Lanes, width: int) -> Lanes:

@@ -1,5 +1,6 @@
 """Inputs for trials: random values, corners, the module's own constants, and near-equal pairs."""
 
+import itertools
 import random
 import re
 
@@ -29,11 +30,20 @@ def resets_of(module: Module) -> dict[Signal, int]:
     return found
 
 
+def _fields(signal: Signal) -> list[tuple[int, int]]:
+    """The lowest bit and the width of each part that the module's selections mark out."""
+    parts = [read.parent for read in signal.reads if read.parent and read.parent.op == "slice"]
+    ends = {end for part in parts for end in (part.low.value, part.low.value + part.width)}
+    cuts = sorted(ends | {0, signal.size.value})
+    return [(low, high - low) for low, high in itertools.pairwise(cuts)]
+
+
 class Stimulus:
     def __init__(self, module: Module) -> None:
         self._generator = random.Random(0)
         self._inputs = [s for s in module.signals if s.direction == "input" and not s.is_array]
         self._constants = sorted({node.value for node in module.find("const") if node.value})
+        self._fields = {signal: _fields(signal) for signal in self._inputs}
         self.resets = resets_of(module)
 
     def cycle(self, lanes: int, resetting: bool = False) -> dict[Signal, list[int]]:
@@ -42,13 +52,24 @@ class Stimulus:
             width = signal.size.value
             peers = [column for other, column in values.items() if other.size.value == width]
             values[signal] = [
-                self._draw(width, [column[lane] for column in peers]) for lane in range(lanes)
+                self._by_fields(self._fields[signal])
+                if len(self._fields[signal]) > 1 and lane % 3 == 2
+                else self._draw(width, [column[lane] for column in peers])
+                for lane in range(lanes)
             ]
         for signal, level in self.resets.items():
             # A few lanes are reset again in mid-run.
             again = (lane < 4 and self._generator.random() < 0.2 for lane in range(lanes))
             values[signal] = [level if resetting or each else 1 - level for each in again]
         return values
+
+    def _by_fields(self, fields: list[tuple[int, int]]) -> int:
+        """Such as an exponent of all ones over a fraction of zeros."""
+        generator = self._generator
+        return sum(
+            generator.choice((0, ones(width), generator.getrandbits(width))) << low
+            for low, width in fields
+        )
 
     def _draw(self, width: int, peers: list[int]) -> int:
         generator = self._generator

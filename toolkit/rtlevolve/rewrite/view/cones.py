@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Collection, Iterable, Iterator
 
-from rtlevolve.rewrite.view.dataflow import COMPARISONS, SHIFTS, Assignment, Expr, Signal
+from rtlevolve.rewrite.view.dataflow import COMPARISONS, SHIFTS, Assignment, Expr, Process, Signal
 from rtlevolve.rewrite.view.numbers import number
 
 FLOP, MUX, XOR, GATE = 1.0, 0.55, 0.45, 0.2
@@ -63,13 +63,17 @@ def is_source(signal: Signal) -> bool:
     return signal.is_register or not (signal.drivers or signal.ports)
 
 
-def private_cone(roots: Iterable[Expr], kept: Collection[Signal] = ()) -> list[Expr]:
+def private_cone(
+    roots: Iterable[Expr], kept: Collection[Signal] = (), *, past_registers: bool = False
+) -> list[Expr]:
     """The nodes that would go with these, if new logic reads only `kept`."""
     gone = {node: None for root in roots for node in root.walk()}
     waiting, dead = list(gone), set(kept)
     while waiting:
         signal = waiting.pop().signal
         if signal is None or signal in dead or signal.direction:
+            continue
+        if signal.is_register and not past_registers:
             continue
         if all(read in gone or read.owner in signal.drivers for read in signal.reads):
             dead.add(signal)
@@ -81,7 +85,7 @@ def private_cone(roots: Iterable[Expr], kept: Collection[Signal] = ()) -> list[E
 
 def freed(roots: Iterable[Expr], kept: Collection[Signal] = ()) -> float:
     """The area of their private cone, registers included."""
-    cone = private_cone(roots, kept)
+    cone = private_cone(roots, kept, past_registers=True)
     statements = {node.owner: None for node in cone if node.parent is None}
     registers = {
         signal: None
@@ -107,6 +111,13 @@ def is_steady(signal: Signal) -> bool:
     return not signal.declaration.scope and not any(
         driver.kind == "blocking" and (driver.clocked or driver.span is None)
         for driver in signal.drivers
+    )
+
+
+def is_settled(signal: Signal, process: Process | None) -> bool:
+    """It is steady, and has the same value inside this process as outside."""
+    return is_steady(signal) and not any(
+        driver.kind == "blocking" and driver.process is process for driver in signal.drivers
     )
 
 

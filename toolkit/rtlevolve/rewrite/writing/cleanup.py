@@ -18,7 +18,9 @@ def without_dead_signals(
 ) -> tuple[list[Replacement], list[str]]:
     """The changes, with the removal of all that only replaced text used; and the names removed."""
     removable = {
-        signal.name: parts for signal in module.signals if (parts := _parts(signal, layout))
+        signal.name: parts
+        for signal in module.signals
+        if (parts := _parts(signal, layout, changes))
     }
     dead: dict[str, list[_Part]] = {}
     while True:
@@ -50,7 +52,7 @@ def stale_comments(layout: Layout, changes: list[Replacement], removed: list[str
     return notes
 
 
-def _parts(signal: Signal, layout: Layout) -> list[_Part]:
+def _parts(signal: Signal, layout: Layout, changes: list[Replacement]) -> list[_Part]:
     """All the text that declares and drives a signal; nothing if some of it must stay."""
     item = signal.declaration
     if signal.direction or signal.ports or signal.array or signal.is_array or item is None:
@@ -59,6 +61,9 @@ def _parts(signal: Signal, layout: Layout) -> list[_Part]:
         return []
     parts = [(signal.declarator, item.span)]
     for driver in signal.drivers:
+        at = driver.span or driver.target.span
+        if driver.process and at and any(c.start <= at.start and at.end <= c.end for c in changes):
+            continue  # the edit itself rewrites this statement
         if driver.span is None or driver.item.span is None or len(driver.signals) > 1:
             return []
         if driver.kind == "continuous" and not driver.item.alone:
