@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -11,21 +10,23 @@ from rtlevolve.core.candidate import Candidate
 from rtlevolve.core.edit import Edit
 from rtlevolve.core.errors import InputError
 from rtlevolve.core.protocols import Proposal, Request
+from rtlevolve.core.rebase import difference
+from rtlevolve.core.text import line_of
 from rtlevolve.design.design import Design
-from rtlevolve.design.slang import parse
 from rtlevolve.rewrite.registry import Rewrite, Rule, registered
 from rtlevolve.rewrite.view.dataflow import Module
 from rtlevolve.rewrite.view.elaborate import elaborate
 from rtlevolve.rewrite.writing.draft import Draft
 from rtlevolve.rewrite.writing.terms import UnwritableError
+from rtlevolve.rewrite.writing.tidy import tidied
 from rtlevolve.rewrite.writing.writer import Writer
 
-_BATCH = 6
+_BATCH = 24
 _MOST_ALONE = 4
 """Of many like sites, only this many are also tried one at a time."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chance:
     """One rewrite, or the same rewrite at several places of a module."""
 
@@ -64,7 +65,9 @@ class RuleMutator:
 
     def propose(self, request: Request) -> Sequence[Proposal]:
         design = self.design.with_texts(request.parent.texts)
-        chances = _ranked(find_chances(design, self.objective, self.rules), request.parent)
+        chances = _ranked(
+            find_chances(design, self.objective, self.rules), request.parent, self.objective
+        )
         start = request.round * _BATCH
         return list(itertools.islice(proposals(design, chances), start, start + _BATCH))
 
@@ -137,15 +140,18 @@ def _write(draft: Draft, rewrite: Rewrite) -> bool:
     return True
 
 
+@functools.lru_cache(maxsize=256)
 def _applied(design: Design, chance: Chance) -> tuple[Edit, Design] | None:
     if (edit := chance.edit()) is None:
         return None
     child = design.with_texts(edit.apply(design.texts))
     try:
-        parse(child)
-    except InputError:
+        tidy = tidied(design, child)
+    except (InputError, UnwritableError):
         return None
-    return edit, child
+    if tidy.key != child.key:
+        edit = replace(edit, replacements=difference(design.texts, tidy.texts))
+    return edit, tidy
 
 
 def _follow(design: Design, opening: Edit, rules: tuple[str, ...]) -> Edit | None:
@@ -158,7 +164,18 @@ def _follow(design: Design, opening: Edit, rules: tuple[str, ...]) -> Edit | Non
     return None
 
 
-def _ranked(chances: Sequence[Chance], parent: Candidate) -> list[Chance]:
-    """Favour the rules that have paid on the way to this parent."""
-    paid = Counter(step.edit.origin for step in parent.steps)
-    return sorted(chances, key=lambda each: -each.gain * (1.25 if paid[each.rule.name] else 1))
+def _ranked(chances: Sequence[Chance], parent: Candidate, objective: str) -> list[Chance]:
+    """By expected gain, raised by up to half on the lines that the score finds dearest."""
+    metric = "power" if objective == "power" else "area"
+    lines = parent.score.details.get("lines", ())
+    costs = {(each["path"], each["line"]): each.get(metric, 0.0) for each in lines}
+    dearest = max(costs.values(), default=0.0) or 1.0
+
+    def promise(chance: Chance) -> float:
+        places = (each.at for each in chance.rewrites if each.at)
+        cost = max(
+            costs.get((at.path, line_of(parent.texts[at.path], at.start)), 0) for at in places
+        )
+        return chance.gain * (1 + float(cost) / dearest / 2)
+
+    return sorted(chances, key=promise, reverse=True)

@@ -12,7 +12,7 @@ from rtlevolve.rewrite.writing.writer import Writer
 Goal = Literal["area", "power", "both"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rewrite:
     """One chance that a rule has seen. Nothing is written unless it is chosen."""
 

@@ -3,12 +3,15 @@
 from rtlevolve.rewrite.rules import (  # noqa: F401
     comparisons,
     constants,
+    multipliers,
     power,
     redundancy,
     retiming,
     reuse,
     selection,
     sharing,
+    shifting,
     states,
+    sums,
     widths,
 )

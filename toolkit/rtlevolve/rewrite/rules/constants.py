@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from rtlevolve.rewrite.adder_graph import Adder, adder_graph, cost, odd_part
 from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.view.dataflow import Expr, Module
-from rtlevolve.rewrite.view.numbers import Number, number
+from rtlevolve.rewrite.view.numbers import Number, number, operand
 from rtlevolve.rewrite.view.sizes import Size, narrowest, widest
+from rtlevolve.rewrite.writing.library import call
 from rtlevolve.rewrite.writing.phrases import shown, value
 from rtlevolve.rewrite.writing.terms import Term, concat, constant
 from rtlevolve.rewrite.writing.writer import Writer, name_for
@@ -43,6 +44,37 @@ def shift_and_add(module: Module) -> Iterator[Rewrite]:
             functools.partial(_write_graph, group, targets),
             comment="Shift and add; the low bits of each step pass through unchanged",
         )
+
+
+@rule(family="constants")
+def long_division(module: Module) -> Iterator[Rewrite]:
+    """x / 10, x % 10  ->  one four-bit trial subtraction for each bit of x"""
+    for expr in module.find("/", "%"):
+        x, y = (operand(arg) for arg in expr.args)
+        if x.signed or (y.signed and y.constant is None) or _is_index(expr) or x.width < 4:
+            continue
+        if y.constant is None or (y.constant > 0 and odd_part(y.constant)[0] > 1):
+            bits = y.constant.bit_length() if y.constant else y.width
+            yield Rewrite(
+                f"Work out {shown(expr)} by long division",
+                f"The running remainder never needs more than {bits} bits.",
+                x.width * max(x.width - bits, 1) * 0.2,
+                expr.span,
+                functools.partial(_write_division, expr, x, y),
+                comment="Long division, one bit of the dividend at a time",
+            )
+
+
+def _write_division(expr: Expr, x: Number, y: Number, writer: Writer) -> None:
+    divisor = value(writer, y)
+    if y.constant:
+        writer.pin(y.expr.source.amount or Size())
+        divisor = constant(y.constant, y.constant.bit_length())
+    args = [writer.exact(term, name_for(expr)) for term in (value(writer, x), divisor)]
+    name, size = ("quotient_of", x.size) if expr.op == "/" else ("remainder_of", divisor.size)
+    shape = {"n": x.size, "m": divisor.size, "quotient": expr.op == "/"}
+    result = call(writer, "divide", name, args, size, **shape)
+    writer.replace(expr, writer.resize(result, expr.room, name=f"{name_for(expr)}_full"))
 
 
 def _scaling(expr: Expr) -> _Scaling | None:

@@ -7,13 +7,10 @@ from dataclasses import dataclass
 from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.view.dataflow import (
     SHIFTS,
-    Assignment,
-    Block,
     Expr,
     Guard,
     If,
     Module,
-    Statement,
 )
 from rtlevolve.rewrite.view.numbers import Addend, Number, number, operand, private
 from rtlevolve.rewrite.view.observation import observed_under, parting
@@ -199,12 +196,9 @@ def _write_adder(group: list[_Use], writer: Writer) -> Term:
 
 
 def _write_multiplier(group: list[_Use], writer: Writer) -> Term:
-    (a, a_signed), (b, b_signed) = (_selected(group, side, writer) for side in (0, 1))
-    if a_signed != b_signed:
-        a, b = writer.resize(a, a.size + int(b_signed)), writer.resize(b, b.size + int(a_signed))
+    a, b = (_selected(group, side, writer) for side in (0, 1))
     size = widest(*(use.expr.room for use in group))
-    name = f"{name_for(_widest_cover(group)[0])}_prod"
-    return product(writer, name, a, b, a_signed or b_signed, size)
+    return product(writer, f"{name_for(_widest_cover(group)[0])}_prod", a, b, size)
 
 
 def _write_operator(group: list[_Use], writer: Writer) -> Term:
@@ -231,9 +225,9 @@ def _widest_cover(group: list[_Use]) -> list[Expr]:
             return a + b
         return [expr] if expr in members else []
 
-    choices = {
-        g.decision: None for use in group for g in use.guards if isinstance(g.decision, Expr)
-    }
+    decisions = dict.fromkeys(guard.decision for use in group for guard in use.guards)
+    choices = [each for each in decisions if isinstance(each, Expr)]
+    choices += [each.merged.value for each in decisions if isinstance(each, If) and each.merged]
     covers: list[Expr] = []
     covered: set[Expr] = set()
     for expr in sorted((*choices, *(use.expr for use in group)), key=lambda e: -len(leaves(e))):
@@ -245,39 +239,7 @@ def _widest_cover(group: list[_Use]) -> list[Expr]:
 
 def _put_in_place(group: list[_Use], result: Term, writer: Writer) -> None:
     covers = _widest_cover(group)
-    decisions = (guard.decision for guard in group[0].guards)
-    for decision in decisions:
-        leaves = _assignments(decision) if isinstance(decision, If) else None
-        if isinstance(decision, If) and leaves and _one_assignment(leaves, covers):
-            first = leaves[0]
-            arrow = "<=" if first.kind == "nonblocking" else "="
-            text = f"{first.target.text} {arrow} {writer.resize(result, first.target.size)};"
-            writer.place_before(decision.item)
-            writer.replace_text(decision.span, text)
-            return
     if len(covers) > 1:
         result = writer.named(result, f"{name_for(covers[0])}_shared")
     for cover in covers:
         writer.replace(cover, result)
-
-
-def _assignments(statement: Statement | None) -> list[Assignment] | None:
-    """The arms of an `if`, provided that each is one assignment."""
-    if isinstance(statement, Block) and len(statement.statements) == 1:
-        return _assignments(statement.statements[0])
-    if isinstance(statement, If):
-        a, b = _assignments(statement.then), _assignments(statement.otherwise)
-        return a + b if a and b else None
-    return [statement] if isinstance(statement, Assignment) else None
-
-
-def _one_assignment(arms: list[Assignment], covers: list[Expr]) -> bool:
-    """Whether the arms would all say the same once they use the shared operator."""
-    same_target = len({(arm.target.key, arm.kind) for arm in arms}) == 1
-    settled = not any(
-        signal.is_local or any(driver.process is arms[0].process for driver in signal.drivers)
-        for cover in covers
-        for signal in cover.signals()
-        if not signal.is_register
-    )
-    return same_target and settled and {arm.value.written for arm in arms} == set(covers)

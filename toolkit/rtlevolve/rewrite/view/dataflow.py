@@ -58,6 +58,9 @@ class Signal:
     ports: list[tuple[Instance, str, Expr]] = field(default_factory=list, repr=False)
     """The instance outputs that drive it, each with the expression that it is connected to."""
 
+    sink: list[Span] = field(default_factory=list, repr=False)
+    """The items of a wire `unused_<name>` that reads it only to tell lint so. It is no read."""
+
     @property
     def is_register(self) -> bool:
         return any(driver.clocked for driver in self.drivers)
@@ -70,6 +73,18 @@ class Signal:
         driver = self.drivers[0]
         plain = not (driver.clocked or driver.guards or driver.in_loop) and driver.whole
         return driver.value if plain else None
+
+    @property
+    def choice(self) -> Expr | None:
+        """Its value as a `?:`, if one `if` in a combinational block is all that sets it."""
+        first = self.drivers[0] if self.drivers else None
+        if first is None or first.clocked or first.in_loop or not first.whole or not first.guards:
+            return None
+        decision = first.guards[0].decision
+        if not isinstance(decision, If) or decision.merged is None:
+            return None
+        inside = all(each.guards and each.guards[0].decision is decision for each in self.drivers)
+        return decision.merged.value if inside else None
 
 
 @dataclass(eq=False)
@@ -248,6 +263,9 @@ class If(Statement):
     condition: Expr
     then: Statement | None = None
     otherwise: Statement | None = None
+    merged: Assignment | None = None
+    """The same as one assignment of a `?:`, if every way through it sets just one target.
+    Replacing that value replaces the whole statement."""
 
 
 @dataclass(eq=False)
@@ -338,6 +356,11 @@ class Module:
         """The expressions with one of these operators; all of them if none is named."""
         for root in self.roots:
             yield from (node for node in root.walk() if not ops or node.op in ops)
+
+    def choices(self) -> Iterator[Expr]:
+        """Every `?:`, and every `if` that amounts to one."""
+        yield from self.find("?:")
+        yield from (s.merged.value for s in self.statements if isinstance(s, If) and s.merged)
 
     def text_of(self, span: Span) -> str:
         return self.design.texts[span.path][span.start : span.end]

@@ -34,7 +34,7 @@ _SCOPES = ("ModuleDeclaration", "GenerateRegion", "GenerateBlock")
 _GENERATES = ("LoopGenerate", "IfGenerate", "ElseClause", "StandardCaseItem", "DefaultCaseItem")
 
 
-@functools.lru_cache(maxsize=4)
+@functools.lru_cache(maxsize=16)
 def elaborate(design: Design) -> tuple[Module, ...]:
     """One view for each module and set of parameter values in use. The top comes first."""
     parsed = parse(design)
@@ -60,6 +60,33 @@ def _count(module: Module) -> None:
     for instance in module.instances:
         if instance.module:
             _count(instance.module)
+
+
+def _noted_as_sink(assignment: Assignment) -> bool:
+    sink, read = assignment.target.signal, assignment.value.signals()
+    if not (sink and len(read) == 1 and sink.name == f"unused_{read[0].name}"):
+        return False
+    items = (assignment.item, sink.declaration)
+    read[0].sink = list(dict.fromkeys(item.span for item in items if item and item.span))
+    return True
+
+
+def _merged(choice: If, place: Statement) -> Assignment | None:
+    a, b = _sole_assignment(choice.then), _sole_assignment(choice.otherwise)
+    if a is None or b is None or (a.target.key, a.kind) != (b.target.key, b.kind):
+        return None
+    arms = (choice.condition, a.value, b.value)
+    value = Expr("?:", a.target.size, a.target.signed, arms, choice.span)
+    value.owner = Assignment(**vars(place), target=a.target, value=value, kind=a.kind)
+    return value.owner
+
+
+def _sole_assignment(statement: Statement | None) -> Assignment | None:
+    if isinstance(statement, Block) and len(statement.statements) == 1:
+        return _sole_assignment(statement.statements[0])
+    if isinstance(statement, If):
+        return statement.merged
+    return statement if isinstance(statement, Assignment) else None
 
 
 class _Builder:
@@ -216,6 +243,7 @@ class _Builder:
                 made.then = self._arm(node.ifTrue, inner, Guard(made, 0))
                 if node.ifFalse is not None:
                     made.otherwise = self._arm(node.ifFalse, inner, Guard(made, 1))
+                made.merged = _merged(made, place)
             case "Case" if node.condition.name in _CASES:
                 selector, keyword = self._reader.read(node.expr), _CASES[node.condition.name]
                 made = self._add(Case(**vars(place), condition=selector, keyword=keyword))
@@ -299,6 +327,8 @@ class _Builder:
         return place
 
     def _add(self, statement: _Kind) -> _Kind:
+        if isinstance(statement, Assignment) and _noted_as_sink(statement):
+            return statement
         self._module.statements.append(statement)
         if isinstance(statement, Assignment):
             self._register(statement.value, statement)

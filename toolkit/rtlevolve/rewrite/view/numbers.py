@@ -41,6 +41,45 @@ class Addend:
     negative: bool = False
 
 
+@dataclass(frozen=True)
+class Product:
+    expr: Expr
+    a: Number
+    b: Number
+
+    @property
+    def has_constant(self) -> bool:
+        return self.a.constant is not None or self.b.constant is not None
+
+    @property
+    def is_square(self) -> bool:
+        return self.a.key == self.b.key
+
+    @property
+    def area(self) -> float:
+        """The products of two bits that reach the result."""
+        room = self.expr.room.value
+        return sum(min(self.a.width, room - row) for row in range(min(self.b.width, room)))
+
+    def has(self, factor: Number) -> bool:
+        return factor.key in (self.a.key, self.b.key)
+
+    def other(self, factor: Number) -> Number:
+        return self.b if factor.key == self.a.key else self.a
+
+
+def as_product(expr: Expr) -> Product:
+    return Product(expr, number(expr.args[0]), number(expr.args[1]))
+
+
+def product_in(part: Number, width: int, ranges: Ranges | None) -> Product | None:
+    """The product that has the number's low `width` bits, if nothing else needs it."""
+    inner = operator_of(part)
+    if inner.op == "*" and (part.width >= width or (ranges and exact(part, ranges))):
+        return as_product(inner)
+    return None
+
+
 def number(expr: Expr, signed: bool | None = None) -> Number:
     """The narrowest operand that the expression only extends, through any wires."""
     signed = expr.signed if signed is None else signed

@@ -1,6 +1,7 @@
 """When an expression's value matters, and which bits of a signal are ever read."""
 
 from rtlevolve.rewrite.view.dataflow import Assignment, Case, Expr, Guard, Signal
+from rtlevolve.rewrite.view.sizes import Size, narrowest, widest
 
 
 def observed_under(expr: Expr, _seen: frozenset[Signal] = frozenset()) -> tuple[Guard, ...]:
@@ -56,3 +57,30 @@ def _steady(expr: Expr) -> bool:
         signal.definition or not any(driver.kind == "blocking" for driver in signal.drivers)
         for signal in expr.signals()
     )
+
+
+def used_size(expr: Expr) -> Size:
+    """As `room`, but also knowing which bits of the wire that it drives are read."""
+    signal = _wire_driven_by(expr)
+    selects = [read.parent for read in signal.reads] if signal else []
+    if not selects or not all(each and each.op == "slice" for each in selects):
+        reads = signal.reads if signal else []
+        return narrowest(expr.room, widest(*(read.room for read in reads))) if reads else expr.room
+    return narrowest(expr.room, widest(*(each.low + each.size for each in selects if each)))
+
+
+def feeds_only_a_sum(expr: Expr) -> bool:
+    """It drives a wire whose one reader adds it to something."""
+    signal = _wire_driven_by(expr)
+    reader = signal.reads[0].parent if signal and len(signal.reads) == 1 else None
+    while reader and reader.implicit:
+        reader = reader.parent
+    return reader is not None and reader.op in ("+", "-")
+
+
+def _wire_driven_by(expr: Expr) -> Signal | None:
+    while expr.parent and expr.parent.implicit:
+        expr = expr.parent
+    signal = expr.owner.target.signal if isinstance(expr.owner, Assignment) else None
+    internal = signal and not signal.direction and not signal.array
+    return signal if signal and internal and signal.definition is expr else None

@@ -22,6 +22,7 @@ def without_dead_signals(
         for signal in module.signals
         if (parts := _parts(signal, layout, changes))
     }
+    removable |= _removable_definitions(module, layout)
     dead: dict[str, list[_Part]] = {}
     while True:
         gone = [part for parts in dead.values() for part, _ in parts]
@@ -59,7 +60,7 @@ def _parts(signal: Signal, layout: Layout, changes: list[Replacement]) -> list[_
         return []
     if item.span is None or item.alone or signal.declarator is None:
         return []
-    parts = [(signal.declarator, item.span)]
+    parts = [(signal.declarator, item.span), *((span, span) for span in signal.sink)]
     for driver in signal.drivers:
         at = driver.span or driver.target.span
         if driver.process and at and any(c.start <= at.start and at.end <= c.end for c in changes):
@@ -75,6 +76,23 @@ def _parts(signal: Signal, layout: Layout, changes: list[Replacement]) -> list[_
         elif driver.kind != "declaration":
             return []
     return list(dict.fromkeys(parts))
+
+
+def _removable_definitions(module: Module, layout: Layout) -> dict[str, list[_Part]]:
+    """Functions, and local parameters that are declared alone."""
+    found = {
+        process.name: [(span, span)]
+        for process in module.processes
+        if process.kind == "function" and (span := process.item.span)
+    }
+    for parameter in module.parameters:
+        if span := parameter.declarator:
+            start = layout.code.rfind("localparam", layout.line_start(span.start), span.start)
+            end = layout.code.find(";", span.end) + 1
+            whole = Span(span.path, start, end)
+            if start >= 0 and not _commas(layout.code, whole) and end - span.end < 4:
+                found[parameter.name] = [(whole, whole)]
+    return found
 
 
 def _only_drives(process: Span, signal: Signal, layout: Layout) -> bool:

@@ -57,12 +57,18 @@ class Draft:
         self.layout = layout_of(module)
         self.names: set[str] = set()
         self.functions: dict[str, str] = {}
+        self.others: list[Draft] = []
         self._changes: list[Replacement] = []
         self._commented: set[str] = set()
+
+    def beside(self, module: Module) -> "Draft":
+        self.others.append(Draft(module))
+        return self.others[-1]
 
     def fresh(self, wanted: str) -> str:
         """`wanted`, or a numbered variant if the module already has that name."""
         wanted = re.sub(r"\W+", "_", wanted).strip("_")
+        wanted = re.sub(r"(^|_)([a-z]+)_\2$", r"\1\2_full", wanted)
         taken = self.names | self.layout.mentions.keys() | _KEYWORDS
         variants = itertools.chain([wanted], (f"{wanted}_{n}" for n in itertools.count(2)))
         name = next(name for name in variants if name not in taken)
@@ -90,7 +96,10 @@ class Draft:
         """The replacements, and a note on each comment that they outdate."""
         changes, removed = without_dead_signals(self.module, self.layout, self._changes)
         self._check(changes)
-        return tuple(changes), stale_comments(self.layout, changes, removed)
+        notes = stale_comments(self.layout, changes, removed)
+        for more, more_notes in (other.finish() for other in self.others):
+            changes, notes = [*changes, *more], notes + more_notes
+        return tuple(changes), notes
 
     def declare(self, wire: Wire) -> list[str]:
         if self.layout.uses_logic:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rtlevolve.rewrite.view.dataflow import Case, Expr, Guard
 from rtlevolve.rewrite.view.numbers import Addend, Number
 from rtlevolve.rewrite.view.sizes import Size, widest
-from rtlevolve.rewrite.writing.terms import Term, UnwritableError, constant
+from rtlevolve.rewrite.writing.terms import PRIMARY, Term, UnwritableError, constant
 from rtlevolve.rewrite.writing.writer import Writer, name_for
 
 
@@ -54,24 +54,30 @@ def common_type(numbers: Sequence[Number]) -> tuple[Size, bool]:
     return widest(*(each.size + int(signed and not each.signed) for each in numbers)), signed
 
 
-def total(writer: Writer, addends: Sequence[Addend], size: Size) -> Term:
-    if not addends:
-        return constant(0, size)
-    first, *rest = sorted(addends, key=lambda each: each.negative)
-    result = value(writer, first.number, size)
-    result = -result if first.negative else result
-    for addend in rest:
-        result = result.binary("+-"[addend.negative], value(writer, addend.number, size))
-    return result
+def total(writer: Writer, addends: Sequence[Addend], size: Size, start: Term | None = None) -> Term:
+    for addend in sorted(addends, key=lambda each: each.negative):
+        term = value(writer, addend.number, size)
+        if start is None:
+            start = -term if addend.negative else term
+        else:
+            start = start.binary("+-"[addend.negative], term)
+    return start or constant(0, size)
 
 
-def product(writer: Writer, name: str, a: Term, b: Term, signed: bool, size: Size) -> Term:
-    """A wire that holds the low `size` bits of a product of two terms at their own widths."""
-    a, b = (writer.resize(each, size) if each.width > size.value else each for each in (a, b))
-    a, b = (each if each.value is not None else writer.named(each, name + "_in") for each in (a, b))
-    if signed or (a.signed and b.signed):
-        a, b = a.as_signed(signed), b.as_signed(signed)
-    return writer.wire(name, Term((a * b).text, size), signed)
+def product(
+    writer: Writer, name: str, a: tuple[Term, bool], b: tuple[Term, bool], size: Size
+) -> Term:
+    """A wire with the low `size` bits of a product. Each factor says whether it is signed."""
+    signed, factors = a[1] or b[1], []
+    for term, own_sign in (a, b):
+        if term.width >= size.value:
+            term = writer.resize(term, size, name=f"{name}_in")
+        elif signed and not own_sign:
+            term = writer.resize(term, term.size + 1, name=f"{name}_in")
+        if term.precedence != PRIMARY or term.loose:
+            term = writer.wire(f"{name}_in", term)
+        factors.append(term.as_signed(signed))
+    return writer.wire(name, Term((factors[0] * factors[1]).text, size), signed)
 
 
 def shown(expr: Expr) -> str:

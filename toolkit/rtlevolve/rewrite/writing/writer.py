@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rtlevolve.design.lexical import IDENTIFIER
 from rtlevolve.design.slang import Span
-from rtlevolve.rewrite.view.dataflow import MODULAR, Assignment, Expr, Item, Signal
+from rtlevolve.rewrite.view.dataflow import MODULAR, Assignment, Expr, Item, Module, Signal
 from rtlevolve.rewrite.view.sizes import Size
 from rtlevolve.rewrite.writing.draft import Draft, Site, Wire, named
 from rtlevolve.rewrite.writing.terms import (
@@ -43,7 +43,15 @@ class Writer:
         self._terms: list[tuple[Expr, Term]] = []
         self._margins: list[Size] = []
         self._conditions: list[str] = []
+        self._functions: list[str] = []
+        self._facts = list(draft.module.facts)
+        self._others: list[Writer] = []
         self._wires: dict[tuple[str, int], Term] = {}
+
+    @property
+    def is_plain(self) -> bool:
+        """Nothing so far needs a new wire or a guard."""
+        return not (self._site.members or self._margins or self._conditions)
 
     def term(self, expr: Expr, size: Size | int | None = None) -> Term:
         """The expression's low `size` bits, or its value extended to them as its type says."""
@@ -69,7 +77,7 @@ class Writer:
             case op if op in MODULAR:
                 return self.term(args[0], size).binary(op, self.term(args[1], size))
             case "<<":
-                return self.term(args[0], size).binary("<<", self._amount(args[1]))
+                return self.term(args[0], size).binary("<<", self.amount(args[1]))
             case "?:":
                 arms = self.term(args[1], size), self.term(args[2], size)
                 return choose(self.truth(args[0]), *arms)
@@ -78,6 +86,7 @@ class Writer:
             case "concat" if size.value <= args[-1].width:
                 return self.term(args[-1], size)
             case "concat" if not size.same(expr.size) and len(args) == 2:
+                self.assume(size, args[1].size)
                 return concat(self.term(args[0], size - args[1].size), self.term(args[1]))
             case "repeat" if args[0].width == 1:
                 return repeat(self.term(args[0]), size)
@@ -91,6 +100,18 @@ class Writer:
         """One bit: whether the expression is not zero."""
         term = self.exact(self.term(expr), name_for(expr))
         return term if term.size.same(1) else term.unary("|")
+
+    def amount(self, expr: Expr) -> Term:
+        """A shift's distance, which never takes the width of its context."""
+        return _verbatim(expr)
+
+    def fields(self, term: Term, sizes: dict[str, Size]) -> list[Term]:
+        """Cut a term into new wires, the most significant first."""
+        wires = [Wire(self.fresh(name), size, "") for name, size in sizes.items()]
+        parts = [named(wire.name, wire.size) for wire in wires]
+        self._site.members += [[self._draft.announce(wire)] for wire in wires]
+        self.lines([f"assign {concat(*parts)} = {term};"])
+        return parts
 
     def wire(self, name: str, term: Term, signed: bool = False) -> Term:
         """Name a term. The name is changed if the module already has it."""
@@ -148,9 +169,39 @@ class Writer:
         margin = Size.of(larger) - smaller
         if margin.value < 0:
             raise UnwritableError("a width is too small for this rewrite")
-        if not margin.never_negative([*self.module.facts, *self._margins]):
+        if not margin.never_negative([*self._facts, *self._margins]):
             self._margins = [each for each in self._margins if not each.never_negative([margin])]
             self._margins.append(margin)
+
+    def know(self, larger: Size, smaller: Size) -> None:
+        """The new text itself makes sure that `larger >= smaller`."""
+        self._facts.append(larger - smaller)
+
+    def inside(self, module: Module, comment: str = "") -> "Writer":
+        """A writer for another module, whose changes join the same edit."""
+        self._others.append(Writer(self._draft.beside(module), comment))
+        return self._others[-1]
+
+    def add_parameter(self, name: str, default: Size, meaning: str) -> None:
+        """After the module's last, so that instances that give theirs by position still work."""
+        last = next((each for each in self.module.parameters[::-1] if not each.is_local), None)
+        code, span = self.layout.code, self.layout.module
+        if last is None or last.declarator is None:
+            header = re.compile(r"\bmodule\s+\w+").search(code, span.start)
+            at, text = header.end() if header else 0, f" #(parameter {name} = {default})"
+        elif ";" in code[span.start : last.declarator.start]:
+            at = code.find(";", last.declarator.end) + 1
+            text = f"\n{self.layout.indent_at(at)}parameter {name} = {default};"
+        else:
+            at, text = last.declarator.end, f", parameter {name} = {default}"
+            line_end = self.layout.line_end(at)
+            if self.layout.text[self.layout.line_start(at) : at].lstrip().startswith("parameter"):
+                # A line of its own, and the comment on the old last line stays there.
+                rest = code[at:line_end].rstrip()
+                self.replace_text(Span(span.path, at, at + len(rest)), ",")
+                line = f"{self.layout.indent_at(at)}parameter {name} = {default}{rest}"
+                at, text = line_end, f"{line}  // {meaning}\n"
+        self.replace_text(Span(span.path, at, at), text)
 
     def pin(self, amount: Size) -> None:
         """Guard the rewrite with the present value of a constant that parameters decide."""
@@ -165,6 +216,7 @@ class Writer:
         text = "\n".join(lines)
         if text not in self._draft.functions:
             name = self._draft.functions[text] = self.fresh(name)
+            self._functions.append(text)
             self.lines([re.sub(r"\bNAME\b", name, line) for line in lines])
         return self._draft.functions[text]
 
@@ -189,11 +241,29 @@ class Writer:
         self._site.texts.append((span, text))
 
     def commit(self) -> None:
+        self._inline_last_wire()
         self._site.replaced = [(expr, _in_place(expr, term)) for expr, term in self._terms]
         conditions = self._conditions + [_inequality(margin) for margin in self._margins]
         if conditions and self._terms and not self._site.texts:
             self._guard(" && ".join(conditions))
         self._draft.add(self._site)
+        for other in self._others:
+            other.commit()
+
+    def _inline_last_wire(self) -> None:
+        """`wire t = a * b; assign y = t;` reads better as `assign y = a * b;`."""
+        last = self._site.members[-1] if self._site.members else None
+        users = [
+            n
+            for n, (_, t) in enumerate(self._terms)
+            if isinstance(last, Wire) and last.name in t.text
+        ]
+        if isinstance(last, Wire) and len(users) == 1 and not self._site.texts:
+            expr, term = self._terms[users[0]]
+            whole = _whole_assignment(expr)
+            if whole and term.text == last.name and isinstance(whole.owner, Assignment):
+                self._site.members.pop()
+                self._terms[users[0]] = expr, Term(last.text, last.size, CHOICE)
 
     def _guard(self, condition: str) -> None:
         site, draft = self._site, self._draft
@@ -206,7 +276,8 @@ class Writer:
             for line in (draft.declare(member) if isinstance(member, Wire) else member)
         ]
         old, site.members, site.replaced = [], [], []
-        draft.functions.clear()
+        for text in self._functions:
+            del draft.functions[text]  # they are now out of other sites' reach
         for expr, term in self._terms:
             whole = _whole_assignment(expr)
             size = whole.size if whole else expr.size
@@ -242,9 +313,6 @@ class Writer:
         whole = replace(whole, vector=whole.text) if IDENTIFIER.fullmatch(whole.text) else whole
         return self.resize(whole, size, expr.signed, f"{name_for(expr)}_const")
 
-    def _amount(self, expr: Expr) -> Term:
-        return _verbatim(expr)  # a shift's amount never takes the width of its context
-
     def _narrow_product(self, expr: Expr, size: Size) -> Term | None:
         """Factors stay at their own widths, where synthesis and lint both expect them."""
         factors = [arg.written for arg in expr.args]
@@ -262,7 +330,7 @@ class Writer:
         if expr.op in ("/", "%"):
             b = self.exact(self.term(expr.args[1]), name_for(expr.args[1])).as_signed(signed)
         else:
-            b = self._amount(expr.args[1])
+            b = self.amount(expr.args[1])
         a = a if expr.op == ">>" else a.as_signed(signed)
         return self.wire(f"{name_for(expr)}_{_NOUNS[expr.op]}", a.binary(expr.op, b))
 
@@ -318,6 +386,8 @@ def _whole_assignment(expr: Expr) -> Expr | None:
 
 def _as_before(expr: Expr) -> str:
     """The old text, made to mean the same when it is assigned to a wire of its own."""
+    if expr.op == "?:" and expr.text is None:
+        return "({}) ? {} : {}".format(*(_as_before(arg) for arg in expr.args))
     text = _verbatim(expr.written).text
     leaves = [node for node in expr.walk() if node.implicit and node.args[0].signed]
     if not expr.signed and not _whole_assignment(expr) and leaves:
@@ -326,6 +396,9 @@ def _as_before(expr: Expr) -> str:
 
 
 def _in_place(expr: Expr, term: Term) -> str:
+    if expr.op == "?:" and expr.text is None and isinstance(expr.owner, Assignment):
+        arrow = "<=" if expr.owner.kind == "nonblocking" else "="
+        return f"{expr.owner.target.text} {arrow} {term};"
     if _whole_assignment(expr):
         return term.text
     parent = expr.parent
