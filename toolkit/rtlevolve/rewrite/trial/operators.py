@@ -60,7 +60,7 @@ def apply(expr: Expr, values: Sequence[Lanes]) -> Lanes:
         case "slice":
             return a >> expr.low.value
         case "index":
-            return a >> np.minimum(np.maximum(b + expr.low.value, 0), args[0].width)
+            return np.asarray(a >> np.minimum(np.maximum(b + expr.low.value, 0), args[0].width))
         case "repeat":
             return np.asarray(a * (ones(expr.width) // ones(args[0].width)))
         case "concat":
