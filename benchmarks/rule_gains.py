@@ -20,7 +20,7 @@ from rtlevolve.review.result import Result, read_result
 
 METRICS = ("area", "power", "delay")
 SCORING_FLAGS = ("--liberty", "--max-delay", "--objective", "--recipe")
-STOCK = "stock Yosys area"
+STOCK = "area, stock Yosys (µm²)"
 HEADINGS = ("Design", "Area (µm²)", "Power (µW)", "Delay (ns)", "Stock area", "Reference")
 HEADINGS += ("Proofs", "Tried", "Seconds", "Lines")
 
