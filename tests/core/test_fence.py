@@ -1,7 +1,7 @@
 import pytest
 
 from rtlevolve.core.errors import InputError
-from rtlevolve.core.fence import Fence, Protected, marked_blocks
+from rtlevolve.core.fence import Fence, marked_blocks
 
 MARKED = "head\r\n  // EVOLVE-BLOCK-START\r\nbody\r\n  /* EVOLVE-BLOCK-END */\r\ntail"
 TEXTS = {"a": MARKED, "b": "plain\n"}
@@ -35,6 +35,6 @@ def test_an_unpaired_marker_is_refused_with_its_line():
 
 
 def test_protected_text_stays_while_the_rest_changes():
-    fence = Fence(lambda texts: [Protected("line 1", p, t.split()[0]) for p, t in texts.items()])
+    fence = Fence(("head",), lambda name, texts: [text.split()[0] for text in texts.values()])
     assert fence.breach({"a": "x\ny"}, {"a": "x\nz"}) is None
-    assert "line 1 is on the do-not-touch" in fence.breach({"a": "x\ny"}, {"a": "z\ny"}).reason
+    assert "'head' is on the do-not-touch" in fence.breach({"a": "x\ny"}, {"a": "z\ny"}).reason

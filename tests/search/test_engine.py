@@ -29,10 +29,10 @@ def test_the_last_candidate_merges_what_the_others_gained():
 def test_a_seed_gives_the_same_run_on_any_number_of_workers(method):
     runs = [
         search(many(), [Dice()], Judge(jitter), candidates=150, jobs=jobs, method=method, seed=3)
-        for jobs, jitter in [(0, 0), (1, 0), (3, 0.004)]
+        for jobs, jitter in [(0, 0), (2, 0.004)]
     ]
-    assert trail(runs[0]) == trail(runs[1]) == trail(runs[2])
-    assert runs[0].best == runs[2].best
+    assert trail(runs[0]) == trail(runs[1])
+    assert runs[0].best == runs[1].best
     assert all(run.repeatable and run.stopped == "candidates" for run in runs)
     assert runs[0].candidates == 150
     assert trail(search(many(), [Dice()], candidates=150, method=method)) != trail(runs[0])

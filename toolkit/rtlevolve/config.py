@@ -12,23 +12,30 @@ import pydantic
 from pydantic import BeforeValidator, Field
 
 from rtlevolve.core.errors import InputError, did_you_mean
+from rtlevolve.core.fence import Fence
 from rtlevolve.core.text import line_of, read_text_file
 from rtlevolve.design.design import Design
 from rtlevolve.design.filelist import expand_variables
 from rtlevolve.design.sources import Sources, load_design
+from rtlevolve.llm.spec import ModelSpec
+from rtlevolve.review.folder import STORE
+from rtlevolve.search.settings import Caps, SearchSettings
+from rtlevolve.tasks.do_not_touch import passages_named
+from rtlevolve.tasks.models import MutatorChoice
 
 CONFIG_FILE = "rtlevolve.toml"
 CONFIG_VERSION = 1
 
 Objective = Literal["area", "power", "both"]
 MutatorName = Literal["rules", "llm", "command"]
+MethodName = Literal["climb", "islands"]
 SimulatorName = Literal["auto", "icarus", "verilator", "none"]
 
 _SECONDS_IN = {"h": 3600, "m": 60, "s": 1}
 _DURATION = re.compile(
     r"(\d+(?:\.\d+)?) *(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?) *"
 )
-_PATHS = ("out", "liberty", "waveform", "testbench", "harness")
+_PATHS = ("out", "liberty", "waveform", "testbench", "harness", "prompts", "replay")
 _PATH_LISTS = ("files", "file_lists", "include_dirs", "library_dirs", "recipes")
 
 
@@ -43,6 +50,10 @@ def _seconds(value: object) -> object:
 
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
+
+
+def _listed_models(value: object) -> object:
+    return [value] if isinstance(value, str | Mapping | ModelSpec) else value
 
 
 def _assignments(value: object) -> object:
@@ -77,6 +88,7 @@ Assignments = Annotated[tuple[str, ...], BeforeValidator(_assignments)]
 Seconds = Annotated[
     float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_seconds), BeforeValidator(_no_boolean)
 ]
+Model = Annotated[ModelSpec, BeforeValidator(ModelSpec.parse)]
 Count = Annotated[int, Field(ge=0), BeforeValidator(_no_boolean)]
 
 
@@ -117,9 +129,20 @@ class Settings(pydantic.BaseModel):
     mutators: Annotated[
         tuple[Annotated[MutatorName, _choice(MutatorName)], ...], BeforeValidator(_listed)
     ] = ()
-    model: str | None = None
-    base_url: str | None = None
-    mutator_command: str | None = None
+    method: Annotated[MethodName, _choice(MethodName)] | None = None
+    scheduler: str | None = None
+    do_not_touch: Names = ()
+
+    models: Annotated[tuple[Model, ...], BeforeValidator(_listed_models)] = ()
+    base_url: str | None = Field(default=None, repr=False)
+    mutator_command: str | None = Field(default=None, repr=False)
+    model_time: Seconds = 600.0
+    model_jobs: Annotated[Count, Field(ge=1)] = 2
+    max_calls: Count | None = None
+    max_tokens: Count | None = None
+    max_cost: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    prompts: str | None = None
+    replay: str | None = None
 
     config_file: str | None = Field(default=None, exclude=True)
     """Where the other values were read from. Not a key itself."""
@@ -164,6 +187,35 @@ class Settings(pydantic.BaseModel):
     def design(self) -> Design:
         return load_design(self.sources(), self.top)
 
+    def mutator_choice(self) -> MutatorChoice:
+        return MutatorChoice(
+            kinds=self.mutators,
+            models=self.models,
+            base_url=self.base_url,
+            command=self.mutator_command,
+            seconds=self.model_time,
+            prompts=None if self.prompts is None else Path(self.prompts),
+            needs_prices=self.max_cost is not None,
+            do_not_touch=self.do_not_touch,
+            replaying=self.replay is not None,
+        )
+
+    def search_settings(self, resume: bool = False) -> SearchSettings:
+        """A task replaces what it knows better, such as its default budget."""
+        return SearchSettings(
+            seconds=self.time,
+            candidates=self.candidates,
+            seed=self.seed,
+            jobs=self.jobs,
+            scheduler=self.scheduler,
+            resume=resume,
+            method=self.method,
+            fence=Fence(self.do_not_touch, passages_named),
+            caps=Caps(self.max_calls, self.max_tokens, self.max_cost),
+            calls_at_once=self.model_jobs,
+            replay=None if self.replay is None else Path(self.replay) / STORE,
+        )
+
 
 KEYS = tuple(key for key in Settings.model_fields if key != "config_file")
 
@@ -191,7 +243,7 @@ def _read(path: str) -> dict[str, Any]:
         fix = f"this rtlevolve reads version {CONFIG_VERSION}: upgrade it"
         raise InputError(f"the file is of version {version!r}", place("version"), fix)
     try:
-        values = Settings(**values).model_dump(exclude_unset=True)
+        values = {key: value for key, value in Settings(**values) if key in values}
     except pydantic.ValidationError as error:
         key, cause, fix = _explain(error)
         raise InputError(cause, place(key), fix) from None

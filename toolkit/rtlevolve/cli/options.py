@@ -77,12 +77,23 @@ search = _together(
     _one("--candidates", "N", "Stop after this many; a seeded run then repeats exactly."),
     _one("--seed", "N", "Seeds every random choice. [0]"),
     _one("--jobs", "N", "Worker processes. [all cores]"),
+    _one("--scheduler", "ADDRESS", "Do the work on this Dask cluster."),
+    _one("--method", "climb|islands", "How to search. [climb; islands with a model]"),
     click.option("--resume", is_flag=True, help="Go on with the run in --out."),
 )
 
 mutators = _together(
     _many("--mutator", "mutators", "rules|llm|command", "Who proposes edits; repeatable."),
-    _one("--model", "NAME", "The model to ask. Its key is read from OPENAI_API_KEY."),
-    _one("--base-url", "URL", "Any OpenAI-compatible endpoint."),
+    _many("--model", "models", "NAME[,weight=W,price=IN/OUT]", "A model to ask; repeatable."),
+    _one("--base-url", "URL", "Any OpenAI-compatible endpoint. Key: OPENAI_API_KEY."),
     _one("--mutator-command", "CMD", "A program that reads a prompt and prints a reply."),
+    _many("--do-not-touch", "do_not_touch", "NAME", "A file, module or signal to leave as it is."),
+    _one("--max-calls", "N", "A cap on calls to the models."),
+    _one("--max-tokens", "N", "A cap on their tokens, prompts included."),
+    _one("--max-cost", "AMOUNT", "A cap on their cost, at the prices given with --model."),
+    _one("--model-time", "TIME", "The limit for one reply. [10m]"),
+    _one("--model-jobs", "N", "Calls under way at once. [2]"),
+    _one("--prompts", "DIR", "Templates that replace the bundled ones.", type=PATH),
+    _one("--replay", "DIR", "Take the replies of this earlier run, and ask no model.", type=PATH),
+    click.option("--dry-run", is_flag=True, help="Print a prompt and send nothing."),
 )

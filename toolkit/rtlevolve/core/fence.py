@@ -1,6 +1,7 @@
 """Text that no mutator may change: whatever lies outside EVOLVE-BLOCK markers, and a list."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -14,19 +15,21 @@ _MARKER = re.compile(r"^[^\w\n]*EVOLVE-BLOCK-(START|END)\b[^\n]*\n?", re.MULTILI
 
 
 @dataclass(frozen=True)
-class Protected:
-    """One place that an entry of the do-not-touch list covers."""
-
-    name: str
-    path: str
-    text: str
-
-
-@dataclass(frozen=True)
 class Fence:
     """Once any file has markers, only marked text may change, in every file."""
 
-    protected: Callable[[Texts], Iterable[Protected]] = lambda _: ()
+    do_not_touch: tuple[str, ...] = ()
+    find: Callable[[str, Texts], Iterable[str]] = lambda name, texts: ()
+    """The passages that a name on the list covers."""
+
+    def check(self, texts: Texts) -> None:
+        """Raises InputError for a fence that cannot be what the user meant."""
+        for path, text in texts.items():
+            marked_blocks(path, text)
+        for name in self.do_not_touch:
+            if not list(self.find(name, texts)):
+                fix = "name a file, module or signal of the sources"
+                raise InputError(f"nothing is called '{name}'", "--do-not-touch", fix)
 
     def breach(self, before: Texts, after: Texts) -> Rejected | None:
         changed = [path for path in before if before[path] != after[path]]
@@ -38,10 +41,10 @@ class Fence:
                         f"{path}: only the lines between EVOLVE-BLOCK-START and "
                         "EVOLVE-BLOCK-END may change",
                     )
-        were = self.protected({path: before[path] for path in changed})
-        are = self.protected({path: after[path] for path in changed})
-        for place in sorted(set(were) ^ set(are), key=lambda place: (place.path, place.name)):
-            return Rejected("fence", f"{place.path}: {place.name} is on the do-not-touch list")
+        were, are = ({path: texts[path] for path in changed} for texts in (before, after))
+        for name in self.do_not_touch:
+            if Counter(self.find(name, were)) - Counter(self.find(name, are)):
+                return Rejected("fence", f"'{name}' is on the do-not-touch list")
         return None
 
 

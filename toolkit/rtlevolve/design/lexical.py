@@ -8,6 +8,10 @@ COMMENT_OR_STRING = re.compile(
     r'//[^\r\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|\\[!-~]+(?=\s)', re.DOTALL
 )
 _INCLUDE = re.compile(r'`include\s*("[^"\n]*")')
+_MODULE_EDGE = re.compile(
+    r"(?<![\w$])(?:module\s+(?:automatic\s+|static\s+)?(\\\S+|[\w$]+)"
+    r"(?=\s*[#(;`]|\s+import\b)|endmodule\b(?:[ \t]*:[ \t]*[\w$]+)?)"
+)
 _TRANSLATE = re.compile(
     r"\b(?:synopsys|synthesis|pragma|cadence)\s+(?:translate|synthesis)_(off|on)\b"
 )
@@ -42,3 +46,15 @@ def translate_off_ranges(text: str) -> Iterator[tuple[int, int]]:
                 start = None
     if start is not None:
         yield start, len(text)
+
+
+def module_ranges(text: str) -> Iterator[tuple[str, int, int]]:
+    """The name and range of each module, also in text that does not compile."""
+    code = COMMENT_OR_STRING.sub(lambda m: m[0] if m[0][0] == "\\" else blank(m[0]), text)
+    opened = None
+    for found in _MODULE_EDGE.finditer(code):
+        if found[1]:
+            opened = found
+        elif opened:
+            yield opened[1], opened.start(), found.end()
+            opened = None

@@ -26,7 +26,13 @@ _STEPS_SHOWN = 12
 
 
 class Prompter:
-    def __init__(self, briefing: Briefing, own_templates: Path | None = None) -> None:
+    def __init__(
+        self,
+        briefing: Briefing,
+        own_templates: Path | None = None,
+        do_not_touch: Sequence[str] = (),
+    ) -> None:
+        self._do_not_touch = do_not_touch
         self._briefing = briefing
         folders = [folder for folder in (briefing.templates, _GENERAL) if folder]
         self._files = {path.name: path for f in reversed(folders) for path in f.glob("*.md")}
@@ -54,6 +60,7 @@ class Prompter:
             "score": parent.score,
             "excerpts": [_excerpt(parent.texts, excerpt) for excerpt in brief.focus],
             "has_markers": any(map(has_markers, parent.texts.values())),
+            "do_not_touch": self._do_not_touch,
             "steps": [step.edit.title for step in parent.steps[-_STEPS_SHOWN:]],
             "relatives": [other for other in relatives if other["diff"]][:_RELATIVES_SHOWN],
             "failures": [

@@ -84,12 +84,11 @@ class Agenda:
         if left <= 0 or (left == 1 and any(isinstance(plan, Attempt) for plan in under_way)):
             return None
         dialogue = self.dialogue
-        if dialogue.active and left <= self._models_share - dialogue.used:
-            plan: Plan | None = dialogue.plan()
-        else:
-            plan = dialogue.plan() if dialogue.backlog and self._models_go_first() else None
-            plan = plan or self.planner.plan(under_way, closing or self._rules_are_ahead(left))
-            plan = plan or dialogue.plan()
+        plan: Plan | None = (
+            dialogue.plan() if dialogue.backlog and self._models_go_first() else None
+        )
+        plan = plan or self.planner.plan(under_way, closing or self._rules_must_wait(left))
+        plan = plan or dialogue.plan()
         if isinstance(plan, Attempt):
             self.breeding.begin(plan)
         return plan
@@ -100,7 +99,10 @@ class Agenda:
         due = self._models_share - dialogue.used
         if not under_way:
             due = max(due, 1)
-        return max(math.ceil(min(due, left, self.window)) - dialogue.backlog, 0)
+        # A reply holds its place until it is judged, so that the next prompt can learn from it.
+        judged = {plan.talk for plan in under_way if isinstance(plan, Attempt)} | dialogue.talks
+        places = self.breeding.settings.calls_at_once - len(judged - {None})
+        return math.ceil(min(min(due, left) - dialogue.backlog, places))
 
     def _models_go_first(self) -> bool:
         origins = self.breeding.origins
@@ -110,12 +112,13 @@ class Agenda:
             return True
         return self._rng.random() < max(max(models) / max(rates.values()), _LEAST_SHARE)
 
-    def _rules_are_ahead(self, left: float) -> bool:
-        """Under a budget, half of the rules' share waits for rewrites from the models to polish."""
+    def _rules_must_wait(self, left: float) -> bool:
+        """They leave the models' share, and keep half of their own for polishing its results."""
         if not self.dialogue.active or math.isinf(self._budget):
             return False
         used = self._budget - left - self.dialogue.used
-        return used >= (self._budget - self._models_share + self.dialogue.used) / 2
+        is_ahead = used >= (self._budget - self._models_share + self.dialogue.used) / 2
+        return is_ahead or left <= self._models_share - self.dialogue.used
 
     def _prune(self, under_way: Sequence[Plan]) -> None:
         breeding = self.breeding

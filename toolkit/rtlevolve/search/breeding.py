@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from itertools import pairwise
 
 from rtlevolve.core.candidate import Candidate, Rejected
@@ -36,6 +37,7 @@ class Breeding:
         self._seen: Recent[bool] = Recent()
         """Keys of texts. False for one that only missed a strict bar, and may be tried again."""
         self._seen[start.key] = True
+        self._dead_ends: Recent[bool] = Recent()
         self._blamed: list[Member] = []
 
     def attempt(
@@ -57,6 +59,8 @@ class Breeding:
         key = digest(dict(versions[-1]))
         if key in self._seen and (self._seen[key] or source not in ("retried", "model")):
             return DUPLICATE
+        if self._dead_ends and _route(parent.candidate, proposal) in self._dead_ends:
+            return DUPLICATE
         for before, after in pairwise(versions):
             if breach := self.settings.fence.breach(before, after):
                 return breach
@@ -66,12 +70,12 @@ class Breeding:
     def begin(self, attempt: Attempt) -> None:
         self._seen[attempt.child] = True
 
-    def offer(self, member: Member, proposals: tuple[Proposal, ...]) -> int:
+    def offer(self, member: Member, proposals: Sequence[Proposal]) -> int:
         """Queue a mutator's ranked answer, and return how much of it was new to this member."""
         waiting = {offer.proposal for offer in member.offers}
         twins: dict[str, int] = {}
         count = len(member.offers)
-        for rank, proposal in enumerate(filter(None, proposals)):
+        for rank, proposal in enumerate(filter(None, proposals), len(member.taken) + count):
             idea = idea_of(proposal, member.candidate.texts)
             twins[idea] = twins.get(idea, 0) + 1
             idea += f"#{twins[idea]}"
@@ -152,6 +156,10 @@ class Breeding:
         self.origins.record(attempt.origin, 0.0, effort_of(rejection))
         if rejection.stage == FAULT:
             self.tally.notice(f"a candidate was lost: {rejection.reason}")
+        if rejection.undecided or (len(attempt.proposal) > 1 and rejection.stage != "score"):
+            # The way failed, and not the text: other steps may still get there.
+            self._seen.pop(attempt.child, None)
+            self._dead_ends[_route(attempt.parent, attempt.proposal)] = True
         if attempt.source == "merged":
             self.merger.failed(attempt.ideas)
             return
@@ -179,3 +187,7 @@ class Breeding:
         else:
             allowed = -self.settings.least_gain
         return parent.cost + abs(parent.cost) * allowed
+
+
+def _route(parent: Candidate, proposal: Proposal) -> str:
+    return digest(parent.key, [[list(map(vars, e.replacements)), e.hints] for e in proposal])

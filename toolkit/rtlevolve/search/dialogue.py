@@ -64,6 +64,11 @@ class Dialogue:
         return len(self._waiting)
 
     @property
+    def talks(self) -> set[int | None]:
+        """The replies that the backlog comes from."""
+        return {waiting.talk for waiting in self._waiting}
+
+    @property
     def parents(self) -> list[Member]:
         return [waiting.parent for waiting in self._waiting]
 

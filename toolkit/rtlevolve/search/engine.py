@@ -6,6 +6,7 @@ how long a run takes and nothing else.
 """
 
 import contextlib
+import importlib.util
 import queue
 import time
 from collections.abc import Callable, Sequence
@@ -14,8 +15,7 @@ from pathlib import Path
 
 from rtlevolve.core.candidate import Candidate, Rejected
 from rtlevolve.core.edit import Json
-from rtlevolve.core.errors import InputError, RtlevolveError
-from rtlevolve.core.fence import marked_blocks
+from rtlevolve.core.errors import InputError, RtlevolveError, ToolError
 from rtlevolve.core.models import ModelMutator
 from rtlevolve.core.protocols import Evaluator, Mutator
 from rtlevolve.search.agenda import Agenda
@@ -50,8 +50,7 @@ def evolve(
     Ctrl-C ends the search and gives a Result too; a second one skips the last confirmation.
     """
     clock = Clock(settings.seconds)
-    for path, text in start.texts.items():
-        marked_blocks(path, text)
+    settings.fence.check(start.texts)
     if len({mutator.name for mutator in mutators}) < len(mutators):
         raise InputError("the same mutator is given twice", fix="give each once")
     replay = Replay(settings.replay, start) if settings.replay else None
@@ -79,6 +78,12 @@ def evolve(
 
 def _executor(toolbox: Toolbox, settings: SearchSettings, deliver: Deliver) -> Executor:
     limits = (settings.job_seconds, settings.worker_memory)
+    if settings.scheduler is not None:
+        if importlib.util.find_spec("distributed") is None:
+            raise ToolError("--scheduler needs Dask", fix="run: pip install 'rtlevolve[dask]'")
+        from rtlevolve.search.cluster import ClusterExecutor
+
+        return ClusterExecutor(toolbox, deliver, settings.scheduler, *limits)
     if settings.local_jobs() == 0:
         return InlineExecutor(toolbox, deliver)
     # More workers than the window would only sit idle.
@@ -176,6 +181,8 @@ class _Run:
         if state == self._filled_at:
             return
         self._filled_at = state
+        # A cluster grows as its batch jobs start.
+        self.agenda.window = self.agenda.breeding.settings.window(self.executor.slots)
         while len(self._window) < self.agenda.window and not self.clock.interrupts:
             if (plan := self.agenda.plan(self._under_way, closing)) is None:
                 return
@@ -322,7 +329,7 @@ class _Run:
 def _job_for(plan: Plan) -> Job:
     match plan:
         case Ask():
-            return Propose(plan.mutator, plan.request)
+            return Propose(plan.mutator, plan.request, plan.wanted)
         case Attempt():
             return Evaluate(plan.parent, plan.proposal, plan.bar)
         case Check():

@@ -1,7 +1,7 @@
 """The calls that run in workers, and what they send back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from rtlevolve.core.candidate import Candidate, Rejected, Score, Step
@@ -12,6 +12,7 @@ from rtlevolve.core.rebase import difference
 
 FAULT = "tool"
 """The stage of a rejection that says nothing about the edit."""
+_MOST_ROUNDS = 8
 
 
 @dataclass(frozen=True)
@@ -41,16 +42,26 @@ class Growth:
         return Candidate(texts, self.score, parent.steps[: self.shared_steps] + self.steps)
 
 
-Output = tuple[Proposal, ...] | Growth | Rejected | None
+Batches = tuple[tuple[Proposal, ...], ...]
+Output = Batches | Growth | Rejected | None
 
 
 @dataclass(frozen=True)
 class Propose:
     mutator: str
     request: Request
+    wanted: int
+    """Further rounds follow at once while there are fewer proposals than this."""
 
     def run(self, toolbox: Toolbox) -> Output:
-        return tuple(map(tuple, toolbox.mutators[self.mutator].propose(self.request)))
+        first, mutator = self.request, toolbox.mutators[self.mutator]
+        batches: list[tuple[Proposal, ...]] = []
+        for more in range(_MOST_ROUNDS):
+            request = replace(first, seed=first.seed + more, round=first.round + more)
+            batches.append(tuple(map(tuple, mutator.propose(request))))
+            if not batches[-1] or sum(map(len, batches)) >= self.wanted:
+                break
+        return tuple(batches)
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ class Panel:
 
     def top_up(self, room: int) -> None:
         """Have up to `room` calls under way."""
-        while self.calls < min(room, self._breeding.settings.calls_at_once):
+        while self.calls < room:
             if (call := self._next_call()) is None:
                 return
             self._lines[call.model.name].calls += 1

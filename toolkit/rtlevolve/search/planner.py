@@ -12,6 +12,7 @@ from rtlevolve.core.rebase import rebase_chain
 from rtlevolve.search.breeding import DUPLICATE, Breeding
 from rtlevolve.search.events import Attempt, Source
 from rtlevolve.search.ideas import Offer
+from rtlevolve.search.jobs import Batches
 from rtlevolve.search.member import Member
 
 _MOST_BARREN_ROUNDS = 3
@@ -24,6 +25,7 @@ class Ask:
     member: Member
     mutator: str
     request: Request
+    wanted: int
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Planner:
         self._method = breeding.method
         self._mutators = mutators
         self._most_asks = max(2, window // 3)
+        self._wanted = max(24, window)
         self._rng = rng
         self._asks: list[Ask] = []
         self._attempts: list[Attempt] = []
@@ -61,18 +64,20 @@ class Planner:
                 return plan
         return self._retry()
 
-    def answered(self, ask: Ask, output: tuple[Proposal, ...] | Rejected) -> None:
+    def answered(self, ask: Ask, output: Batches | Rejected) -> None:
         member, tally = ask.member, self._breeding.tally
         if isinstance(output, Rejected):
             tally.notice(f"the mutator '{ask.mutator}' failed: {output.reason}")
             tally.repeatable = False
             member.barren[ask.mutator] += _MOST_BARREN_ROUNDS - 1
-        elif not output:
-            member.barren[ask.mutator] = _MOST_BARREN_ROUNDS
-        elif self._breeding.offer(member, output):
+            return
+        member.rounds[ask.mutator] = ask.request.round + len(output)
+        if self._breeding.offer(member, [proposal for batch in output for proposal in batch]):
             member.barren[ask.mutator] = 0
         else:
             member.barren[ask.mutator] += 1
+        if not output[-1]:
+            member.barren[ask.mutator] = _MOST_BARREN_ROUNDS
 
     def _climbers(self) -> list[tuple[Member, int]]:
         """The leader, and the head of the rules' own line."""
@@ -147,7 +152,7 @@ class Planner:
             member.candidate, self._rng.getrandbits(32), member.rounds[name], relatives
         )
         member.rounds[name] += 1
-        return Ask(member, name, request)
+        return Ask(member, name, request, self._wanted)
 
     def _take(self, member: Member, island: int) -> Attempt | None:
         for offer in self._ranked(member, member):

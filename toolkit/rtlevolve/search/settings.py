@@ -48,6 +48,8 @@ class SearchSettings:
     seed: int = 0
     jobs: int | None = None
     """None for all cores. With 0, work is done in this process and has no hard limits."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then do the work."""
     resume: bool = False
     method: Literal["climb", "islands"] | Method | None = None
     """None for "islands" with a model, and "climb" without."""

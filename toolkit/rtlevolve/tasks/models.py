@@ -30,6 +30,7 @@ class MutatorChoice:
     seconds: float = 600.0
     prompts: Path | None = None
     needs_prices: bool = False
+    do_not_touch: tuple[str, ...] = ()
     replaying: bool = False
 
     @property
@@ -47,7 +48,7 @@ class MutatorChoice:
         self, rules: Sequence[Mutator], briefing: Briefing
     ) -> list[Mutator | ModelMutator]:
         chosen: list[Mutator | ModelMutator] = list(rules) if self._wants("rules") else []
-        prompter = Prompter(briefing, self.prompts)
+        prompter = Prompter(briefing, self.prompts, self.do_not_touch)
         for spec, channel in self._channels():
             details = (spec.weight, spec.price or Price(), spec.reply_tokens)
             chosen.append(LanguageModel(spec.name, channel, briefing, prompter, *details))
@@ -55,7 +56,9 @@ class MutatorChoice:
 
     def dry_run(self, start: Candidate, briefing: Briefing, seed: int = 0) -> str:
         """A first prompt, as a model would get it. Needs no model, and sends nothing."""
-        messages = Prompter(briefing, self.prompts).first_turn(Request(start, seed), SOURCE_ROOM)
+        messages = Prompter(briefing, self.prompts, self.do_not_touch).first_turn(
+            Request(start, seed), SOURCE_ROOM
+        )
         return as_plain_text(messages)
 
     def _wants(self, kind: str) -> bool:
