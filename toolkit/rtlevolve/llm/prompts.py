@@ -3,6 +3,7 @@
 import difflib
 import random
 import re
+import threading
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,6 +22,8 @@ from rtlevolve.core.text import line_of, read_text_file
 from rtlevolve.llm.briefing import Brief, Briefing, Excerpt
 
 _GENERAL = Path(__file__).with_name("templates")
+# Calls run on threads, and a briefing may fill caches as it analyses.
+_BRIEFING = threading.Lock()
 _RELATIVES_SHOWN = 2
 _STEPS_SHOWN = 12
 
@@ -49,7 +52,8 @@ class Prompter:
 
     def brief(self, request: Request, room: int) -> Brief:
         """The same for the same request, so that a repair turn sees what the first turn saw."""
-        return self._briefing.brief(request, random.Random(request.seed), room)
+        with _BRIEFING:
+            return self._briefing.brief(request, random.Random(request.seed), room)
 
     def first_turn(self, request: Request, room: int) -> tuple[Message, ...]:
         parent, brief = request.parent, self.brief(request, room)

@@ -117,7 +117,9 @@ class Breeding:
             self.merger.failed(attempt.ideas)
         if attempt.source == "model" and not gained:
             reason = f"it was accepted, but changed the cost by {ratio - 1:+.1%}"
-            reason += "" if child.score.feasible else " and broke the limits"
+            if not child.score.feasible:
+                faults = child.score.details.get("faults") or ["it breaks the limits"]
+                reason += f", and {' and '.join(faults)}"
             self.failures.append((attempt.proposal[-1], Rejected("score", reason)))
         leads = self.population.leader is child and child.score.feasible
         self.tally.count(event.seconds, attempt.origin, attempt.title, child.score, gained, leads)

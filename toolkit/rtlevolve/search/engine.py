@@ -63,7 +63,8 @@ def evolve(
         stack.enter_context(clock.catching_interrupts(lambda: inbox.put(None)))
         journal = None
         if store is not None:
-            journal = Store.open(store, start, identity or {}, {"models": names}, settings.resume)
+            fixed = {**(identity or {}), "the do-not-touch list": settings.fence.do_not_touch}
+            journal = Store.open(store, start, fixed, {"models": names}, settings.resume)
             stack.callback(journal.close)
         executor = _executor(Toolbox(evaluator, rules), settings, inbox.put)
         stack.callback(executor.close)

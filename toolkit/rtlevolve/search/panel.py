@@ -105,9 +105,10 @@ class Panel:
             self._pause(line, outcome)
             self._postponed.append(call)
             return [Billed(returned.wasted)] if returned.wasted.calls else []
-        if not line.reached or not isinstance(outcome, RtlevolveError):
+        if not line.reached:
             raise outcome
-        return [Retired(name, outcome.cause, commits)]
+        cause = outcome.cause if isinstance(outcome, RtlevolveError) else repr(outcome)
+        return [Retired(name, cause, commits)]
 
     def give_up(self, commits: int) -> list[Event]:
         """With nothing else left to do, a model that stays out of reach is not waited for."""

@@ -1,0 +1,128 @@
+"""What a model is told about a design: a module in focus, its context, and where its cost lies."""
+
+import contextlib
+import random
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rtlevolve.core.candidate import Score
+from rtlevolve.core.edit import Json, Texts
+from rtlevolve.core.protocols import Request
+from rtlevolve.design.design import Design
+from rtlevolve.design.hierarchy import module_uses
+from rtlevolve.design.language import systemverilog_uses
+from rtlevolve.design.lexical import module_ranges
+from rtlevolve.llm.briefing import Brief, Briefing, Excerpt
+from rtlevolve.rewrite.view.elaborate import elaborate
+from rtlevolve.rewrite.view.ranges import ranges_of
+from rtlevolve.tasks.rtl.focus import choose_focus, context_of, offsets_of_lines
+
+_LINES_SHOWN = 14
+_PATH_STEPS_SHOWN = 16
+_RANGES_SHOWN = 20
+_PLAIN = str.maketrans(
+    {"\u2013": "-", "\u2014": "-", "\u2212": "-", "\u2018": "'", "\u2019": "'", "\u00d7": "*"}
+    | {"\u2192": "->", "\u2264": "<=", "\u2265": ">=", "\u201c": '"', "\u201d": '"'}
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RtlBriefing(Briefing):
+    design: Design
+    objective: str = "area"
+    clocking: str = ""
+    max_delay: float | None = None
+    do_not_touch: tuple[str, ...] = ()
+
+    language: str = "verilog"
+    templates: Path | None = Path(__file__).with_name("prompts")
+    indentation_matters: bool = False
+
+    def brief(self, request: Request, rng: random.Random, room: int) -> Brief:
+        design, score = self.design.with_texts(request.parent.texts), request.parent.score
+        metric = "power" if self.objective == "power" else "area"
+        focus = choose_focus(design, score, metric, self.do_not_touch, rng, room)
+        names = list(dict.fromkeys(part.name for part in focus))
+        modern = systemverilog_uses(design)
+        facts = {
+            "top": design.top,
+            "objective": self.objective,
+            "clocking": self.clocking,
+            "max_delay": self.max_delay,
+            "defines": dict(design.defines),
+            "is_systemverilog": all(
+                part.path in modern or part.path.lower().endswith((".sv", ".svh")) for part in focus
+            ),
+            "uses": _uses(design, names),
+            "context": context_of(design, focus, room // 4),
+            "lines": _dearest_lines(design.texts, score, focus, metric),
+            "critical_path": score.details.get("critical_path", [])[-_PATH_STEPS_SHOWN:],
+            "ranges": _ranges(design, names),
+        }
+        return Brief(tuple(focus), facts)
+
+    def units(self, path: str, text: str) -> Sequence[Excerpt]:
+        return [Excerpt(path, start, end, name) for name, start, end in module_ranges(text)]
+
+    def clean(self, written: str, texts: Texts) -> str:
+        """A character that no source holds may have no place in its encoding, or in its tools."""
+
+        def plain(character: str) -> str:
+            if character.isascii() or all(character in text for text in texts.values()):
+                return character
+            spelled = unicodedata.normalize("NFKD", character.translate(_PLAIN))
+            return spelled.encode("ascii", "ignore").decode() or "?"
+
+        # Lines that the reply only repeats must stay as they are.
+        return "".join(
+            line
+            if line.isascii() or any(line.strip() in text for text in texts.values())
+            else "".join(map(plain, line))
+            for line in written.splitlines(keepends=True)
+        )
+
+
+def _uses(design: Design, names: list[str]) -> list[Json]:
+    return [
+        {"module": use.module, "count": count, "values": dict(use.overrides or ())}
+        for use, count in module_uses(design).items()
+        if use.module in names and (use.owner is not None or use.overrides)
+    ]
+
+
+def _dearest_lines(texts: Texts, score: Score, focus: list[Excerpt], metric: str) -> list[Json]:
+    starts = {part.path: offsets_of_lines(texts[part.path]) for part in focus}
+    rows = []
+    for row in score.details.get("lines", []):
+        if row["path"] in starts and row["line"] < len(starts[row["path"]]):
+            start, end = starts[row["path"]][row["line"] - 1 : row["line"] + 1]
+            if any(p.path == row["path"] and p.start < end and start < p.end for p in focus):
+                shares = {
+                    name: row.get(name, 0.0) / (score.metrics.get(name) or 1.0)
+                    for name in ("area", "power")
+                }
+                rows.append({**row, **shares, "text": texts[row["path"]][start:end].strip()})
+    rows.sort(key=lambda row: -row[metric])
+    return [row for row in rows[:_LINES_SHOWN] if max(row["area"], row["power"]) >= 0.005]
+
+
+def _ranges(design: Design, names: list[str]) -> list[Json]:
+    """Signals that never use all of their bits, at the first parameter values in use."""
+    found: list[Json] = []
+    # A prompt is still worth sending for a design that the rules cannot read.
+    with contextlib.suppress(Exception):
+        modules = {module.name: module for module in reversed(elaborate(design))}
+        for module in (modules[name] for name in names if name in modules):
+            for signal in module.signals:
+                if signal.is_array or signal.array or not (signal.drivers or signal.ports):
+                    continue
+                width = signal.size.value
+                known = ranges_of(module).of_signal(signal).tightest(width)
+                if known.bits < width:
+                    place = {"module": module.name, "name": signal.name, "width": width}
+                    found.append(
+                        {**place, "low": known.low, "high": known.high, "bits": known.bits}
+                    )
+    return sorted(found, key=lambda row: row["bits"] - row["width"])[:_RANGES_SHOWN]
