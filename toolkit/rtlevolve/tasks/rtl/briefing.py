@@ -19,6 +19,7 @@ from rtlevolve.rewrite.view.elaborate import elaborate
 from rtlevolve.rewrite.view.ranges import ranges_of
 from rtlevolve.tasks.rtl.focus import choose_focus, context_of, offsets_of_lines
 
+_TEMPLATES = Path(__file__).with_name("prompts")
 _LINES_SHOWN = 14
 _PATH_STEPS_SHOWN = 16
 _RANGES_SHOWN = 20
@@ -37,7 +38,7 @@ class RtlBriefing(Briefing):
     do_not_touch: tuple[str, ...] = ()
 
     language: str = "verilog"
-    templates: Path | None = Path(__file__).with_name("prompts")
+    templates: Path | None = _TEMPLATES
     indentation_matters: bool = False
 
     def brief(self, request: Request, rng: random.Random, room: int) -> Brief:

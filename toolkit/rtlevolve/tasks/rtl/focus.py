@@ -86,7 +86,7 @@ def _hot_spot(design: Design, score: Score, metric: str, part: Excerpt, rng: ran
     starts = offsets_of_lines(design.texts[part.path])
     blocks = [(max(a, part.start), min(b, part.end)) for a, b in _blocks_in(design, part)]
     blocks = blocks or [(part.start, part.end)]
-    spots = {
+    spots: dict[int, float] = {
         offset: row[metric]
         for row in score.details.get("lines", [])
         if row["path"] == part.path and row.get(metric) and row["line"] <= len(starts)
