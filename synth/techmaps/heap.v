@@ -1,7 +1,7 @@
 // Adds rows of bits, column by column, with the fewest one-bit full adders.
 // With CARRY_SAVE defined it stops at two rows, and leaves those to a carry-lookahead adder.
-`define MIN(a, b) ((a) < (b) ? (a) : (b))
-
+//
+// One function plans all the wiring, since Yosys is slow to elaborate nested generate blocks.
 module _heap_ (R, Y);
     parameter W = 1, ROWS = 1;
     parameter _TECHMAP_CONSTMSK_R_ = 0, _TECHMAP_CONSTVAL_R_ = 0;
@@ -12,79 +12,92 @@ module _heap_ (R, Y);
 `else
     localparam LEFT = 1;
 `endif
-    localparam [W*ROWS-1:0] LIVE = ~_TECHMAP_CONSTMSK_R_;
-    localparam [W*ROWS-1:0] ONES = _TECHMAP_CONSTMSK_R_ & _TECHMAP_CONSTVAL_R_;
 
-    function [W-1:0] constant(input integer rows);
-        integer i, j;
-        begin
-            constant = 0;
-            for (i = 0; i < rows; i = i + 1)
-                if (^ONES[W*i +: W] !== 1'bx) constant = constant + ONES[W*i +: W];
-                else for (j = 0; j < W; j = j + 1)
-                    if (ONES[W*i+j] === 1'b1) constant = constant + (1'b1 << j);
-        end
-    endfunction
-    localparam [W-1:0] CONSTANT = constant(ROWS);
-
-    // A column's count of live bits, and then their rows: 16 bits each.
-    function [16*ROWS+15:0] live_rows(input integer column);
-        integer i, count;
+    function integer live_rows(input [W*ROWS-1:0] fixed);
+        integer i;
         begin
             live_rows = 0;
-            count = 0;
-            for (i = 0; i < ROWS; i = i + 1)
-                if (LIVE[W*i+column]) begin
-                    count = count + 1;
-                    live_rows[16*count +: 16] = i;
-                end
-            live_rows[15:0] = count;
+            for (i = 0; i < W * ROWS; i = i + W) live_rows = live_rows + !(&fixed[i +: W]);
         end
     endfunction
 
-    // How many carries enter each column: one from each adder of the column before.
-    function [16*W+15:0] carry_counts(input integer columns);
-        integer j, bits, adders;
+    localparam integer LIVE = live_rows(_TECHMAP_CONSTMSK_R_), MOST = W * (LIVE + 2);
+    // A bit is known by its place in `pool`: 0, 1, the rows, then each adder's sum and carry.
+    localparam integer ADDED = 2 + W * ROWS, B = $clog2(ADDED + 2 * MOST);
+    localparam integer QUEUE = B * (3 * LIVE + 12), FEEDS = B * (1 + 2 * W);
+
+    // In words of B bits: the number of adders, two bits left in each column, three inputs an adder.
+    function [FEEDS+3*B*MOST+QUEUE-1:0] plan(input [W*ROWS-1:0] fixed, input [W*ROWS-1:0] value);
+        integer i, j, k, own, zeros, carries, adders, done;
+        reg [32*LIVE+31:0] starts;
+        reg [QUEUE-1:0] queue;
+        reg [2*B*W-1:0] ends;
+        reg [W-1:0] constant, row;
         begin
-            carry_counts = 0;
-            adders = 0;
-            for (j = 0; j < columns; j = j + 1) begin
-                bits = live_rows(j) & 16'hffff;
-                bits = bits + CONSTANT[j] + adders;
-                adders = bits > LEFT ? (bits - LEFT + 1) / 2 : 0;
-                carry_counts[16*j+16 +: 16] = adders;
+            constant = 0;
+            k = 0;
+            for (i = 0; i < W * ROWS; i = i + W) begin
+                row = fixed[i +: W] & value[i +: W];
+                if (^row === 1'bx) for (j = 0; j < W; j = j + 1) row[j] = row[j] === 1'b1;
+                constant = constant + row;
+                starts[32*k +: 32] = i;
+                k = k + !(&fixed[i +: W]);
             end
+            done = 0;
+            carries = 0;
+            for (j = 0; j < W; j = j + 1) begin
+                // A column is a queue from which each adder takes three. Constants come first.
+                queue = constant[j];
+                own = constant[j];
+                for (i = 0; i < 32 * LIVE; i = i + 32)
+                    if (!fixed[starts[i +: 32] + j]) begin
+                        queue[B*own +: B] = starts[i +: 32] + j + 2;
+                        own = own + 1;
+                    end
+                adders = own + carries > LEFT ? (own + carries - LEFT + 1) / 2 : 0;
+                zeros = 2 * adders + LEFT - own - carries;
+                queue = queue << B * zeros;
+                own = own + zeros;
+                // Sums and carries join by turns, which is about the order in which they settle,
+                // but a sum never joins before its own adder is fed.
+                for (k = 0; k < carries; k = k + 1)
+                    queue[B * (own + k + (k + 3 > own ? (k + own - 1) / 2 : k + 1)) +: B]
+                        = ADDED + 2 * (done - carries + k) + 1;
+                for (k = 0; k < adders; k = k + 1) begin
+                    i = k + 3 > own ? 2 * k + 3 - own : k;
+                    queue[B * (own + k + (i < carries ? i : carries)) +: B] = ADDED + 2 * (done + k);
+                end
+                plan[FEEDS + 3*B*done +: QUEUE] = queue;
+                ends[2*B*j +: 2*B] = queue[3*B*adders +: 2*B];
+                done = done + adders;
+                carries = adders;
+            end
+            plan[FEEDS-1:0] = {ends, done[B-1:0]};
         end
     endfunction
-    localparam [16*W+15:0] COUNTS = carry_counts(W);
 
-    wire [W-1:0] first, second;
-    genvar j, k;
-    for (j = 0; j < W; j = j + 1) begin : column
-        localparam [16*ROWS+15:0] AT = live_rows(j);
-        localparam integer CARRIES = COUNTS[16*j +: 16], ADDERS = COUNTS[16*j+16 +: 16];
-        localparam integer GIVEN = AT[15:0] + CONSTANT[j] + CARRIES;
-        // Zeros come first, where they make a half adder, or stand for missing bits.
-        localparam integer ZEROS = 2 * ADDERS + LEFT - GIVEN, FIXED = ZEROS + CONSTANT[j];
-        localparam integer OWN = FIXED + AT[15:0];
-        wire [3*ADDERS+LEFT-1:0] queue;
-        wire [ADDERS:0] carry;
-        if (FIXED) assign queue[FIXED-1:0] = CONSTANT[j];
-        for (k = 0; k < AT[15:0]; k = k + 1) assign queue[FIXED+k] = R[W*AT[16*k+16 +: 16]+j];
-        // Each adder takes three from the queue. Sums and carries join it by turns, which is about
-        // the order in which they settle, but a sum never before its own adder is fed.
-        for (k = 0; k < CARRIES; k = k + 1)
-            assign queue[OWN + k + `MIN(k + 1, (k + OWN - 1) / 2)] = column[j-1].carry[k];
-        for (k = 0; k < ADDERS; k = k + 1)
+    localparam PLAN = plan(_TECHMAP_CONSTMSK_R_, _TECHMAP_CONSTVAL_R_);
+    localparam integer ADDERS = PLAN[B-1:0];
+    localparam ENDS = PLAN[FEEDS-1:B];
+
+    wire [ADDED+2*ADDERS-1:0] pool;
+    assign pool[ADDED-1:0] = {R, 2'b10};
+    genvar n, k;
+    // In batches, since each mention of a parameter costs its whole length.
+    for (n = 0; n < ADDERS; n = n + 16) begin : batch
+        localparam AT = PLAN[FEEDS + 3*B*n +: 3 * B * (ADDERS - n < 16 ? ADDERS - n : 16)];
+        for (k = 0; k < 16 && n + k < ADDERS; k = k + 1)
             \$fa #(.WIDTH(1)) adder (
-                .A(queue[3*k]), .B(queue[3*k+1]), .C(queue[3*k+2]), .X(carry[k]),
-                .Y(queue[OWN + k + `MIN(CARRIES, k + 3 > OWN ? 2 * k + 3 - OWN : k)])
+                .A(pool[AT[3*B*k +: B]]), .B(pool[AT[3*B*k+B +: B]]), .C(pool[AT[3*B*k+2*B +: B]]),
+                .Y(pool[ADDED+2*(n+k)]), .X(pool[ADDED+2*(n+k)+1])
             );
-        assign first[j] = queue[3*ADDERS], second[j] = queue[3*ADDERS+LEFT-1];
     end
 `ifdef CARRY_SAVE
+    wire [W-1:0] first, second;
+    for (k = 0; k < W; k = k + 1)
+        assign first[k] = pool[ENDS[2*B*k +: B]], second[k] = pool[ENDS[2*B*k+B +: B]];
     assign Y = first + second;
 `else
-    assign Y = first;
+    for (k = 0; k < W; k = k + 1) assign Y[k] = pool[ENDS[2*B*k +: B]];
 `endif
 endmodule
