@@ -5,31 +5,60 @@ Bad input raises InputError, and a broken tool ToolError. Nothing here prints.
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from rtlevolve.config import Settings
 from rtlevolve.core.errors import InputError, RtlevolveError, ToolError
 from rtlevolve.design.design import Design
 from rtlevolve.design.slang import parse
 from rtlevolve.design.sources import parse_parameter
+from rtlevolve.review.result import Result
 from rtlevolve.tasks.compare import Comparison, compare, read_hints
+from rtlevolve.tasks.rtl import run
 from rtlevolve.tasks.rtl.cases import Contract
+from rtlevolve.tasks.rtl.observer import Observer
 from rtlevolve.verify.verdict import Different, Proved, Refused, Undecided
 
 __all__ = [
     "Comparison",
     "Different",
     "InputError",
+    "Observer",
     "Proved",
     "Refused",
+    "Result",
     "RtlevolveError",
     "Settings",
     "ToolError",
     "Undecided",
     "check",
+    "first_prompt",
+    "optimize",
 ]
 
+_MAY_HOLD_KEYS = {"base_url", "models", "mutator_command", "scheduler"}
 _Path = str | os.PathLike[str]
 Files = _Path | Sequence[_Path]
+
+
+def optimize(
+    settings: Settings,
+    *,
+    resume: bool = False,
+    observer: Observer | None = None,
+    command: Sequence[str] = (),
+) -> Result:
+    """Search, and write the run folder `settings.out`. The answer is its result.json.
+
+    Ctrl-C during the search gives a Result too, whose `stopped` is "interrupted". `command` is
+    what the report shows as the way to repeat the run.
+    """
+    return run.optimize(_job(settings, resume, command), observer or Observer())
+
+
+def first_prompt(settings: Settings) -> str:
+    """What `optimize` would send to a model. Nothing is sent."""
+    return run.first_prompt(_job(settings))
 
 
 def check(
@@ -48,6 +77,26 @@ def check(
     steps = [_design(files, settings, gate_top or settings.top) for files in via]
     given = read_hints(os.fspath(hints)) if hints else {}
     return compare(contract, rewrite, steps, given, settings.proof_time)
+
+
+def _job(settings: Settings, resume: bool = False, command: Sequence[str] = ()) -> run.Job:
+    others = (settings.config_file, settings.liberty, settings.testbench, settings.harness)
+    read = (*others, settings.waveform, *settings.recipes, *settings.sources().listed().lists)
+    return run.Job(
+        contract=_contract(settings.design(), settings),
+        scoring=settings.score_settings(),
+        search=settings.search_settings(resume),
+        mutators=settings.mutator_choice(),
+        out=Path(settings.out),
+        proof_seconds=settings.proof_time,
+        simulator=settings.simulator,
+        testbench=settings.testbench,
+        harness=settings.harness,
+        inputs=tuple(path for path in read if path and Path(path).is_file()),
+        command=tuple(command),
+        shown=settings.model_dump(mode="json", exclude_defaults=True, exclude=_MAY_HOLD_KEYS)
+        | ({"models": [model.name for model in settings.models]} if settings.models else {}),
+    )
 
 
 def _design(files: Files, settings: Settings, top: str | None) -> Design:

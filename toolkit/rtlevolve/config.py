@@ -19,6 +19,7 @@ from rtlevolve.design.filelist import expand_variables
 from rtlevolve.design.sources import Sources, load_design
 from rtlevolve.llm.spec import ModelSpec
 from rtlevolve.review.folder import STORE
+from rtlevolve.score.settings import ScoreSettings
 from rtlevolve.search.settings import Caps, SearchSettings
 from rtlevolve.tasks.do_not_touch import passages_named
 from rtlevolve.tasks.models import MutatorChoice
@@ -186,6 +187,10 @@ class Settings(pydantic.BaseModel):
 
     def design(self) -> Design:
         return load_design(self.sources(), self.top)
+
+    def score_settings(self) -> ScoreSettings:
+        choices = (self.liberty, self.max_delay, self.objective, self.recipes, self.waveform)
+        return ScoreSettings(*choices)
 
     def mutator_choice(self) -> MutatorChoice:
         return MutatorChoice(

@@ -17,12 +17,14 @@ BROKEN = 4
 # Each name is a module of this package that defines a click command of the same name.
 # The summaries stand here so that --help imports none of them.
 COMMANDS: dict[str, str] = {
+    "optimize": "Find proved edits that make a design smaller or cooler.",
     "review": "Walk through a run's patches, and choose among them.",
     "apply": "Write a run's patches into your sources, or undo that.",
     "verify": "Prove a run's patches again, from its folder alone.",
     "check": "Prove two designs equivalent, or show where they differ.",
     "init": "Write rtlevolve.toml and make rules for this project.",
     "score": "Give a design's area, delay and power.",
+    "demo": "Optimize the bundled matrix unit.",
     "doctor": "Say which tools are found.",
 }
 

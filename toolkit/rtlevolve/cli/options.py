@@ -64,6 +64,12 @@ proof = _together(
     _one("--proof-time", "TIME", "The limit for one proof. [30s]"),
 )
 
+testing = _together(
+    _one("--testbench", "FILE.py", "Your cocotb tests. [a generated comparison]", type=PATH),
+    _one("--harness", "FILE.v", "A wrapper of the top, if the tests drive one.", type=PATH),
+    _one("--simulator", "auto|icarus|verilator|none", "What cocotb runs on. [auto]"),
+)
+
 scoring = _together(
     _one("--liberty", "FILE", "Your cell library, also .gz. [a bundled one]", type=PATH),
     _one("--max-delay", "+5%|2ns|none", "The longest path that is allowed."),

@@ -38,10 +38,11 @@ class Listed:
     """Every list that was read."""
 
 
-def read_file_lists(paths: list[str]) -> Listed:
+def read_file_lists(paths: list[str], *, beside_lists: bool = False) -> Listed:
+    """As `-f` does, or with `beside_lists` as `-F` does."""
     listed = Listed()
     for path in paths:
-        _read(path, listed, own_folder_first=False, open_lists=())
+        _read(path, listed, own_folder_first=beside_lists, open_lists=())
     return listed
 
 

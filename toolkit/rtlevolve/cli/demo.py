@@ -1,0 +1,45 @@
+"""rtlevolve demo"""
+
+from pathlib import Path
+
+import click
+
+from rtlevolve.cli import options
+from rtlevolve.cli.optimize import run_and_print
+from rtlevolve.core.data import data_folder
+from rtlevolve.core.errors import InputError
+
+_FOLDER = "rtlevolve-demo"
+_TOP = "matmul_unit"
+_TIME = "90s"
+
+
+@click.command()
+@click.option("--out", metavar="DIR", type=options.PATH, default=_FOLDER, help=f"[{_FOLDER}]")
+@click.option("--time", metavar="TIME", default=_TIME, help=f"Stop after this long. [{_TIME}]")
+@options.as_json
+@click.pass_context
+def demo(ctx: click.Context, out: str, time: str, as_json: bool) -> None:
+    """Optimize the bundled int8 matrix unit. Needs no key and no other program.
+
+    Its sources are copied to DIR/rtl, so that the patches can be applied; the run is in DIR/run.
+    """
+    from rtlevolve.api import Settings
+    from rtlevolve.design.filelist import read_file_lists
+
+    bundled = read_file_lists([str(data_folder("rtl") / f"{_TOP}.f")], beside_lists=True).files
+    settings = Settings.of(top=_TOP, time=time, out=str(Path(out, "run")))
+    copies = _copy(list(map(Path, bundled)), Path(out, "rtl"))
+    run_and_print(ctx, settings.model_copy(update={"files": copies}), as_json=as_json)
+
+
+def _copy(sources: list[Path], folder: Path) -> tuple[str, ...]:
+    copies = {folder / source.name: source.read_bytes() for source in sources}
+    for copy, data in copies.items():
+        if copy.exists() and copy.read_bytes() != data:
+            fix = f"remove {folder.parent}, or give another --out"
+            raise InputError("this differs from the bundled file, and is kept", str(copy), fix)
+    folder.mkdir(parents=True, exist_ok=True)
+    for copy, data in copies.items():
+        copy.write_bytes(data)
+    return tuple(map(str, copies))

@@ -1,0 +1,182 @@
+"""Judges an edit of Verilog: the cheap stages first, and a proof only for one worth keeping."""
+
+import contextlib
+import functools
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from rtlevolve.core.candidate import Accepted, Candidate, Outcome, Rejected, Score, Step
+from rtlevolve.core.edit import Edit, Json
+from rtlevolve.core.errors import InputError, ToolError, ToolTimeoutError
+from rtlevolve.core.protocols import Proposal
+from rtlevolve.design.clocking import Clocking
+from rtlevolve.design.design import Design
+from rtlevolve.design.limits import refuse_oversized
+from rtlevolve.review.proofs import proof_record
+from rtlevolve.score.scorer import Scorer
+from rtlevolve.tasks.rtl import manners
+from rtlevolve.tasks.rtl.cases import Case, Contract, changed_parameters
+from rtlevolve.verify import gate
+from rtlevolve.verify.verdict import Different, Proved, Refused, Undecided, Verdict
+
+OTHER_VALUES_SECONDS = 5.0
+_FIRST_TRY_SECONDS = 2.0
+
+
+class Bench(Protocol):
+    def describe(self) -> str: ...
+
+    def failure(self, design: Design) -> str | None: ...
+
+
+class _RejectionError(Exception):
+    def __init__(self, rejected: Rejected) -> None:
+        self.rejected = rejected
+
+
+@dataclass(frozen=True)
+class _Move:
+    edit: Edit
+    parent: Design
+    child: Design
+
+    def refute(self, case: Case) -> None:
+        rewrite = case.gold.with_texts(self.child.texts)
+        if found := gate.refute(case.gold, rewrite, case.clocking, self.edit.hints):
+            raise _RejectionError(self.rejection(case, found))
+
+    def verdict(self, case: Case, seconds: float) -> Verdict:
+        rewrite = case.gold.with_texts(self.child.texts)
+        return _checked(case.gold, rewrite, case.clocking, json.dumps(self.edit.hints), seconds)
+
+    def rejection(self, case: Case, verdict: Different | Refused | Undecided) -> Rejected:
+        is_own = case.gold == self.parent
+        reason = verdict.reason if is_own else f"in {case.describe()}: {verdict.reason}"
+        if isinstance(verdict, Undecided):
+            return Rejected("proof", reason, undecided=True, timed_out=verdict.timed_out)
+        if not case.in_use:
+            return Rejected("parameters", f"{reason}; write it for any values, or guard it")
+        return Rejected("screen" if isinstance(verdict, Refused) else "simulation", reason)
+
+
+@dataclass(frozen=True)
+class RtlEvaluator:
+    contract: Contract
+    scorer: Scorer
+    bench: Bench | None
+    proof_seconds: float
+
+    def evaluate(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome:
+        try:
+            return Accepted(self._child(parent, proposal, bar))
+        except _RejectionError as error:
+            return error.rejected
+
+    def confirm(self, candidate: Candidate) -> Rejected | None:
+        try:
+            with _stage("cocotb"):
+                design = self.contract.design.with_texts(candidate.texts)
+                _refuse("cocotb", self.bench.failure(design) if self.bench else None)
+        except _RejectionError as error:
+            return error.rejected
+        return None
+
+    def _child(self, parent: Candidate, proposal: Proposal, bar: float) -> Candidate:
+        start = self.contract.design.with_texts(parent.texts)
+        moves = list(self._screened(start, proposal))
+        end = moves[-1].child
+        with _stage("style"):
+            _refuse("style", manners.raised_language(start, end))
+            _refuse("lint", manners.new_lint_warning(start, end))
+        with _stage("score"):
+            _hold_to(bar, self.scorer.quick(end, parent.score))
+        # Most proofs take less time than a full score, but one that fails takes far more.
+        with _stage("proof"):
+            for move in moves:
+                self._try_briefly(move)
+        with _stage("score"):
+            _hold_to(bar, score := self.scorer.full(end))
+        with _stage("proof"):
+            steps = [Step(move.edit, self._evidence(move), None) for move in moves]
+        steps[-1] = replace(steps[-1], score=score)
+        return Candidate(end.texts, score, (*parent.steps, *steps))
+
+    def _screened(self, design: Design, proposal: Proposal) -> Iterator[_Move]:
+        """Each step is read, screened and simulated before any other tool sees its text."""
+        for edit in proposal:
+            with _stage("compile"):
+                move = _Move(edit, design, design.with_texts(edit.apply(design.texts)))
+                refuse_oversized(move.child)
+                for file in set(move.child.files) - set(design.files):
+                    file.encode()  # Raises if the file's own encoding cannot hold the new text.
+            with _stage("screen"):
+                _refuse("screen", manners.overreach(design, move.child))
+                _refuse("parameters", changed_parameters(design, move.child))
+                move.refute(self._required(move)[0])
+            yield move
+            design = move.child
+
+    def _required(self, move: _Move) -> list[Case]:
+        cases = [*self.contract.used(move.parent, move.child), *self.contract.stated(move.parent)]
+        return list(dict.fromkeys(cases))
+
+    def _try_briefly(self, move: _Move) -> None:
+        case = self._required(move)[0]
+        verdict = move.verdict(case, min(_FIRST_TRY_SECONDS, self.proof_seconds))
+        if not isinstance(verdict, Proved) and not _ran_out(verdict):
+            raise _RejectionError(move.rejection(case, verdict))
+
+    def _evidence(self, move: _Move) -> Json:
+        proofs, simulated = [], []
+        first, *rest = self._required(move)
+        # Our own picks are small and catch the most, so they go before the whole design.
+        for case in (first, *self.contract.others(move.parent, move.child), *rest):
+            limit = self.proof_seconds if case.in_use else OTHER_VALUES_SECONDS
+            verdict = move.verdict(case, min(_FIRST_TRY_SECONDS, limit)) if case is first else None
+            if verdict is None or _ran_out(verdict):
+                verdict = move.verdict(case, min(limit, self.proof_seconds))
+            if isinstance(verdict, Proved):
+                proofs.append(
+                    (case.gold != move.parent, proof_record(case.gold, case.clocking, verdict))
+                )
+            elif isinstance(verdict, Undecided) and not case.in_use:
+                simulated.append(case.describe())
+            else:
+                raise _RejectionError(move.rejection(case, verdict))
+        own_first = sorted(proofs, key=lambda pair: pair[0])
+        return {"proofs": [record for _, record in own_first], "simulated": simulated}
+
+
+@functools.lru_cache(maxsize=256)
+def _checked(
+    gold: Design, rewrite: Design, clocking: Clocking, hints: str, seconds: float
+) -> Verdict:
+    return gate.check(gold, rewrite, clocking, json.loads(hints), seconds)
+
+
+def _ran_out(verdict: Verdict) -> bool:
+    return isinstance(verdict, Undecided) and verdict.timed_out
+
+
+def _refuse(stage: str, reason: str | None) -> None:
+    if reason is not None:
+        raise _RejectionError(Rejected(stage, reason))
+
+
+def _hold_to(bar: float, score: Score) -> None:
+    if score.cost > bar:
+        reason = f"it would cost {score.cost / bar - 1:.1%} more than is worth keeping"
+        raise _RejectionError(Rejected("score", reason, cost=score.cost))
+
+
+@contextlib.contextmanager
+def _stage(name: str) -> Iterator[None]:
+    """A tool that refuses, crashes or hangs costs this candidate and no more."""
+    try:
+        yield
+    except (InputError, ToolError) as error:
+        reason = f"{error.place}: {error.cause}" if error.place else error.cause
+        timed_out = isinstance(error, ToolTimeoutError)
+        raise _RejectionError(Rejected(name, reason, timed_out=timed_out)) from None

@@ -1,0 +1,236 @@
+"""One whole run: measure the original, search, and write the run folder."""
+
+import time
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from rtlevolve.core.candidate import Candidate
+from rtlevolve.core.digest import digest
+from rtlevolve.core.edit import Json
+from rtlevolve.core.errors import InputError, ToolError
+from rtlevolve.review import run as written
+from rtlevolve.review.deliver import deliver
+from rtlevolve.review.folder import RunFolder, claim_folder
+from rtlevolve.review.result import Result
+from rtlevolve.rewrite.mutator import RuleMutator
+from rtlevolve.score.scorer import Scorer
+from rtlevolve.score.settings import ScoreSettings
+from rtlevolve.search import result as searched
+from rtlevolve.search.engine import evolve
+from rtlevolve.search.settings import SearchSettings
+from rtlevolve.tasks.models import MutatorChoice
+from rtlevolve.tasks.rtl.briefing import RtlBriefing
+from rtlevolve.tasks.rtl.cases import Contract
+from rtlevolve.tasks.rtl.evaluator import Bench, RtlEvaluator
+from rtlevolve.tasks.rtl.manners import is_linted
+from rtlevolve.tasks.rtl.observer import Observer
+from rtlevolve.tools.jobserver import job_slots
+from rtlevolve.tools.process import scratch_folder
+from rtlevolve.verify.cocotb.generated import Comparison
+from rtlevolve.verify.cocotb.supplied import UserTests
+
+DEFAULT_SECONDS = 300.0
+_LEAST_GAIN = 0.001
+_MINIMISING_SHARE = 0.1
+_WRITING_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Job:
+    contract: Contract
+    scoring: ScoreSettings
+    search: SearchSettings
+    mutators: MutatorChoice
+    out: Path
+    proof_seconds: float
+    simulator: str
+    testbench: str | None = None
+    harness: str | None = None
+    inputs: tuple[str, ...] = ()
+    """Every file that is read besides the sources."""
+    command: tuple[str, ...] = ()
+    shown: Json = field(default_factory=dict)
+    """The settings, for the report."""
+
+
+def optimize(job: Job, observer: Observer) -> Result:
+    began, design = time.monotonic(), job.contract.design
+    for destination in job.mutators.destinations():
+        observer.say(destination)
+    with claim_folder(job.out, [*design.texts, *job.inputs]) as folder:
+        observer.doing("Reading the design")
+        for case in job.contract.stated(design):
+            observer.say(f"{case.describe()}: {case.clocking.describe()}")
+        with scratch_folder() as scratch:
+            observer.doing("Simulating the original")
+            bench, tested = _bench(job, scratch / "testbench.vcd")
+            observer.doing("Synthesising the original")
+            scoring_began = time.monotonic()
+            scorer, notes = _scorer(job, scratch / "testbench.vcd")
+        if not is_linted(design):
+            notes.append("Edits were not linted, as Verilator is absent or cannot read the design.")
+        if bench is None:
+            observer.say(f"cocotb {tested}")
+        observer.say(_figures(scorer))
+
+        evaluator = RtlEvaluator(job.contract, scorer, bench, job.proof_seconds)
+        # The last scoring is about as much work as the first.
+        budget = _Budget.of(job.search, began, closing=time.monotonic() - scoring_began)
+        found = _search(job, evaluator, budget, folder, observer)
+        observer.doing("Shortening the patches, and writing the report")
+        if not found.repeatable and job.search.candidates is not None:
+            notes.append("A time limit or a model had a say, so the same seed may end elsewhere.")
+        interrupted = found.stopped == "interrupted"
+        run = replace(
+            _account(job, found),
+            noise_floor=scorer.noise_floor,
+            seconds=time.monotonic() - began,
+            testbench=tested,
+            notes=(*notes, *budget.notes, *found.notices),
+            rescore=None if interrupted else scorer.final,
+        )
+        return deliver(run, evaluator, folder, 0 if interrupted else budget.for_minimising())
+
+
+def first_prompt(job: Job) -> str:
+    """What a model would be sent."""
+    design = job.contract.design
+    scorer = Scorer(design, job.scoring, job.contract.clocking)
+    start = Candidate(design.texts, scorer.original)
+    return job.mutators.dry_run(start, _briefing(job, scorer), job.search.seed)
+
+
+@dataclass(frozen=True)
+class _Budget:
+    """Shares --time between set-up, search, minimising and the last scoring."""
+
+    seconds: float | None
+    began: float
+    closing: float
+
+    @classmethod
+    def of(cls, search: SearchSettings, began: float, closing: float) -> "_Budget":
+        unlimited = search.seconds is None and search.candidates is None
+        return cls(DEFAULT_SECONDS if unlimited else search.seconds, began, closing)
+
+    @property
+    def notes(self) -> list[str]:
+        if self.seconds is None or self.seconds > 3 * self.closing:
+            return []
+        return [f"Scoring the original took {self.closing:.0f} s: give --time much more than that."]
+
+    def for_search(self) -> float | None:
+        left = self.for_minimising()
+        return left and max(left - _MINIMISING_SHARE * (self.seconds or 0), 0)
+
+    def for_minimising(self) -> float | None:
+        if self.seconds is None:
+            return None
+        spent = time.monotonic() - self.began
+        return max(self.seconds - spent - self.closing - _WRITING_SECONDS, 0)
+
+
+def _bench(job: Job, vcd: Path) -> tuple[Bench | None, str]:
+    """The last check, and what a design that has passed it can be said to do."""
+    design = job.contract.design
+    bench: Bench
+    if job.testbench is not None:
+        if job.simulator == "none":
+            raise InputError("a testbench needs a simulator", fix="leave out --simulator none")
+        bench = UserTests.prepare(design, job.testbench, job.harness, job.simulator, vcd)
+    elif job.harness is not None:
+        raise InputError("a harness needs a testbench", job.harness, "name it with --testbench")
+    elif job.simulator == "none":
+        return None, "not run: it was turned off"
+    else:
+        try:
+            bench = Comparison.prepare(design, job.contract.clocking, job.simulator)
+        except ToolError as error:
+            if job.simulator != "auto":
+                raise
+            return None, f"not run: {'; '.join(filter(None, [error.cause, error.fix]))}"
+    return bench, bench.describe()
+
+
+def _scorer(job: Job, vcd: Path) -> tuple[Scorer, list[str]]:
+    """Power is measured on what the user's tests did, unless another waveform is given."""
+    design, clocking, notes = job.contract.design, job.contract.clocking, []
+    if vcd.exists() and job.scoring.waveform is None:
+        try:
+            return Scorer(design, replace(job.scoring, waveform=vcd), clocking), []
+        except InputError as error:
+            if not error.place.startswith(str(vcd)):
+                raise
+            notes.append(f"Power is not measured on the testbench: {error.cause}.")
+    return Scorer(design, job.scoring, clocking), notes
+
+
+def _figures(scorer: Scorer) -> str:
+    metrics = scorer.original.metrics
+    limit = "no limit" if scorer.max_delay is None else f"limit {scorer.max_delay:.2f}"
+    return (
+        f"original: area {metrics['area']:,.0f}, delay {metrics['delay']:.2f} ns ({limit}), "
+        f"noise floor {scorer.noise_floor:.1%}"
+    )
+
+
+def _briefing(job: Job, scorer: Scorer) -> RtlBriefing:
+    return RtlBriefing(
+        design=job.contract.design,
+        objective=job.scoring.objective,
+        clocking=job.contract.clocking.describe(),
+        max_delay=scorer.max_delay,
+        do_not_touch=job.mutators.do_not_touch,
+    )
+
+
+def _search(
+    job: Job, evaluator: RtlEvaluator, budget: _Budget, folder: RunFolder, observer: Observer
+) -> searched.Result:
+    design, scorer = job.contract.design, evaluator.scorer
+    rules = [RuleMutator(design, job.scoring.objective)]
+    mutators = job.mutators.mutators(rules, _briefing(job, scorer))
+    identity = {
+        "design": design.key,
+        "clocks and resets": job.contract.clocking.to_json(),
+        "parameter sets": job.contract.parameter_sets,
+        "objective": job.scoring.objective,
+        "delay limit": scorer.max_delay,
+        "library or recipes": digest(scorer.original.metrics),
+        "testbench": job.testbench and digest(Path(job.testbench).read_bytes().hex()),
+    }
+    with job_slots(job.search.local_jobs()) as jobs:
+        settings = replace(
+            job.search, seconds=budget.for_search(), jobs=jobs, least_gain=_LEAST_GAIN
+        )
+        start = Candidate(design.texts, scorer.original)
+        return evolve(
+            start, evaluator, mutators, settings, folder.store, observer.searching, identity
+        )
+
+
+def _account(job: Job, found: searched.Result) -> written.Run:
+    return written.Run(
+        design=job.contract.design,
+        clocking=job.contract.clocking.to_json(),
+        start=found.start,
+        best=found.best,
+        front=found.front,
+        objective=job.scoring.objective,
+        progress=tuple(
+            written.Progress(trial.seconds, trial.number, trial.cost)
+            for trial in found.history
+            if trial.leads and trial.cost is not None
+        ),
+        rejections=tuple(
+            written.Rejection(trial.stage, trial.title, trial.origin, trial.reason)
+            for trial in found.history
+            if trial.cost is None
+        ),
+        rejected=found.rejections,
+        candidates=found.candidates,
+        stopped=found.stopped,
+        command=job.command,
+        settings=job.shown,
+        inputs=job.inputs,
+    )
