@@ -40,7 +40,7 @@ class Edit:
         edited = dict(texts)
         untouched_until = {path: len(text) for path, text in texts.items()}
         # Sorting is stable, so insertions at one point land in the order given.
-        for change in reversed(sorted(self.replacements, key=lambda r: (r.path, r.start, r.end))):
+        for change in sorted(self.replacements, key=lambda r: (r.path, r.start, r.end))[::-1]:
             if not 0 <= change.start <= change.end <= untouched_until.get(change.path, -1):
                 raise InputError("the edit's ranges overlap or lie outside the file", change.path)
             text = edited[change.path]

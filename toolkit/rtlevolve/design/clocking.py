@@ -181,7 +181,9 @@ def _forced_flops(machine: Machine, flops: list[Flop], exclude: set[str]) -> dic
     for flop in flops:
         mask = true.get(flop.loaded, 0) | true.get(flop.loaded ^ 1, 0) if flop.loaded > 1 else 0
         for place, level_of_input in enumerate(levels if mask else ()):
-            # A flop that only copies the input is data, not something that it resets.
-            if mask >> place & 1 and flop.loaded >> 1 != machine.input_bits[level_of_input[0]] >> 1:
+            # A flop that reads nothing else is a copy of the input, or a constant: it is not reset.
+            trivial = {0, flop.state >> 1, machine.input_bits[level_of_input[0]] >> 1}
+            fanins = {bit >> 1 for bit in machine.graph.nodes[flop.loaded >> 1][1:]}
+            if mask >> place & 1 and not fanins <= trivial:
                 forced.setdefault(level_of_input, set()).add(flop.state)
     return forced

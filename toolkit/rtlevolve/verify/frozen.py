@@ -29,6 +29,7 @@ _PRAGMA = re.compile(
     r"(?://|/\*)\s*(?:synopsys|synthesis|pragma|cadence|verilator)\s+"
     r"(?:\w+_\w+|keep|enum|label|resource|template|public)[^\r\n*]*"
 )
+_HARMLESS_ATTRIBUTES = ("src", "fsm_encoding")
 _KEEPS = re.compile(r"keep|dont_touch|preserve|mark_debug", re.IGNORECASE)
 _ASSERTIONS = (
     "ImmediateAssertStatement ImmediateAssumeStatement ImmediateCoverStatement "
@@ -169,7 +170,7 @@ def _add_constructs(frozen: Frozen, parsed: Parsed, member: Any, module: str) ->
         if _ODD_NET.match(node.netType.valueText):
             add("a net that resolves its drivers", node, plain_text(node))
     for node in nodes_of(member, _Kind.AttributeSpec):
-        if node.name.valueText != "src":
+        if node.name.valueText not in _HARMLESS_ATTRIBUTES:
             add("an attribute", node, plain_text(node))
         if _KEEPS.search(node.name.valueText):
             for declarator in nodes_of(node.parent.parent, _Kind.Declarator):

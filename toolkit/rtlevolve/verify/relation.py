@@ -111,6 +111,8 @@ class _Matcher:
                 value = self._samples[bit]
                 if not self._is_open(bit):
                     top = bit
+                elif (stuck := self._product.following[bit]) <= TRUE:
+                    self._drop(name, bit, stuck, "constant registers start at their value")
                 elif narrowed and value in (self._samples[FALSE], self._samples[TRUE]):
                     self._drop(name, bit, int(value != 0), "dropped bits start as their extension")
                 elif top is not None and value == self._samples[top]:

@@ -194,6 +194,9 @@ class Trials:
         ]
         inputs = f", with {', '.join(shown[:12])}{', ...' * (len(shown) > 12)}" * bool(shown)
         values = f"{trace.gold} in the original and {trace.gate} in the rewrite"
+        garbage = tuple(state for state in product.following if state not in product.declared)
+        if port not in self._mismatches(stimulus, start, (*unknown, *garbage), cycle):
+            inputs += "; this shows what a register held at power-up"
         return Different(f"{port.name} is {values}{when}{inputs}", trace)
 
     def _pulses(self) -> dict[tuple[str, int], int]:

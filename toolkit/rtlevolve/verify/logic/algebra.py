@@ -5,7 +5,7 @@ is a proof. Any other remainder says nothing.
 """
 
 import heapq
-from collections.abc import Callable
+from typing import NamedTuple
 
 from rtlevolve.design.arithmetic import resize, shape_of, weights
 from rtlevolve.design.graph import (
@@ -13,6 +13,7 @@ from rtlevolve.design.graph import (
     MAJORITY,
     MUX,
     RESULT,
+    TRUE,
     VARIABLE,
     XOR,
     Number,
@@ -28,44 +29,75 @@ from rtlevolve.verify.logic.polynomial import (
     times,
 )
 from rtlevolve.verify.logic.problem import Answer, Holds, Problem, Workspace
+from rtlevolve.verify.logic.ranges import Ranges
 
-Narrower = Callable[[Operation], Number]
-"""The fewest low bits of an operation's result that are proved to hold its value."""
-
-_LEAST_WORK = 4_000
-_WORK_PER_NODE = 60
+_HIGHEST_DEGREE = 12
 
 
-class _TooLargeError(Exception):
+class _StuckError(Exception):
     pass
 
 
-def by_algebra(problem: Problem, narrower: Narrower | None = None) -> Answer:
+def by_algebra(problem: Problem, ranges: Ranges | None = None) -> Answer:
+    return Holds(frozenset({"algebra"})) if _vanishes(problem, ranges, None) else None
+
+
+def cancels(problem: Problem, word: Word) -> bool:
+    """Whether the sides' difference is the same for every value of a word, such as an addend."""
+    graph, cut = problem.graph, {bit >> 1 for bit in word if bit > TRUE}
+    dependent = set(cut)
+    for number in graph.cone(problem.left + problem.right, cut):
+        kind, *fanins = graph.nodes[number]
+        if kind == RESULT:
+            operation = graph.operations[fanins[1]]
+            fanins = [*operation.left.bits, *operation.right.bits]
+        if any(bit >> 1 in dependent for bit in fanins):
+            dependent.add(number)
+    return _vanishes(problem, None, _Focus(cut, dependent))
+
+
+class _Focus(NamedTuple):
+    """Only logic that depends on `cut` is rewritten, and only those terms need vanish."""
+
+    cut: set[int]
+    dependent: set[int]
+
+
+def _vanishes(problem: Problem, ranges: Ranges | None, focus: _Focus | None) -> bool:
     shared = problem.cones[0] & problem.cones[1]
     own = [number for number in problem.nodes if number not in shared]
-    size = len(own) + sum(len(o.left.bits) * len(o.right.bits) for o in problem.operations(own))
-    rewriter = _Rewriter(problem.space, len(problem.left), _WORK_PER_NODE * size, narrower)
+    adders = sum(problem.graph.nodes[number][0] in (MAJORITY, RESULT) for number in own)
+    products = sum(len(o.left.bits) * len(o.right.bits) for o in problem.multipliers(own))
+    # A proof's work follows the arithmetic in it; a failure's grows without bound.
+    work = 3000 + 8 * len(own) + 40 * adders + 40 * products
+    rewriter = _Rewriter(problem.space, len(problem.left), work, ranges, focus)
     try:
         rewriter.add(of_number(Number(problem.left, False)))
         rewriter.add(combine([(-1, of_number(Number(problem.right, False)))]))
-        return Holds(frozenset({"algebra"})) if rewriter.vanishes() else None
-    except _TooLargeError:
-        return None
+        return rewriter.vanishes()
+    except _StuckError:
+        return False
 
 
 class _Rewriter:
     """Holds a polynomial modulo 2^width, sorted by the latest node of each monomial."""
 
-    def __init__(self, space: Workspace, width: int, work: int, narrower: Narrower | None) -> None:
+    def __init__(
+        self, space: Workspace, width: int, work: int, ranges: Ranges | None, focus: _Focus | None
+    ) -> None:
         self._space, self._graph = space, space.graph
         self._width, self._mask = width, (1 << width) - 1
-        self._work = _LEAST_WORK + work
-        self._narrower = narrower
+        self._work = work
+        self._ranges, self._focus = ranges, focus
         self._terms: dict[int, Polynomial] = {}
         self._latest: list[int] = []
 
     def add(self, polynomial: Polynomial) -> None:
         for monomial, coefficient in polynomial.items():
+            if self._focus:
+                # Negated, the nodes out of focus sort last and are never reached.
+                inside = self._focus.dependent
+                monomial = tuple(sorted({n if n in inside else -abs(n) for n in monomial})[::-1])
             head = monomial[0] if monomial else 0
             if (group := self._terms.get(head)) is None:
                 group = self._terms[head] = {}
@@ -78,8 +110,10 @@ class _Rewriter:
 
     def vanishes(self) -> bool:
         while (number := self._next()) is not None:
+            if number <= 0:
+                return self._focus is not None
             kind = self._graph.nodes[number][0]
-            if number == 0 or kind == VARIABLE:
+            if kind == VARIABLE or (self._focus and number in self._focus.cut):
                 return False
             if kind == RESULT:
                 self._rewrite_operation(self._graph.operations[self._graph.nodes[number][2]])
@@ -97,8 +131,8 @@ class _Rewriter:
 
     def _add_product(self, left: Polynomial, right: Polynomial) -> None:
         self._work -= len(left) * len(right)
-        if self._work < 0:
-            raise _TooLargeError
+        if self._work < 0 or max(map(len, left), default=0) > _HIGHEST_DEGREE:
+            raise _StuckError
         self.add(times(left, right))
 
     def _reduced(self, parts: list[tuple[int, Polynomial]]) -> Polynomial:
@@ -107,6 +141,9 @@ class _Rewriter:
     def _gate(self, number: int) -> Polynomial:
         kind, *fanins = self._graph.nodes[number]
         a, b, c = map(of_bit, fanins)
+        if kind == AND and self._exclusive(fanins[0] ^ 1, fanins[1] ^ 1):
+            # The OR of a one-hot select is a plain sum, and leaves no product to cancel later.
+            return combine([(1, a), (1, b), (-1, of_bit(TRUE))])
         if kind == AND:
             return times(a, b)
         if kind == MUX:
@@ -121,20 +158,52 @@ class _Rewriter:
                 return _xor(_xor(of_bit(x), of_bit(y)), of_bit(outer))
         return _xor(a, b)
 
+    def _exclusive(self, a: int, b: int, depth: int = 0) -> bool:
+        """Whether their structure shows that two literals are never both true."""
+        if not self._implied(a).isdisjoint(bit ^ 1 for bit in self._implied(b)):
+            return True
+        for either, other in ((a, b), (b, a)) if depth < 8 else ():
+            kind, x, y, _ = self._graph.nodes[either >> 1]
+            if kind == AND and either & 1:
+                return all(self._exclusive(bit ^ 1, other, depth + 1) for bit in (x, y))
+        return False
+
+    def _implied(self, literal: int, depth: int = 4) -> set[int]:
+        kind, x, y, _ = self._graph.nodes[literal >> 1]
+        if kind != AND or literal & 1 or not depth:
+            return {literal}
+        return {literal} | self._implied(x, depth - 1) | self._implied(y, depth - 1)
+
     def _rewrite_operation(self, operation: Operation) -> None:
         bits = operation.result.bits
         factors = [self._terms.pop(bit >> 1, {}) for bit in bits]
         first = bits[0] >> 1
+        if self._focus and any(bit >> 1 in self._focus.cut for bit in bits):
+            raise _StuckError
         entangled = any(monomial[:1] >= (first,) for factor in factors for monomial in factor)
         if not entangled:
-            word, rest = self._as_word(operation.result, factors)
-            if any(rest[len(rest) // 2 :]) and (narrow := self._narrowed(operation)):
-                factors = self._folded(factors, bits, narrow)
-                word, rest = self._as_word(narrow, factors)
-            self._add_product(word, _meaning(operation))
-            factors = rest
+            factors = self._rewrite_word(operation, factors)
         for bit, factor in zip(bits, factors, strict=False):
             self._add_product(factor, of_bit(self._graph.nodes[bit >> 1][1]))
+
+    def _rewrite_word(self, operation: Operation, factors: list[Polynomial]) -> list[Polynomial]:
+        """Replace the result, as far as it is used as a word. Returns what is left of each bit."""
+        bits, meaning = operation.result.bits, _meaning(operation)
+        word, rest = self._as_word(operation.result, factors)
+        used = max(position for position, factor in enumerate(factors) if factor) + 1
+        if any(rest[used - 1 :]) and self._ranges and used > 1:
+            for kept in (Number(bits[:used], False), Number(bits[:used], True)):
+                whole, left_over = self._as_word(kept, factors[:used])
+                if whole and not left_over[-1] and (wrap := self._ranges.wrap(operation, kept)):
+                    parts = [(1, of_bit(bit)) for bit in wrap.added]
+                    parts += [(-1, of_bit(bit)) for bit in wrap.subtracted]
+                    wraps = combine([(wrap.constant, of_bit(TRUE)), *parts])
+                    self._add_product(whole, combine([(1, meaning), (-1 << used, wraps)]))
+                    return left_over
+        if any(rest[len(rest) // 2 :]) and (narrow := self._narrowed(operation)):
+            word, rest = self._as_word(narrow, self._folded(factors, bits, narrow))
+        self._add_product(word, meaning)
+        return rest
 
     def _as_word(
         self, number: Number, factors: list[Polynomial]
@@ -162,8 +231,8 @@ class _Rewriter:
         result = operation.result
         width, signed = shape_of(*self._range(operation))
         options = [Number(result.bits[:width], signed)]
-        if self._narrower:
-            options.append(self._narrower(operation))
+        if self._ranges:
+            options.append(self._ranges.narrowest(operation))
         best = min(options, key=lambda number: len(number.bits))
         return best if 0 < len(best.bits) < len(result.bits) else None
 

@@ -9,7 +9,7 @@ from rtlevolve.design.solver import Solver
 from rtlevolve.verify.logic.abc_sweep import by_abc
 from rtlevolve.verify.logic.exhaustive import by_enumeration
 from rtlevolve.verify.logic.problem import Answer, Engine, Fails, Holds, Problem, Workspace
-from rtlevolve.verify.logic.sat import by_sat
+from rtlevolve.verify.logic.sat import by_sat, with_multipliers_hidden
 from rtlevolve.verify.logic.signatures import Signatures, satisfying
 from rtlevolve.verify.logic.split import best_split
 from rtlevolve.verify.logic.sweep import Sweep
@@ -61,7 +61,8 @@ class Ladder:
             return Fails(signatures.true_variables((*problem.assumed, problem.differs), lanes))
         sweep = Sweep(problem, signatures)
         answer = sweep.by_algebra(problem.left, problem.right)
-        for simplify in (sweep.tighten, sweep.merge):
+        answer = answer or by_enumeration(problem, most_work=1 << 25)
+        for simplify in (sweep.tighten, sweep.merge, sweep.cancel_addends):
             if answer is None:
                 simplify()
                 if sweep.problem is not problem:
@@ -73,12 +74,14 @@ class Ladder:
 
     def _search(self, problem: Problem, growth: float, thorough: bool) -> Answer:
         """Cases that shrink the problem come before SAT, and those that grow it come after."""
-        has_products = any(
-            operation.operator == "*"
-            for operation in problem.operations(problem.cones[0] ^ problem.cones[1])
-        )
+        has_products = bool(problem.multipliers(problem.cones[0] ^ problem.cones[1]))
         if not has_products and (answer := _first(QUICK, problem)):
             return answer
+        # A difference that shows only with multipliers hidden may not be a real one.
+        if not has_products and (hidden := with_multipliers_hidden(problem)):
+            answer = self._decide(hidden, growth, thorough)
+            if not isinstance(answer, Fails):
+                return answer
         share, cases = (self._splits_left and best_split(problem)) or (2.0, [])
         if has_products and share > 1.05 and (answer := _first(QUICK, problem)):
             return answer

@@ -93,6 +93,11 @@ class Problem:
         indices = {graph.nodes[n][2] for n in nodes if graph.nodes[n][0] == RESULT}
         return [graph.operations[index] for index in sorted(indices)]
 
+    def multipliers(self, nodes: Iterable[int]) -> list[Operation]:
+        """Those large enough to trouble a SAT solver."""
+        products = (o for o in self.operations(nodes) if o.operator == "*")
+        return [o for o in products if len(o.left.bits) * len(o.right.bits) >= 16]
+
     def named_words(self, nodes: Iterable[int]) -> list[Word]:
         words = self.space.words
         return sorted(word for node in nodes if node in words for word in words[node])

@@ -1,18 +1,36 @@
 """Bit-level SAT, first with multipliers hidden, since most edits do not depend on their insides."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from rtlevolve.design.arithmetic import within
-from rtlevolve.design.graph import FALSE, Number, Operation, Word
+from rtlevolve.design.graph import FALSE, Number, Word
 from rtlevolve.design.solver import Solver
+from rtlevolve.design.substitution import Substitution
 from rtlevolve.verify.logic.problem import Answer, Fails, Holds, Problem
 
 _PROVED = Holds(frozenset({"SAT"}))
-_SMALLEST_HIDDEN = 16
 
 
 def by_sat(problem: Problem, conflicts: int = 3000) -> Answer:
     return Sat(problem).equal(problem.left, problem.right, conflicts)
+
+
+def with_multipliers_hidden(problem: Problem) -> Problem | None:
+    """Free variables, within range, in place of the multipliers that both sides share."""
+    graph = problem.graph
+    left, right = map(problem.multipliers, problem.cones)
+    free: dict[int, int] = {}
+    ranges = []
+    for operation in (operation for operation in left if operation in right):
+        bits, signed = operation.result
+        free.update(zip(bits, graph.variables(len(bits)), strict=True))
+        hidden = Number(tuple(free[bit] for bit in bits), signed)
+        ranges.append(within(graph, hidden, operation.low, operation.high))
+    if not free:
+        return None
+    hide = Substitution(graph, free)
+    return replace(problem.substituted(hide), assumed=(*hide.word(problem.assumed), *ranges))
 
 
 class Sat:
@@ -28,27 +46,12 @@ class Sat:
             return Holds()
         # A hidden multiplier may give any value in its range, so this can prove but not refute.
         for solver, ranges in self._abstractions:
-            if space.satisfiable(solver, (*assumed, *ranges, differs), conflicts) is False:
-                return _PROVED
+            if not (answer := space.satisfiable(solver, (*assumed, *ranges, differs), conflicts)):
+                return None if answer is None else _PROVED
         answer = space.satisfiable(self._exact, (*assumed, differs), conflicts)
         if answer is None:
             return None
         return Fails(self._exact.true_variables()) if answer else _PROVED
-
-    def narrowed(self, operation: Operation, values: list[int]) -> Number:
-        """Drop top bits of a result that `values` suggest are idle, as far as that is proved."""
-        bits, signed = operation.result
-        while len(bits) > 1:
-            top = len(bits) - 1
-            if not values[top] and self._is_same(bits[top], FALSE):
-                signed = False
-            elif not (signed and values[top] == values[top - 1] and self._is_same(*bits[-2:])):
-                break
-            bits = bits[:top]
-        return Number(bits, signed)
-
-    def _is_same(self, a: int, b: int) -> bool:
-        return isinstance(self.equal((a,), (b,), 500), Holds)
 
     @cached_property
     def _exact(self) -> Solver:
@@ -57,15 +60,7 @@ class Sat:
     @cached_property
     def _abstractions(self) -> list[tuple[Solver, Word]]:
         problem, graph = self._problem, self._problem.graph
-        left, right = (
-            [
-                operation
-                for operation in problem.operations(cone)
-                if operation.operator == "*"
-                and len(operation.left.bits) * len(operation.right.bits) >= _SMALLEST_HIDDEN
-            ]
-            for cone in problem.cones
-        )
+        left, right = map(problem.multipliers, problem.cones)
         every = dict.fromkeys(left + right)
         shared = dict.fromkeys(operation for operation in left if operation in right)
         return [

@@ -11,20 +11,20 @@ from rtlevolve.design.graph import (
     RESULT,
     TRUE,
     Graph,
-    Number,
-    Operation,
     Word,
 )
 from rtlevolve.design.substitution import Substitution, peeled
 from rtlevolve.verify.logic.adders import as_sum
-from rtlevolve.verify.logic.algebra import by_algebra
+from rtlevolve.verify.logic.algebra import by_algebra, cancels
 from rtlevolve.verify.logic.problem import Answer, Holds, Problem
+from rtlevolve.verify.logic.ranges import Ranges
 from rtlevolve.verify.logic.sat import Sat
 from rtlevolve.verify.logic.signatures import Signatures
 
 _SHORTEST_PART = 4
 _MOST_FAILURES = 12
 _MOST_ARMS = 16
+_MOST_ADDENDS = 4
 
 
 class Sweep:
@@ -36,6 +36,7 @@ class Sweep:
         self._signatures = signatures
         self._lanes = signatures.where(problem.assumed)
         self._sat = Sat(problem)
+        self._ranges = Ranges(problem.graph, self._values, self._by_sat)
 
     def by_algebra(self, left: Word, right: Word) -> Answer:
         """Algebra, with SAT for what it is bad at: ranges, and carry networks."""
@@ -43,12 +44,12 @@ class Sweep:
         graph, space = problem.graph, problem.space
         if not any(graph.nodes[number][0] in (RESULT, MAJORITY) for number in problem.nodes):
             return None
-        answer = by_algebra(problem, self._narrowed)
+        answer = by_algebra(problem, self._ranges)
         if answer is None:
             sums = as_sum(space, left), as_sum(space, right)
             if any(sums):
                 lifted = problem.about(sums[0] or left, sums[1] or right)
-                if answer := by_algebra(lifted, self._narrowed):
+                if answer := by_algebra(lifted, self._ranges):
                     return Holds(frozenset({"algebra", "SAT"}))
         return answer
 
@@ -66,9 +67,7 @@ class Sweep:
                 equal = (options | {0: FALSE, self._lanes: TRUE}).get(values[position])
                 if bits[position] <= TRUE or equal == bits[position]:
                     continue
-                if equal is None or not self._holds(
-                    self._sat.equal(bits[position:][:1], (equal,), 300)
-                ):
+                if equal is None or not self._by_sat((bits[position],), (equal,)):
                     break
                 found[bits[position]] = equal
         # Chains of sign copies were found from the top down.
@@ -102,26 +101,45 @@ class Sweep:
         if merged:
             self._adopt(problem.substituted(Substitution(graph, merged)))
 
+    def cancel_addends(self) -> None:
+        """Zero what both sides merely add in, such as an accumulator."""
+        problem = self.problem
+        left, right = problem.cones
+        on_left, on_right = (
+            [
+                n.bits
+                for o in problem.operations(own)
+                if o.operator != "*"
+                for n in (o.left, o.right)
+            ]
+            for own in (left - right, right - left)
+        )
+        shared = left & right
+        common = {w for w in on_left + on_right if all(b <= TRUE or b >> 1 in shared for b in w)}
+        for word in sorted(common, key=lambda word: (-len(word), word))[:_MOST_ADDENDS]:
+            if len(word) >= _SHORTEST_PART and cancels(self.problem, word):
+                self.engines.add("algebra")
+                zeros = {bit: FALSE for bit in word if bit > TRUE}
+                self._adopt(self.problem.substituted(Substitution(problem.graph, zeros)))
+
     def _adopt(self, problem: Problem) -> None:
         self.problem, self._sat = problem, Sat(problem)
 
     def _values(self, word: Word) -> list[int]:
         return [value & self._lanes for value in self._signatures.of(word)]
 
-    def _narrowed(self, operation: Operation) -> Number:
-        narrow = self._sat.narrowed(operation, self._values(operation.result.bits))
-        self.engines |= {"SAT"} if narrow != operation.result else set()
-        return narrow
-
     def _holds(self, answer: Answer) -> bool:
         if isinstance(answer, Holds):
             self.engines |= answer.engines
         return isinstance(answer, Holds)
 
+    def _by_sat(self, left: Word, right: Word) -> bool:
+        return self._holds(self._sat.equal(left, right, 1000))
+
     def _are_equal(self, left: Word, right: Word) -> bool:
         if left == right or (len(left) > 2 and self._holds(self.by_algebra(left, right))):
             return True
-        return self._holds(self._sat.equal(left, right, 1000 if len(left) > 1 else 200))
+        return self._by_sat(left, right)
 
     def _words(self, goal: Word, cone: Collection[int]) -> Iterator[Word]:
         """Where one side's logic may meet the other's. Unused top bits are left off."""
