@@ -10,7 +10,7 @@ from rtlevolve.core.edit import Replacement, Texts
 from rtlevolve.core.protocols import Proposal
 
 _CONTEXT = 16
-_MOST_REMEMBERED = 100_000
+_MOST_REMEMBERED = 20_000
 _MOST_TRIES = 2
 
 _Value = TypeVar("_Value")

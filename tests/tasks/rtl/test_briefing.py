@@ -1,0 +1,96 @@
+from collections import Counter
+
+from rtlevolve.core.candidate import Candidate, Score, Step
+from rtlevolve.core.edit import Edit
+from rtlevolve.core.protocols import Request
+from rtlevolve.design.design import Design
+from rtlevolve.llm.prompts import Prompter, as_plain_text
+from rtlevolve.tasks.rtl.briefing import RtlBriefing
+
+TEXT = """\
+`define HALF 4
+`define UNRELATED 9
+module dear #(parameter W = 4) (input [W-1:0] a, output [15:0] y);
+    wire [15:0] square = a[`HALF-1:0] * a[`HALF-1:0];
+    assign y = square;
+endmodule
+module cheap (input a, output y);
+    assign y = ~a;
+endmodule
+module unused_secret (input a);
+endmodule
+module top (input [7:0] a, output [15:0] y, output z);
+    dear #(.W(8)) u_dear (.a(a), .y(y));
+    cheap u_cheap (.a(a[0]), .y(z));
+endmodule
+"""
+SCORE = Score(
+    100,
+    {"area": 100, "delay": 2, "power": 10},
+    details={
+        "modules": {"dear": {"area": 90}, "cheap": {"area": 10}},
+        "lines": [{"path": "top.v", "line": 4, "area": 90, "power": 5}],
+        "critical_path": [{"path": "top.v", "line": 4, "cells": 9, "arrival": 1.9}],
+    },
+)
+
+
+def prompt(text=TEXT, seed=1, room=200, relatives=(), **details):
+    design = Design.from_text(text)
+    request = Request(Candidate(design.texts, SCORE), seed, relatives=relatives)
+    return as_plain_text(Prompter(RtlBriefing(design=design, **details)).first_turn(request, room))
+
+
+def test_a_prompt_holds_the_module_its_context_costs_and_ranges():
+    shown = prompt(room=300, max_delay=2.1)
+    for part in (
+        "wire [15:0] square = a[`HALF-1:0] * a[`HALF-1:0];\n    assign y = square;",
+        "`define HALF 4",
+        "dear #(.W(8)) u_dear (.a(a), .y(y));",
+        "`dear` is used once, with W = 8.",
+        "| 90.0% | 50.0% | 4 |",
+        "top.v:4, 1.90 ns",
+        "`square`: 0 to 225, so 8 of its 16 bits",
+        "within 2.1 ns",
+        "Verilog-2005, and no SystemVerilog",
+    ):
+        assert part in shown
+    for part in ("UNRELATED", "unused_secret", "~a"):
+        assert part not in shown
+
+
+def test_the_focus_follows_the_cost():
+    shown = Counter("assign y = square" in prompt(seed=seed) for seed in range(30))
+    assert shown[True] > 3 * shown[False] > 0
+
+
+def test_the_focus_keeps_to_what_may_change():
+    marked = TEXT.replace(
+        "    assign y = ~a;", "// EVOLVE-BLOCK-START\nassign y = ~a;\n// EVOLVE-BLOCK-END"
+    )
+    for seed in range(4):
+        assert "assign y = ~a" in prompt(marked, seed)
+        assert "assign y = square" not in prompt(seed=seed, do_not_touch=("dear",))
+
+
+def test_a_large_module_is_shown_around_its_costly_lines():
+    filler = "".join(f"    wire filler_{number} = a[0];\n" for number in range(3000))
+    shown = prompt(TEXT.replace("    assign y = square;", filler + "assign y = square;"), room=2000)
+    assert "wire [15:0] square" in shown
+    assert 10 < shown.count("filler_") < 100
+
+
+def test_a_better_relative_is_shown_as_a_change_to_the_focus_alone():
+    texts = {"top.v": TEXT.replace("y = square", "y = square + 0").replace("~a", "!a")}
+    better = Candidate(texts, Score(80, {"area": 80}), (Step(Edit((), "Add zero"), {}, None),))
+    shown = prompt(relatives=(better,), room=320)
+    assert "area 80: Add zero" in shown
+    assert "-    assign y = square;" in shown
+    assert "!a" not in shown
+
+
+def test_new_lines_are_plain_ascii_and_the_owners_lines_stay():
+    briefing = RtlBriefing(design=Design.from_text(TEXT))
+    written = "// Gr\u00f6\u00dfe\n// a \u2192 b \u00d7 2\n"
+    cleaned = briefing.clean(written, {"a.v": "// Gr\u00f6\u00dfe\r\n", "b.v": ""})
+    assert cleaned == "// Gr\u00f6\u00dfe\n// a -> b * 2\n"
