@@ -1,6 +1,6 @@
 """Optimizes each design of a suite with the rules, and prints every row and the geometric means.
 
-    python benchmarks/rule_gains.py SUITE OUT [--recipes DIR] [--references] [FLAG...]
+    python benchmarks/rule_gains.py SUITE OUT [--plain-recipes] [--references] [FLAG...]
 
 SUITE holds rtlevolve configs (NAME.toml), or folders with design.v and reference.v, or pairs of
 folders NAME and NAME_ref, as RTL-OPT's benchmark folder does. Other flags go to `rtlevolve
@@ -20,6 +20,7 @@ from rtlevolve.review.result import Result, read_result
 
 METRICS = ("area", "power", "delay")
 SCORING_FLAGS = ("--liberty", "--max-delay", "--objective", "--recipe")
+PLAIN_RECIPES = ("stock", "area_logic", "area_extract", "area_adders", "area_booth")
 STOCK = "area, stock Yosys (µm²)"
 HEADINGS = ("Design", "Area (µm²)", "Power (µW)", "Delay (ns)", "Stock area", "Reference")
 HEADINGS += ("Proofs", "Tried", "Seconds", "Lines")
@@ -57,13 +58,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0], allow_abbrev=False)
     parser.add_argument("suite", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--recipes", type=Path, help="score with the .ys scripts in this folder")
+    parser.add_argument("--plain-recipes", action="store_true", help=" ".join(PLAIN_RECIPES))
     parser.add_argument("--references", action="store_true", help="score the references too")
     parser.add_argument("--skip", action="append", default=[], help="leave out names like this")
     parser.add_argument("--only", default="*", help="run only names like this")
     options, flags = parser.parse_known_args()
-    if options.recipes:
-        flags += [f"--recipe={path}" for path in sorted(options.recipes.glob("*.ys"))]
+    flags += [f"--recipe={name}" for name in PLAIN_RECIPES if options.plain_recipes]
     entries = [
         entry
         for entry in find_entries(options.suite)

@@ -33,6 +33,7 @@ from rtlevolve.rewrite.writing.statements import (
     keep_branch,
     members,
     replace_by_lines,
+    single_assignments,
     span_of,
 )
 from rtlevolve.rewrite.writing.terms import Term, UnwritableError, choose, repeat
@@ -65,10 +66,9 @@ def select_by_masks(module: Module) -> Iterator[Rewrite]:
     for case in module.statements:
         if not isinstance(case, Case) or case.keyword != "case" or not 3 <= len(case.arms) <= 16:
             continue
-        bodies = [members(each) for each in (*(arm.body for arm in case.arms), case.default)]
-        arms = [body[0] for body in bodies if len(body) == 1 and isinstance(body[0], Assignment)]
+        arms = single_assignments(case)
         labels = [label.written.value for arm in case.arms for label in arm.labels]
-        if len(arms) < len(bodies) or None in labels or len(set(labels)) < len(labels):
+        if not arms or None in labels or len(set(labels)) < len(labels):
             continue
         read = (
             signal
@@ -77,12 +77,8 @@ def select_by_masks(module: Module) -> Iterator[Rewrite]:
         )
         if not all(is_settled(signal, case.process) for signal in read):
             continue
-        words = {arm.value.key for arm in arms if arm.value.written.op != "const"}
-        if (
-            len({arm.target.key for arm in arms}) == 1
-            and len(words) > 2
-            and arms[0].value.width > 3
-        ):
+        words = {arm.value.key for arm in arms if arm.value.signals()}
+        if len(words) > 2 and arms[0].value.width > 3:
             yield Rewrite(
                 f"Select `{arms[0].target.text}` with masks",
                 "One decoded line for each choice lets and-or gates replace the multiplexers.",

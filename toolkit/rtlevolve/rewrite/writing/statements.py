@@ -47,6 +47,14 @@ def leaves(statement: Statement | None) -> Iterator[Statement]:
             yield from leaves(part)
 
 
+def single_assignments(case: Case) -> list[Assignment]:
+    """One for each arm and the default, if that is all they hold and all set the same target."""
+    bodies = [members(each) for each in (*(arm.body for arm in case.arms), case.default)]
+    arms = [body[0] for body in bodies if len(body) == 1 and isinstance(body[0], Assignment)]
+    alike = len({(arm.target.key, arm.kind) for arm in arms}) == 1
+    return arms if alike and len(arms) == len(bodies) else []
+
+
 def assigning(like: Assignment, value: Term | str, target: str | None = None) -> str:
     return f"{target or like.target.text} {'<=' if like.kind == 'nonblocking' else '='} {value};"
 
