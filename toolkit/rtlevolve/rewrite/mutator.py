@@ -14,6 +14,7 @@ from rtlevolve.core.rebase import difference
 from rtlevolve.core.text import line_of
 from rtlevolve.design.design import Design
 from rtlevolve.rewrite.registry import Rewrite, Rule, registered
+from rtlevolve.rewrite.view.cones import area
 from rtlevolve.rewrite.view.dataflow import Module
 from rtlevolve.rewrite.view.elaborate import elaborate
 from rtlevolve.rewrite.writing.draft import Draft
@@ -22,6 +23,8 @@ from rtlevolve.rewrite.writing.tidy import tidied
 from rtlevolve.rewrite.writing.writer import Writer
 
 _BATCH = 24
+_PRICE_OF_A_GUARD = 0.015
+"""The share of a design that an edit must promise for each generate block that it adds."""
 _MOST_ALONE = 4
 """Of many like sites, only this many are also tried one at a time."""
 
@@ -41,6 +44,8 @@ class Chance:
             draft = Draft(self.module)
             written = [each for each in self.rewrites if _write(draft, each)]
             if len(written) < min(len(self.rewrites), 2):
+                return None
+            if self.gain < draft.guards * _PRICE_OF_A_GUARD * _size(self.module.design):
                 return None
             replacements, notes = draft.finish()
         except UnwritableError:
@@ -77,13 +82,8 @@ def find_chances(
     design: Design, objective: str = "both", only: tuple[str, ...] = ()
 ) -> tuple[Chance, ...]:
     """Every chance that the rules see, by falling gain."""
-    rules = [
-        rule
-        for rule in registered().values()
-        if (
-            rule.name in only if only else objective in (rule.saves, "both") or rule.saves == "both"
-        )
-    ]
+    rules = [rule for rule in registered().values() if rule.name in only]
+    rules = rules or [rule for rule in registered().values() if rule.serves(objective)]
     chances = [
         chance
         for module in elaborate(design)
@@ -128,10 +128,16 @@ def _chances(rule: Rule, module: Module) -> Iterator[Chance]:
                 yield Chance(rule, module, (rewrite,), module.copies * rewrite.gain * share)
 
 
+@functools.lru_cache(maxsize=4)
+def _size(design: Design) -> float:
+    """Roughly, in full adders."""
+    return sum(each.copies * sum(map(area, each.find())) for each in elaborate(design))
+
+
 def _write(draft: Draft, rewrite: Rewrite) -> bool:
     names, functions = set(draft.names), dict(draft.functions)
     try:
-        writer = Writer(draft, rewrite.comment)
+        writer = Writer(draft, rewrite.comment, rewrite.at)
         rewrite.write(writer)
         writer.commit()
     except UnwritableError:

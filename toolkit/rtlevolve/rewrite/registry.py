@@ -45,6 +45,9 @@ class Rule:
     saves: Goal
     find: Finder
 
+    def serves(self, objective: str) -> bool:
+        return "both" in (objective, self.saves) or objective == self.saves
+
 
 _RULES: dict[str, Rule] = {}
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rtlevolve.rewrite.adder_graph import Adder, adder_graph, cost, odd_part
 from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.view.dataflow import Expr, Module
-from rtlevolve.rewrite.view.numbers import Number, number, operand
+from rtlevolve.rewrite.view.numbers import Number, is_index, number, operand
 from rtlevolve.rewrite.view.sizes import Size, narrowest, widest
 from rtlevolve.rewrite.writing.library import call
 from rtlevolve.rewrite.writing.phrases import shown, value
@@ -51,7 +51,7 @@ def long_division(module: Module) -> Iterator[Rewrite]:
     """x / 10, x % 10  ->  one four-bit trial subtraction for each bit of x"""
     for expr in module.find("/", "%"):
         x, y = (operand(arg) for arg in expr.args)
-        if x.signed or (y.signed and y.constant is None) or _is_index(expr) or x.width < 4:
+        if x.signed or (y.signed and y.constant is None) or is_index(expr) or x.width < 4:
             continue
         if y.constant is None or (y.constant > 0 and odd_part(y.constant)[0] > 1):
             bits = y.constant.bit_length() if y.constant else y.width
@@ -83,17 +83,9 @@ def _scaling(expr: Expr) -> _Scaling | None:
         if factor.constant and scaled.constant is None and expr.span and expr.room.value > 2:
             half = 1 << expr.room.value - 1
             wrapped = (factor.constant + half) % (2 * half) - half
-            if wrapped and odd_part(wrapped)[0] > 1 and not _is_index(expr):
+            if wrapped and odd_part(wrapped)[0] > 1 and not is_index(expr):
                 return _Scaling(expr, scaled, factor.constant, factor.expr.source)
     return None
-
-
-def _is_index(expr: Expr) -> bool:
-    """`i * WIDTH` in a loop is worked out before synthesis."""
-    return all(
-        signal.is_local or any(driver.in_loop for driver in signal.drivers)
-        for signal in expr.signals()
-    )
 
 
 def _write_graph(group: list[_Scaling], targets: tuple[int, ...], writer: Writer) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rtlevolve.rewrite.registry import Rewrite, rule
+from rtlevolve.rewrite.view.cones import MUX
 from rtlevolve.rewrite.view.dataflow import (
     SHIFTS,
     Expr,
@@ -12,7 +13,15 @@ from rtlevolve.rewrite.view.dataflow import (
     If,
     Module,
 )
-from rtlevolve.rewrite.view.numbers import Addend, Number, number, operand, private
+from rtlevolve.rewrite.view.numbers import (
+    Addend,
+    Number,
+    is_index,
+    is_sum_root,
+    number,
+    operand,
+    private,
+)
 from rtlevolve.rewrite.view.observation import observed_under, parting
 from rtlevolve.rewrite.view.sizes import narrowest, widest
 from rtlevolve.rewrite.writing.phrases import (
@@ -27,8 +36,6 @@ from rtlevolve.rewrite.writing.phrases import (
 from rtlevolve.rewrite.writing.terms import Term, choose, repeat
 from rtlevolve.rewrite.writing.writer import Writer, name_for
 
-_MUX = 0.55
-"""A multiplexer's area, in full adders."""
 _MOST_USES = 48
 
 
@@ -44,12 +51,16 @@ def share_adder(module: Module) -> Iterator[Rewrite]:
     """s ? a + b : c - d  ->  (s ? a : c) + ((s ? b : d) ^ {W{!s}}) + !s"""
     uses = [
         _Use(expr, observed_under(expr), _addends(expr))
-        for expr in module.find("+", "-")
-        if expr.room.value > 2 and expr.span
+        for expr in filter(is_sum_root, module.find("+", "-"))
+        if expr.room.value > 2 and expr.span and not is_index(expr)
     ]
-    for group in _exclusive(uses):
-        width = sum(use.expr.room.value for use in group) / len(group)
-        gain = (len(group) - 1) * width * (1 + _MUX) - _selected_bits(group) * _MUX * 0.8
+    # Adding a constant takes half the area, which a full adder and its selects would not save.
+    full = [use for use in uses if all(each.number.constant is None for each in use.operands)]
+    for group in (*_exclusive(full), *_exclusive([use for use in uses if use not in full])):
+        spared = sum(sorted(use.expr.room.value for use in group)[:-1])
+        selects_spared = len(group) - len(_widest_cover(group))
+        gain = spared * (1 if group[0] in full else 0.5) - _selected_bits(group) * MUX
+        gain += max(selects_spared, 0.5) * group[0].expr.room.value * MUX
         if gain > 0:
             yield _sharing("adder", group, gain, _write_adder)
 
@@ -64,7 +75,7 @@ def share_multiplier(module: Module) -> Iterator[Rewrite]:
     ]
     for group in _exclusive(uses):
         areas = [use.operands[0].number.width * use.operands[1].number.width for use in group]
-        gain = sum(areas) - max(areas) - _selected_bits(group) * _MUX
+        gain = sum(areas) - max(areas) - _selected_bits(group) * MUX
         if gain > 0:
             yield _sharing("multiplier", group, gain, _write_multiplier)
 
@@ -84,8 +95,8 @@ def share_operator(module: Module) -> Iterator[Rewrite]:
         noun = "divider" if op in "/%" else "shifter" if op in SHIFTS else "comparator"
         for group in _exclusive(uses, commutes=False):
             a, b = (each.number.width for each in group[0].operands)
-            area = {"divider": a * b, "shifter": a * min(b, 6) * _MUX, "comparator": a * 0.6}[noun]
-            if (gain := area * (len(group) - 1) - _selected_bits(group) * _MUX) > 0:
+            area = {"divider": a * b, "shifter": a * min(b, 6) * MUX, "comparator": a * 0.6}[noun]
+            if (gain := area * (len(group) - 1) - _selected_bits(group) * MUX) > 0:
                 yield _sharing(noun, group, gain, _write_operator)
 
 
@@ -99,16 +110,18 @@ def _exclusive(uses: list[_Use], commutes: bool = True) -> Iterator[list[_Use]]:
     while waiting:
         group = [waiting.pop(0)]
         for use in list(waiting):
-            if all(parting(use.guards, each.guards) and _apart(use, each) for each in group):
+            if all(parting(use.guards, each.guards) and _compatible(use, each) for each in group):
                 waiting.remove(use)
                 group.append(_lined_up(use, group) if commutes else use)
         if len(group) > 1:
             yield group
 
 
-def _apart(a: _Use, b: _Use) -> bool:
-    """Two turns of a generate loop share their text, and so cannot share an operator."""
-    return a.expr.span != b.expr.span
+def _compatible(a: _Use, b: _Use) -> bool:
+    """Two turns of a generate loop share their text, and so cannot share an operator. Nor is
+    it worth selecting operands to put a narrow one on a far wider one."""
+    narrow, wide = sorted((a.expr.args[0].room.value, b.expr.args[0].room.value))
+    return a.expr.span != b.expr.span and wide <= 2 * narrow
 
 
 def _lined_up(use: _Use, group: list[_Use]) -> _Use:

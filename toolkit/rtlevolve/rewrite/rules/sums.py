@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.view.dataflow import Expr, Module
-from rtlevolve.rewrite.view.numbers import Addend, addends, is_sum_root
+from rtlevolve.rewrite.view.formulas import twins
+from rtlevolve.rewrite.view.numbers import Addend, addends, is_index, is_sum_root
 from rtlevolve.rewrite.view.observation import feeds_only_a_sum
 from rtlevolve.rewrite.view.ranges import ranges_of
 from rtlevolve.rewrite.view.sizes import Size, narrowest, widest
@@ -86,7 +87,9 @@ def share_partial_sum(module: Module) -> Iterator[Rewrite]:
 @functools.lru_cache(maxsize=16)
 def _sums(module: Module) -> list[tuple[Expr, list[Addend]]]:
     roots = (e for e in module.find("+", "-") if is_sum_root(e) and not feeds_only_a_sum(e))
-    return [(e, addends(e, ranges_of(module))) for e in roots if e.room.value > 2]
+    found = ((e, addends(e, ranges_of(module))) for e in roots if not is_index(e))
+    # Each turn of a generate loop reads other elements, so what one sees holds for it alone.
+    return [(e, terms) for e, terms in found if e.room.value > 2 and len(twins(module, e)) == 1]
 
 
 def _variables(terms: list[Addend]) -> list[Addend]:
@@ -108,8 +111,14 @@ def _collected(terms: list[Addend]) -> tuple[list[Addend], list[Addend]]:
 
 def _plus_constants(writer: Writer, start: Term, constants: list[Addend]) -> Term:
     amounts = [term.number.expr.source.amount for term in constants]
-    if not all(amount is not None and not amount.terms for amount in amounts):
-        return total(writer, constants, start.size, start)
+    if any(amount is None or amount.terms for amount in amounts):
+        pairs = list(zip(constants, amounts, strict=True))
+        if not all(t.number.width == 32 and a and a.value == t.number.constant for t, a in pairs):
+            return total(writer, constants, start.size, start)
+        formula = sum((a * (-1 if t.negative else 1) for t, a in pairs if a), Size())
+        magnitude = formula * (-1 if formula.value < 0 else 1)
+        term = Term(magnitude.grouped, start.size, signed=True, loose=True)
+        return start.binary("+-"[formula.value < 0], term)
     offset = sum((term.number.constant or 0) * (-1 if term.negative else 1) for term in constants)
     return start.binary("+-"[offset < 0], constant(abs(offset), start.size)) if offset else start
 

@@ -1,13 +1,11 @@
 """Superfluous bits: results, operands and registers that are wider than their values."""
 
 import functools
-import re
 from collections.abc import Callable, Iterator
 
 from rtlevolve.design.slang import Span
 from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.view.dataflow import (
-    COMPARISONS,
     SHIFTS,
     Expr,
     Instance,
@@ -17,14 +15,16 @@ from rtlevolve.rewrite.view.dataflow import (
 )
 from rtlevolve.rewrite.view.evaluation import Evaluation, cone
 from rtlevolve.rewrite.view.formulas import Measure, adjustable, formula, twins
-from rtlevolve.rewrite.view.numbers import is_sum_root, number
+from rtlevolve.rewrite.view.numbers import is_index, is_sum_root, number
 from rtlevolve.rewrite.view.observation import observed_under, used_size
 from rtlevolve.rewrite.view.ranges import Range, Ranges, ranges_of
 from rtlevolve.rewrite.view.sizes import Atom, Size
+from rtlevolve.rewrite.writing.parameters import add_parameter, override
 from rtlevolve.rewrite.writing.phrases import shown
 from rtlevolve.rewrite.writing.terms import UnwritableError
 from rtlevolve.rewrite.writing.writer import Writer, name_for
 
+_ORDERINGS = ("<", "<=", ">", ">=")
 _SAMPLES = 400
 _ENOUGH = 12
 """A condition that held less often than this has shown too little."""
@@ -52,11 +52,11 @@ def narrow_result(module: Module) -> Iterator[Rewrite]:
 @rule(family="superfluous bits")
 def narrow_operand(module: Module) -> Iterator[Rewrite]:
     """a < 16 ? a * b : c  ->  a < 16 ? a[3:0] * b : c"""
-    for operator in module.find("*", "/", "%", "+", "-", *SHIFTS, *COMPARISONS):
+    for operator in module.find("*", "/", "%", "+", "-", *SHIFTS, *_ORDERINGS):
         for operand in operator.args:
             narrow = number(operand)
             written = narrow.expr if narrow.expr.owner is operand.owner else operand.written
-            if written.op not in ("signal", "slice") or narrow.width < 4:
+            if written.op not in ("signal", "slice") or narrow.width < 4 or is_index(written):
                 continue
             values = _over_twins(module, written, _while_observed)
             if values and (spare := min(narrow.width, written.room.value) - values.bits) > 0:
@@ -101,7 +101,7 @@ def narrow_in_context(module: Module) -> Iterator[Rewrite]:
             found = {
                 i: values for at, i in places.items() if (values := _in_context(module, at, expr))
             }
-            alone = ranges_of(child).of(expr).tightest(expr.room.value).bits
+            alone = ranges_of(child).of(expr).tightest(used_size(expr).value).bits
             found = {each: values for each, values in found.items() if values.bits < alone - 2}
             if found:
                 bits = max(values.bits for values in found.values())
@@ -118,6 +118,8 @@ def narrow_in_context(module: Module) -> Iterator[Rewrite]:
 
 def _is_named(expr: Expr) -> bool:
     """It is data, and not an index or a distance that merely sits in a 32-bit context."""
+    if is_index(expr):
+        return False
     while expr.parent and expr.parent.op not in ("index", "element"):
         if expr.parent.op in SHIFTS and expr is expr.parent.args[1]:
             return False
@@ -138,7 +140,8 @@ def _while_observed(module: Module, expr: Expr) -> Range | None:
     """The values that simulation shows while the conditions around its use hold."""
     own = {node.signal for node in cone(expr, 3)} - {None}
     guards = observed_under(expr)
-    if not any(node.signal in own for guard in guards for node in cone(guard.condition, 3)):
+    tests = (node for guard in guards for node in cone(guard.condition, 2) if _bounds(node))
+    if not any(node.signal in own for test in tests for node in test.walk()):
         return None
     samples = _sampled(module)
     matters = samples.holds(guards)
@@ -154,6 +157,13 @@ def _while_observed(module: Module, expr: Expr) -> Range | None:
         if values.bits < Range.around(always).bits - 1 and 10 * at_edge >= len(seen):
             options.append(values)
     return min(options, key=lambda each: each.bits, default=None)
+
+
+def _bounds(test: Expr) -> bool:
+    """Whether it compares a value with a constant, or looks at a run of its top bits."""
+    if test.op == "slice":
+        return 1 < test.width == test.args[0].width - test.low.value
+    return test.op in _ORDERINGS and any(arg.core.op == "const" for arg in test.args)
 
 
 def _over_twins(module: Module, expr: Expr, values: _Values) -> Range | None:
@@ -234,7 +244,7 @@ def _write_width_parameter(
         child, f"Only the low bits of {stem} are significant; the rest extend them"
     )
     name, used = inner.fresh(f"{stem.upper()}_BITS"), inner.fresh(f"{stem.upper()}_W")
-    inner.add_parameter(name, room, f"significant bits of {stem}")
+    add_parameter(inner, name, room, f"significant bits of {stem}")
 
     def needed(instance: Instance, module: Module) -> int | None:
         return _bits(_in_context(module, instance.span, expr), signed)
@@ -243,24 +253,9 @@ def _write_width_parameter(
     for instance, bits in sizes.items():
         if (size := formula(writer.module, bits, functools.partial(needed, instance))) is None:
             raise UnwritableError("no formula gives the width")
-        _override(instance, name, size, writer)
+        override(writer, instance, name, size)
     inner.lines([f"localparam {used} = {name} < {room} ? {name} : {room};"])
     width = Size.of(Atom(used, max(sizes.values())))
     inner.know(room, width)
     whole = inner.wire(f"{stem}_next", inner.term(expr, room))
     inner.replace(expr, inner.resize(inner.bits(whole, 0, width), room, signed))
-
-
-def _override(instance: Instance, name: str, size: Size, writer: Writer) -> None:
-    item, own = instance.item.span, instance.span
-    if item is None or own is None:
-        raise UnwritableError("the instance comes from a macro")
-    head = writer.layout.code[item.start : own.start].rstrip()
-    if named := re.fullmatch(r"\w+\s*#\s*\(\s*\..*\)(\s*)\)", head, re.DOTALL):
-        at = item.start + named.start(1)
-        writer.replace_text(Span(item.path, at, at), f", .{name}({size})")
-    elif head.isidentifier():
-        at = item.start + len(head)
-        writer.replace_text(Span(item.path, at, at), f" #(.{name}({size}))")
-    else:
-        raise UnwritableError("the instance gives its parameters by position")

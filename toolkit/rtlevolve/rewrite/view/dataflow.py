@@ -341,8 +341,9 @@ class Module:
     instances: list[Instance] = field(default_factory=list, repr=False)
     roots: list[Expr] = field(default_factory=list, repr=False)
     """Every expression that is read and is no part of another, but for those in loop headers."""
-    facts: list[Size] = field(default_factory=list, repr=False)
-    """Sizes that are not negative wherever the module as written is legal."""
+    facts: list[tuple[Span | None, Size]] = field(default_factory=list, repr=False)
+    """Sizes that are not negative wherever the module as written is legal, each with the
+    generate block that it holds in, if any."""
 
     @cached_property
     def assignments(self) -> list[Assignment]:
@@ -365,9 +366,12 @@ class Module:
     def text_of(self, span: Span) -> str:
         return self.design.texts[span.path][span.start : span.end]
 
-    def always(self, larger: Size, smaller: Size | int) -> bool:
-        """Whether `larger >= smaller` at every legal parameter value."""
-        return (larger - smaller).never_negative(self.facts)
+    def facts_at(self, place: Span | None) -> list[Size]:
+        return [
+            fact
+            for block, fact in self.facts
+            if block is None or (place and block.start <= place.start < block.end)
+        ]
 
 
 def written_nodes(target: Expr) -> Iterator[Expr]:

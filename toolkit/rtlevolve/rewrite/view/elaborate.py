@@ -128,10 +128,16 @@ class _Builder:
                 case "PrimitiveInstance" | "InstanceArray" | "UninstantiatedDef":
                     self._black_box(member, self._item(member, path))
                 case "GenerateBlock" if not member.isUninstantiated:
-                    self._members(member, (*path, member.externalName))
+                    self._block(member, (*path, member.externalName))
                 case "GenerateBlockArray":
                     for entry in member.entries:
-                        self._members(entry, (*path, f"{member.externalName}[{entry.arrayIndex}]"))
+                        self._block(entry, (*path, f"{member.externalName}[{entry.arrayIndex}]"))
+
+    def _block(self, block: Any, path: tuple[str, ...]) -> None:
+        around = self._reader.block
+        self._reader.block = self._span(block) or around
+        self._members(block, path)
+        self._reader.block = around
 
     def _span(self, node: Any) -> Any:
         return self._reader.span(node.syntax.sourceRange) if node.syntax else None

@@ -30,6 +30,8 @@ class Expressions:
     def __init__(self, parsed: Parsed, body: Any, module: Module) -> None:
         self.parsed = parsed
         self.module = module
+        self.block: Span | None = None
+        """The generate block that is being read."""
         self._context = ast.EvalContext(body)
         self._signals: dict[object, Signal] = {}
         self._amounts: dict[object, Size] = {}
@@ -146,8 +148,9 @@ class Expressions:
         return Size(width), Size(bounds.right)
 
     def _note(self, fact: Size) -> None:
-        if not fact.never_negative() and fact.value >= 0 and fact not in self.module.facts:
-            self.module.facts.append(fact)
+        entry = (self.block, fact)
+        if not fact.never_negative() and fact.value >= 0 and entry not in self.module.facts:
+            self.module.facts.append(entry)
 
     def _text(self, node: Any) -> str | None:
         span = self.parsed.span(node.sourceRange)
@@ -163,8 +166,13 @@ class Expressions:
             expr.text = self._text(node) or ""
         elif expr.args:
             expr.span = expr.args[0].span
-        if expr.op not in ("signal", "element", "resize") and all(
-            arg.op == "const" or (arg.implicit and arg.written.op == "const") for arg in expr.args
+        if (
+            expr.op not in ("signal", "element")
+            and not expr.implicit
+            and all(
+                arg.op == "const" or (arg.implicit and arg.written.op == "const")
+                for arg in expr.args
+            )
         ):
             self._fold(expr, node)
         return expr

@@ -141,6 +141,11 @@ def is_sum_root(expr: Expr) -> bool:
     return expr.op in ("+", "-") and not (expr.parent and expr.parent.op in ("+", "-", "neg"))
 
 
+def is_index(expr: Expr) -> bool:
+    """Arithmetic on loop counters, such as `i * WIDTH`, is worked out before synthesis."""
+    return all(any(driver.counts_loop for driver in each.drivers) for each in expr.signals())
+
+
 def assignment_of(expr: Expr) -> Assignment | None:
     """The assignment whose whole right side this is."""
     while expr.parent and expr.parent.implicit:

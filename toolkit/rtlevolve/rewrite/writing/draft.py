@@ -57,6 +57,7 @@ class Draft:
         self.layout = layout_of(module)
         self.names: set[str] = set()
         self.functions: dict[str, str] = {}
+        self.guards = 0
         self.others: list[Draft] = []
         self._changes: list[Replacement] = []
         self._commented: set[str] = set()
@@ -78,9 +79,7 @@ class Draft:
     def add(self, site: Site) -> None:
         changes = self._declarations(site)
         for span, text in (*site.texts, *((_span(expr), text) for expr, text in site.replaced)):
-            if "`" in self.layout.code[span.start : span.end] and re.search(
-                r"`(if|el|endif)", self.layout.code[span.start : span.end]
-            ):
+            if re.search(r"`(if|el|endif)", self.layout.code[span.start : span.end]):
                 raise UnwritableError("the text holds a conditional directive")
             if text:
                 text = self.layout.fitted(text, span.start)

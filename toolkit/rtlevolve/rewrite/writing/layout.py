@@ -9,7 +9,7 @@ from rtlevolve.design.lexical import IDENTIFIER, without_comments
 from rtlevolve.design.slang import Span
 
 _LINE_LENGTH = 100
-_BREAK_BEFORE = re.compile(r" (?:[-+|:^]|\|\|) ")
+_BREAK_BEFORE = re.compile(r"(?<!begin) (?:[-+|:^?]|\|\|) ")
 
 
 class Layout:
@@ -45,6 +45,10 @@ class Layout:
     def uses_logic(self) -> bool:
         """It declares `logic`, so it is SystemVerilog whatever the file is called."""
         return "logic" in self.mentions
+
+    @property
+    def is_systemverilog(self) -> bool:
+        return self.uses_logic or self.module.path.endswith((".sv", ".svh"))
 
     def line_start(self, offset: int) -> int:
         return self.text.rfind("\n", 0, offset) + 1

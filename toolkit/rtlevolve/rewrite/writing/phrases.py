@@ -41,7 +41,7 @@ def all_of(tests: Sequence[Term]) -> Term:
 def value(writer: Writer, number: Number, size: Size | int | None = None) -> Term:
     """A number cut or extended to `size`; by default, at its own width."""
     size = number.size if size is None else Size.of(size)
-    if size.value <= number.width and not writer.module.always(size, number.size):
+    if size.value <= number.width and not writer.always(size, number.size):
         return writer.term(number.expr, size)
     if number.expr.op == "const" and number.signed == number.expr.signed:
         return writer.term(number.expr, size)

@@ -89,7 +89,7 @@ def _narrow(writer: Writer, signal: Signal) -> None:
     mentions = len(writer.layout.mentions[signal.name]) - bool(signal.sink) - len(signal.reads)
     if not (bounds and alone) or mentions > 2 or not 1 < size.value < signal.size.value:
         raise UnwritableError("its declaration must stay")
-    if not all(writer.module.always(size, each.low + each.size) for each in selects):
+    if not all(writer.always(size, each.low + each.size) for each in selects):
         raise UnwritableError("which bits are read depends on the parameters")
     narrow = writer.term(value, size)
     if not writer.is_plain or signal.drivers[0].target.op != "signal":

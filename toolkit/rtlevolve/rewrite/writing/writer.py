@@ -7,12 +7,18 @@ from rtlevolve.design.lexical import IDENTIFIER
 from rtlevolve.design.slang import Span
 from rtlevolve.rewrite.view.dataflow import MODULAR, Assignment, Expr, Item, Module, Signal
 from rtlevolve.rewrite.view.sizes import Size
+from rtlevolve.rewrite.writing.assumptions import Assumptions
+from rtlevolve.rewrite.writing.context import (
+    as_before,
+    in_place,
+    stands_alone,
+    verbatim,
+    whole_assignment,
+)
 from rtlevolve.rewrite.writing.draft import Draft, Site, Wire, named
 from rtlevolve.rewrite.writing.terms import (
     CHOICE,
     PRECEDENCE,
-    PRIMARY,
-    UNARY,
     Term,
     UnwritableError,
     choose,
@@ -34,40 +40,43 @@ class Writer:
     generate condition, and every other value keeps the old expression.
     """
 
-    def __init__(self, draft: Draft, comment: str = "") -> None:
+    def __init__(self, draft: Draft, comment: str = "", at: Span | None = None) -> None:
+        self._assumptions = assumptions = Assumptions(draft.module.facts_at(at))
+        self.always, self.assume = assumptions.always, assumptions.assume
+        self.know, self.pin = assumptions.know, assumptions.pin
         self.module = draft.module
         self.layout = draft.layout
         self.fresh = draft.fresh
         self._draft = draft
         self._site = Site(comment)
         self._terms: list[tuple[Expr, Term]] = []
-        self._margins: list[Size] = []
-        self._conditions: list[str] = []
         self._functions: list[str] = []
-        self._facts = list(draft.module.facts)
         self._others: list[Writer] = []
         self._wires: dict[tuple[str, int], Term] = {}
 
     @property
     def is_plain(self) -> bool:
         """Nothing so far needs a new wire or a guard."""
-        return not (self._site.members or self._margins or self._conditions)
+        return not (self._site.members or self._assumptions.condition)
 
     def term(self, expr: Expr, size: Size | int | None = None) -> Term:
         """The expression's low `size` bits, or its value extended to them as its type says."""
         size = expr.size if size is None else Size.of(size)
         if size.value > expr.width:
             return self.resize(self.term(expr), size, expr.signed, name_for(expr))
-        if size.same(expr.size) and _stands_alone(expr):
-            return _verbatim(expr)
+        if size.same(expr.size) and stands_alone(expr):
+            return verbatim(expr)
         args = expr.args
         match expr.op:
             case "const":
                 return self._constant(expr, size)
             case "resize" if args[0].op == "const" and (args[0].number or 0) >= 0:
                 return self._constant(args[0], size)
-            case "resize" if size.value > args[0].width or self.module.always(size, args[0].size):
-                return self.resize(self.term(args[0]), size, expr.fills_sign, name_for(args[0]))
+            case "resize" if size.value > args[0].width or self.always(size, args[0].size):
+                inner = args[0]
+                while inner.op == "resize" and inner.size.same(inner.args[0].size):
+                    inner = inner.args[0]  # a cast of its sign, which selects cannot see through
+                return self.resize(self.term(inner), size, expr.fills_sign, name_for(inner))
             case "resize":
                 return self.term(args[0], size)
             case "~" | "neg":
@@ -90,7 +99,7 @@ class Writer:
                 return concat(self.term(args[0], size - args[1].size), self.term(args[1]))
             case "repeat" if args[0].width == 1:
                 return repeat(self.term(args[0]), size)
-        return self.resize(_verbatim(expr), size, name=name_for(expr))
+        return self.resize(verbatim(expr), size, name=name_for(expr))
 
     def signal(self, signal: Signal) -> Term:
         term = named(signal.name, signal.size, signal.signed)
@@ -103,7 +112,7 @@ class Writer:
 
     def amount(self, expr: Expr) -> Term:
         """A shift's distance, which never takes the width of its context."""
-        return _verbatim(expr)
+        return verbatim(expr)
 
     def fields(self, term: Term, sizes: dict[str, Size]) -> list[Term]:
         """Cut a term into new wires, the most significant first."""
@@ -156,7 +165,11 @@ class Writer:
         size = Size.of(size)
         if size.same(term.size):
             return term
-        if size.value < term.width or self.module.always(term.size, size):
+        settled = self.always(term.size, size) or self.always(size, term.size)
+        if not settled and self.layout.is_systemverilog:
+            whole = self.named(term, name).as_signed(signed)
+            return Term(f"{size.grouped}'({whole})", size, signed=signed)
+        if size.value < term.width or self.always(term.size, size):
             return self.bits(term, 0, size, name)
         self.assume(size, term.size)
         if not signed:
@@ -164,52 +177,10 @@ class Writer:
         term = self.named(term, name)
         return concat(repeat(self.top_bit(term, name), size - term.size), term)
 
-    def assume(self, larger: Size | int, smaller: Size | int) -> None:
-        """Guard the rewrite with `larger >= smaller`, unless that always holds."""
-        margin = Size.of(larger) - smaller
-        if margin.value < 0:
-            raise UnwritableError("a width is too small for this rewrite")
-        if not margin.never_negative([*self._facts, *self._margins]):
-            self._margins = [each for each in self._margins if not each.never_negative([margin])]
-            self._margins.append(margin)
-
-    def know(self, larger: Size, smaller: Size) -> None:
-        """The new text itself makes sure that `larger >= smaller`."""
-        self._facts.append(larger - smaller)
-
     def inside(self, module: Module, comment: str = "") -> "Writer":
         """A writer for another module, whose changes join the same edit."""
         self._others.append(Writer(self._draft.beside(module), comment))
         return self._others[-1]
-
-    def add_parameter(self, name: str, default: Size, meaning: str) -> None:
-        """After the module's last, so that instances that give theirs by position still work."""
-        last = next((each for each in self.module.parameters[::-1] if not each.is_local), None)
-        code, span = self.layout.code, self.layout.module
-        if last is None or last.declarator is None:
-            header = re.compile(r"\bmodule\s+\w+").search(code, span.start)
-            at, text = header.end() if header else 0, f" #(parameter {name} = {default})"
-        elif ";" in code[span.start : last.declarator.start]:
-            at = code.find(";", last.declarator.end) + 1
-            text = f"\n{self.layout.indent_at(at)}parameter {name} = {default};"
-        else:
-            at, text = last.declarator.end, f", parameter {name} = {default}"
-            line_end = self.layout.line_end(at)
-            if self.layout.text[self.layout.line_start(at) : at].lstrip().startswith("parameter"):
-                # A line of its own, and the comment on the old last line stays there.
-                rest = code[at:line_end].rstrip()
-                self.replace_text(Span(span.path, at, at + len(rest)), ",")
-                line = f"{self.layout.indent_at(at)}parameter {name} = {default}{rest}"
-                at, text = line_end, f"{line}  // {meaning}\n"
-        self.replace_text(Span(span.path, at, at), text)
-
-    def pin(self, amount: Size) -> None:
-        """Guard the rewrite with the present value of a constant that parameters decide."""
-        if (
-            not amount.fixed
-            and (condition := f"{amount} == {amount.value}") not in self._conditions
-        ):
-            self._conditions.append(condition)
 
     def function(self, name: str, lines: list[str]) -> str:
         """Declare a function once per edit. `lines` call it NAME; its real name is returned."""
@@ -242,10 +213,9 @@ class Writer:
 
     def commit(self) -> None:
         self._inline_last_wire()
-        self._site.replaced = [(expr, _in_place(expr, term)) for expr, term in self._terms]
-        conditions = self._conditions + [_inequality(margin) for margin in self._margins]
-        if conditions and self._terms and not self._site.texts:
-            self._guard(" && ".join(conditions))
+        self._site.replaced = [(expr, in_place(expr, term)) for expr, term in self._terms]
+        if self._assumptions.condition and self._terms and not self._site.texts:
+            self._guard(self._assumptions.condition)
         self._draft.add(self._site)
         for other in self._others:
             other.commit()
@@ -253,17 +223,13 @@ class Writer:
     def _inline_last_wire(self) -> None:
         """`wire t = a * b; assign y = t;` reads better as `assign y = a * b;`."""
         last = self._site.members[-1] if self._site.members else None
-        users = [
-            n
-            for n, (_, t) in enumerate(self._terms)
-            if isinstance(last, Wire) and last.name in t.text
-        ]
-        if isinstance(last, Wire) and len(users) == 1 and not self._site.texts:
-            expr, term = self._terms[users[0]]
-            whole = _whole_assignment(expr)
-            if whole and term.text == last.name and isinstance(whole.owner, Assignment):
-                self._site.members.pop()
-                self._terms[users[0]] = expr, Term(last.text, last.size, CHOICE)
+        if not isinstance(last, Wire) or len(self._terms) != 1 or self._site.texts:
+            return
+        expr, term = self._terms[0]
+        whole = whole_assignment(expr)
+        if whole and term.text == last.name and isinstance(whole.owner, Assignment):
+            self._site.members.pop()
+            self._terms = [(expr, Term(last.text, last.size, CHOICE))]
 
     def _guard(self, condition: str) -> None:
         site, draft = self._site, self._draft
@@ -279,15 +245,15 @@ class Writer:
         for text in self._functions:
             del draft.functions[text]  # they are now out of other sites' reach
         for expr, term in self._terms:
-            whole = _whole_assignment(expr)
+            whole = whole_assignment(expr)
             size = whole.size if whole else expr.size
             result = Wire(self.fresh(f"{name_for(expr)}_value"), size, "")
             site.members.append([draft.announce(result)])
             padded = term if whole else concat(constant(0, size - term.size), term)
             new.append(f"assign {result.name} = {padded};")
-            old.append(f"assign {result.name} = {_as_before(expr)};")
+            old.append(f"assign {result.name} = {as_before(expr)};")
             value = named(result.name, size)
-            site.replaced.append((expr, _in_place(expr, value)))
+            site.replaced.append((expr, in_place(expr, value)))
         label = self.fresh(f"g_{name_for(self._terms[0][0])}")
         block = [
             f"if ({condition}) begin : {label}",
@@ -296,31 +262,38 @@ class Writer:
             *(f"\t{line}" for line in old),
             "end",
         ]
-        if not draft.anchor(site)[0].in_generate:
+        item = draft.anchor(site)[0]
+        if any(f"{block}_general" in self.layout.mentions for block in item.scope):
+            raise UnwritableError("a guard within a guard is more than a reader should bear")
+        draft.guards += 1
+        if not item.in_generate:
             block = ["generate", *(f"\t{line}" for line in block), "endgenerate"]
         site.members.append(block)
 
     def _constant(self, expr: Expr, size: Size) -> Term:
         if expr.value is None or expr.amount is None:
             raise UnwritableError("the constant has unknown bits")
+        if re.fullmatch(r"[A-Za-z_][\w:]*", expr.text or "") and size.same(expr.size):
+            return verbatim(expr)
         if not expr.amount.terms and expr.size.fixed:
             return constant(expr.number or 0, size)
         if expr.value == 0 and expr.amount.fixed:
             return constant(0, size)
-        if expr.size.same(32) and expr.signed and ((expr.number or 0) >= 0 or size.value <= 32):
-            return replace(_verbatim(expr), size=size, loose=True)
-        whole = _verbatim(expr)
+        unsized = expr.size.same(32) and not re.search(r"['{\[]", expr.text or "'")
+        if unsized and ((expr.number or 0) >= 0 or size.value <= 32):
+            return replace(verbatim(expr), size=size, loose=True)
+        whole = verbatim(expr)
         whole = replace(whole, vector=whole.text) if IDENTIFIER.fullmatch(whole.text) else whole
         return self.resize(whole, size, expr.signed, f"{name_for(expr)}_const")
 
     def _narrow_product(self, expr: Expr, size: Size) -> Term | None:
         """Factors stay at their own widths, where synthesis and lint both expect them."""
         factors = [arg.written for arg in expr.args]
-        if not all(_stands_alone(each) and each.op not in PRECEDENCE for each in factors):
+        if not all(stands_alone(each) and each.op not in PRECEDENCE for each in factors):
             return None
         if not any(arg.implicit for arg in expr.args) or any(f.width > size.value for f in factors):
             return None
-        a, b = (_verbatim(factor).as_signed(expr.signed) for factor in factors)
+        a, b = (verbatim(factor).as_signed(expr.signed) for factor in factors)
         return self.wire(f"{name_for(expr)}_prod", replace(a * b, size=size), expr.signed)
 
     def _whole_operator(self, expr: Expr) -> Term:
@@ -345,99 +318,3 @@ def name_for(expr: Expr) -> str:
         signals = expr.owner.signals[-1:]
     signals = signals or expr.signals()
     return re.sub(r"\[.*|\W", "", signals[0].name) if signals else _NOUNS.get(inner.op, "value")
-
-
-def _stands_alone(expr: Expr) -> bool:
-    """Whether its text means the same outside its context, and keeps lint quiet."""
-    if not expr.text or expr.op == "const":
-        return False
-    if expr.op in (">>", ">>>", "/", "%") and expr.signed:
-        return False
-    shared = {"?:": expr.args[1:], "<<": expr.args[:1], ">>": expr.args[:1], ">>>": expr.args[:1]}
-    operands = shared.get(expr.op, expr.args if expr.op in (*MODULAR, "/", "%") else ())
-    return all(
-        _stands_alone(arg) or (arg.op == "const" and "'" in (arg.text or "") and not arg.signed)
-        for arg in operands
-    )
-
-
-def _verbatim(expr: Expr) -> Term:
-    if not expr.text:
-        raise UnwritableError("the expression has no text of its own")
-    text = expr.text if "//" in expr.text else " ".join(expr.text.split())
-    level = PRECEDENCE.get(expr.op, PRIMARY)
-    if expr.op in ("neg", "~", "!") or expr.op.startswith("reduce"):
-        level = UNARY
-    elif expr.op in ("const", "opaque") and not re.fullmatch(r"[\w']+|\{[^{}]*(\{.*\})?\}", text):
-        level = CHOICE
-    term = Term(text, expr.size, level, expr.signed)
-    base = expr.args[0] if expr.op == "slice" else expr
-    if base.signal and base.signal.lsb is not None and base.text and not base.size.same(1):
-        return replace(term, vector=base.text, lsb=base.signal.lsb + expr.low)
-    return term
-
-
-def _whole_assignment(expr: Expr) -> Expr | None:
-    """The value of the assignment or connection, if the expression is all of its text."""
-    while expr.parent is not None and expr.parent.implicit:
-        expr = expr.parent
-    return expr if expr.parent is None else None
-
-
-def _as_before(expr: Expr) -> str:
-    """The old text, made to mean the same when it is assigned to a wire of its own."""
-    if expr.op == "?:" and expr.text is None:
-        return "({}) ? {} : {}".format(*(_as_before(arg) for arg in expr.args))
-    text = _verbatim(expr.written).text
-    leaves = [node for node in expr.walk() if node.implicit and node.args[0].signed]
-    if not expr.signed and not _whole_assignment(expr) and leaves:
-        return f"({text}) | {constant(0, expr.size)}"
-    return text
-
-
-def _in_place(expr: Expr, term: Term) -> str:
-    if expr.op == "?:" and expr.text is None and isinstance(expr.owner, Assignment):
-        arrow = "<=" if expr.owner.kind == "nonblocking" else "="
-        return f"{expr.owner.target.text} {arrow} {term};"
-    if _whole_assignment(expr):
-        return term.text
-    parent = expr.parent
-    while parent is not None and parent.implicit:
-        parent = parent.parent
-    assert parent is not None
-    # Where all bits above the term's are dropped, neither its sign nor its context matters.
-    if expr.size.same(term.size) or expr.signed:
-        if term.loose and parent.op not in (*MODULAR, "?:"):
-            raise UnwritableError("an unsized number would change the width of the context")
-        if not _sign_is_idle(expr):
-            term = term.as_signed(expr.signed)
-    if parent.op in ("concat", "repeat", "resize", "call", "index", "element"):
-        return term.text
-    if parent.op == "?:" and expr is parent.args[2] and term.precedence == CHOICE:
-        return term.text
-    if parent.op == "+" and expr is parent.args[0] and term.precedence == PRECEDENCE["+"]:
-        return term.text
-    return term.within(PRECEDENCE.get(parent.op, UNARY))
-
-
-def _sign_is_idle(expr: Expr) -> bool:
-    """Whether the context's signedness decides nothing: no operand in it is extended."""
-    root = expr
-    while root.parent is not None and (root.parent.op in (*MODULAR, "?:") or root.parent.implicit):
-        root = root.parent
-    if root.parent is not None:
-        return expr.width == 1 and not expr.signed
-    inside = set(expr.walk())
-    return not any(
-        node.op in (">>>", "/", "%") or (node.implicit and node.width > node.args[0].width)
-        for node in root.walk()
-        if node not in inside
-    )
-
-
-def _inequality(margin: Size) -> str:
-    margin = margin if len(margin.terms) <= len(margin.expanded.terms) else margin.expanded
-    larger = Size(0, tuple(term for term in margin.terms if term[1] > 0))
-    if not larger.terms:
-        return f"{Size(margin.constant) - margin} <= {margin.constant}"
-    return f"{larger} >= {larger - margin}"
