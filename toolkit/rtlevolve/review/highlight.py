@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from pygments.lexer import Lexer
 from pygments.lexers.hdl import SystemVerilogLexer
 from pygments.token import Comment, Keyword, Number, String, is_token_subtype
 
@@ -33,13 +34,18 @@ class Block:
     new: list[Line]
 
 
-def highlighted(lines: Sequence[str], shown: range, marked: Collection[int] = ()) -> list[Line]:
+def highlighted(
+    lines: Sequence[str],
+    shown: range,
+    marked: Collection[int] = (),
+    lexer: type[Lexer] = SystemVerilogLexer,
+) -> list[Line]:
     """`marked` holds offsets, from the start of the first shown line, that also get class "w"."""
     text = "".join(lines[index] for index in shown)
-    lead = "/*" if _starts_in_comment(lines, shown.start) else ""
+    lead = "/*" if lexer is SystemVerilogLexer and _starts_in_comment(lines, shown.start) else ""
     classes = [""] * (len(lead) + len(text))
     # The lexer needs a line feed to end a last comment.
-    for start, kind, token in SystemVerilogLexer().get_tokens_unprocessed(f"{lead}{text}\n"):
+    for start, kind, token in lexer().get_tokens_unprocessed(f"{lead}{text}\n"):
         name = next((name for family, name in _CLASSES if is_token_subtype(kind, family)), "")
         classes[start : start + len(token)] = [name] * len(token)
     del classes[: len(lead)]
@@ -58,7 +64,9 @@ def highlighted(lines: Sequence[str], shown: range, marked: Collection[int] = ()
     return found
 
 
-def side_by_side(before: str, after: str) -> list[list[Block]]:
+def side_by_side(
+    before: str, after: str, lexer: type[Lexer] = SystemVerilogLexer
+) -> list[list[Block]]:
     """The blocks of each hunk, with the words that changed marked."""
     old, new = split_lines(before), split_lines(after)
     found = []
@@ -73,8 +81,8 @@ def side_by_side(before: str, after: str) -> list[list[Block]]:
                 for words in changes(were, are):
                     old_marks += _offsets(were, words.old, old_lead)
                     new_marks += _offsets(are, words.new, new_lead)
-        left = iter(highlighted(old, hunk.old, old_marks))
-        right = iter(highlighted(new, hunk.new, new_marks))
+        left = iter(highlighted(old, hunk.old, old_marks, lexer))
+        right = iter(highlighted(new, hunk.new, new_marks, lexer))
         found.append(
             [
                 Block(is_changed, [next(left) for _ in piece.old], [next(right) for _ in piece.new])

@@ -1,6 +1,6 @@
 """The accelerator that products are tiled for, and the file that describes it."""
 
-import difflib
+import re
 import tomllib
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from rtlevolve.core.errors import InputError
+from rtlevolve.core.errors import InputError, did_you_mean
 from rtlevolve.core.text import read_text_file
 
 M, N, K = range(3)
@@ -87,10 +87,13 @@ class Accelerator(BaseModel):
 
 
 def read_accelerator(path: str | Path) -> Accelerator:
+    text = re.sub(r"\r\n?", "\n", read_text_file(path).text)
     try:
-        table = tomllib.loads(read_text_file(path).text)
+        table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"this is not TOML: {error}", str(path)) from None
+    if not table:
+        raise InputError("the file sets no key", str(path), "leave it out to use the default")
     if isinstance(dataflow := table.get("dataflow"), str):
         table["dataflow"] = dataflow.strip().lower()
     try:
@@ -101,9 +104,7 @@ def read_accelerator(path: str | Path) -> Accelerator:
         raise InputError(str(problem["ctx"]["error"]), str(path), "buffer sizes are in bytes")
     key = str(problem["loc"][0])
     if problem["type"] == "extra_forbidden":
-        keys = list(Accelerator.model_fields)
-        close = difflib.get_close_matches(key.lower(), keys, n=1)
-        fix = f"did you mean '{close[0]}'?" if close else f"the keys are: {', '.join(keys)}"
+        fix = did_you_mean(key, Accelerator.model_fields)
         raise InputError(f"unknown key {key!r}", str(path), fix)
     expected = problem["msg"].replace("Input", "it", 1)
     raise InputError(f"{key} is {problem['input']!r:.60}, but {expected}", str(path))

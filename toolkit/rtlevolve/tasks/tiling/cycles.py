@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from rtlevolve.sim.compiled import compiled
 from rtlevolve.tasks.tiling.accelerator import Accelerator, K, M, N
 from rtlevolve.tasks.tiling.legality import ORDERS, Shape, Tiling, canonical
 
@@ -20,7 +20,7 @@ MOST_TILINGS = 50_000_000
 """The search for one shape's optimum gives up after this many triples of sizes."""
 
 _Triple = tuple[int, int, int]
-_NESTS = tuple(tuple("mnk".index(name) for name in order) for order in ORDERS)
+_NESTS = tuple(("mnk".index(a), "mnk".index(b), "mnk".index(c)) for a, b, c in map(list, ORDERS))
 _NOWHERE = (-1, -1, -1)
 
 
@@ -62,15 +62,15 @@ class CycleModel:
 
     def compute_cycles(self, shape: Shape, tiling: Tiling) -> int:
         """The cycles in which the array works: the cost if memory took no time."""
-        return int(_all_compute(self._hardware, tuple(shape), tiling[:3]))
+        return int(_all_compute(self._hardware, shape[:3], tiling[:3]))
 
     def optimum(self, shape: Shape) -> Tiling | None:
         """The fastest of all legal tilings, or None if there are too many to visit."""
-        (tm, tn, tk), nest = _optimum(self._hardware, tuple(shape), MOST_TILINGS)
+        (tm, tn, tk), nest = _optimum(self._hardware, shape[:3], MOST_TILINGS)
         return canonical(shape, Tiling(tm, tn, tk, ORDERS[nest])) if nest >= 0 else None
 
 
-@njit(cache=True)
+@compiled
 def _cycles_of_each(hardware: _Hardware, table: NDArray[np.int64]) -> NDArray[np.float64]:
     cycles = np.empty(len(table))
     for index in range(len(table)):
@@ -79,7 +79,7 @@ def _cycles_of_each(hardware: _Hardware, table: NDArray[np.int64]) -> NDArray[np
     return cycles
 
 
-@njit(cache=True)
+@compiled
 def _cycles(hardware: _Hardware, shape: _Triple, tiles: _Triple, nest: _Triple) -> float:
     """Exact, in constant time: only a loop's first and last two trips differ from the rest."""
     trips = _trips(shape, tiles)
@@ -103,7 +103,7 @@ def _cycles(hardware: _Hardware, shape: _Triple, tiles: _Triple, nest: _Triple) 
     return float(total)
 
 
-@njit(cache=True)
+@compiled
 def _trip_of_kind(kind: int, trips: int) -> tuple[int, int]:
     """A trip, and how many are like it. The kinds: first, last, last but one, all the others."""
     if kind == 0:
@@ -111,7 +111,7 @@ def _trip_of_kind(kind: int, trips: int) -> tuple[int, int]:
     return trips - kind, trips - 3 if kind == 3 else 1
 
 
-@njit(cache=True)
+@compiled
 def _neighbour(step: _Triple, trips: _Triple, nest: _Triple, direction: int) -> _Triple:
     for level in (2, 1, 0):
         axis = nest[level]
@@ -122,7 +122,7 @@ def _neighbour(step: _Triple, trips: _Triple, nest: _Triple, direction: int) -> 
     return _NOWHERE
 
 
-@njit(cache=True)
+@compiled
 def _load(hardware: _Hardware, shape: _Triple, tiles: _Triple, old: _Triple, new: _Triple) -> float:
     if new == _NOWHERE:
         return 0.0
@@ -138,7 +138,7 @@ def _load(hardware: _Hardware, shape: _Triple, tiles: _Triple, old: _Triple, new
     return cycles
 
 
-@njit(cache=True)
+@compiled
 def _store(
     hardware: _Hardware, shape: _Triple, tiles: _Triple, old: _Triple, new: _Triple
 ) -> float:
@@ -150,12 +150,12 @@ def _store(
     return float(_transfer(hardware, m * n, output_rate if finished else accumulator_rate))
 
 
-@njit(cache=True)
+@compiled
 def _transfer(hardware: _Hardware, elements: int, rate: float) -> float:
     return float(hardware.latency + np.ceil(elements * rate))
 
 
-@njit(cache=True)
+@compiled
 def _all_compute(hardware: _Hardware, shape: _Triple, tiles: _Triple) -> float:
     row, col, stream = hardware.axes
     folds = _trips(shape, hardware.steps)
@@ -163,7 +163,7 @@ def _all_compute(hardware: _Hardware, shape: _Triple, tiles: _Triple) -> float:
     return float(float(folds[row]) * folds[col] * (shape[stream] + passes * hardware.fold_overhead))
 
 
-@njit(cache=True)
+@compiled
 def _least_memory(hardware: _Hardware, shape: _Triple, tiles: _Triple, nest: _Triple) -> float:
     """The channel's busy time, but for rounding up: no schedule of these tiles is faster."""
     trips = _trips(shape, tiles)
@@ -181,7 +181,7 @@ def _least_memory(hardware: _Hardware, shape: _Triple, tiles: _Triple, nest: _Tr
     return cycles
 
 
-@njit(cache=True)
+@compiled
 def _visits(trips: _Triple, nest: _Triple, unused: int) -> int:
     """How often each tile is visited, of the operand that has no dimension `unused`."""
     for level in (2, 1, 0):
@@ -192,7 +192,7 @@ def _visits(trips: _Triple, nest: _Triple, unused: int) -> int:
     return 1
 
 
-@njit(cache=True)
+@compiled
 def _optimum(hardware: _Hardware, shape: _Triple, most: int) -> tuple[_Triple, int]:
     """Visits every legal tiling that a lower bound does not rule out."""
     row, col, stream = hardware.axes
@@ -221,7 +221,7 @@ def _optimum(hardware: _Hardware, shape: _Triple, most: int) -> tuple[_Triple, i
     return best_tiles, best_nest
 
 
-@njit(cache=True)
+@compiled
 def _largest(hardware: _Hardware, shape: _Triple, tiles: _Triple, axis: int) -> int:
     """The largest padded size along `axis` that fits beside the other two."""
     a_room, b_room, c_room = hardware.rooms
@@ -235,12 +235,12 @@ def _largest(hardware: _Hardware, shape: _Triple, tiles: _Triple, axis: int) -> 
     return min(room, shape[axis] + step - 1) // step * step
 
 
-@njit(cache=True)
+@compiled
 def _trips(shape: _Triple, tiles: _Triple) -> _Triple:
     return -(-shape[M] // tiles[M]), -(-shape[N] // tiles[N]), -(-shape[K] // tiles[K])
 
 
-@njit(cache=True)
+@compiled
 def _extent(shape: _Triple, tiles: _Triple, step: _Triple) -> _Triple:
     return (
         min(tiles[M], shape[M] - step[M] * tiles[M]),
@@ -249,7 +249,7 @@ def _extent(shape: _Triple, tiles: _Triple, step: _Triple) -> _Triple:
     )
 
 
-@njit(cache=True)
+@compiled
 def _with(triple: _Triple, axis: int, value: int) -> _Triple:
     return (
         value if axis == M else triple[M],

@@ -1,6 +1,7 @@
 """The phrases that tiling heuristics are written in, for one accelerator."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from rtlevolve.tasks.tiling.accelerator import BUFFERS, Accelerator, K, M, N
@@ -65,10 +66,11 @@ class Idioms:
 
     def _fit(self, axis: int, size: str, limits: tuple[object, ...]) -> str:
         tile, step, listed = self.tiles[axis], self.step(axis), ", ".join(map(str, limits))
-        if step == "1" and all(isinstance(limit, int) or "_ROOM" in str(limit) for limit in limits):
-            return f"{tile} = min({size}, {listed})"
         if step == "1" and limits == (tile,):
             return f"{tile} = {size}"
+        # A number's quotient is the one limit that may be zero.
+        if step == "1" and not re.match(r"\d+ //", listed):
+            return f"{tile} = min({size}, {listed})"
         return f"{tile} = fit({size}, {listed if len(limits) == 1 else f'min({listed})'}, {step})"
 
 
@@ -81,7 +83,10 @@ def _buffer(axis: int, other: int) -> int:
 
 
 def default_heuristic(accelerator: Accelerator) -> str:
-    """The largest square output tile that fits, with what a small dimension leaves passed on."""
+    """The largest square output tile that fits, with what a small dimension leaves passed on.
+
+    The order is the one that moves less when k is whole: the outer loop's operand is read once.
+    """
     idioms = Idioms(accelerator)
     (a_room, b_room, c_room), steps = accelerator.rooms, accelerator.steps
     least_k = min(math.isqrt(min(a_room, b_room)) // 4, idioms.largest(K))
@@ -94,7 +99,6 @@ def default_heuristic(accelerator: Accelerator) -> str:
         idioms.fill(M),
         idioms.fill(N),
         idioms.fill(K),
-        "# When k is whole, the outer loop's operand is read only once.",
         'order = "mnk" if m + n * cdiv(m, tm) <= n + m * cdiv(n, tn) else "nmk"',
         "return tm, tn, tk, order",
     ]

@@ -35,10 +35,7 @@ class IllegalTilingError(Exception):
 
 def legal_tiling(answer: object, shape: Shape, accelerator: Accelerator) -> Tiling:
     """A heuristic's answer, checked, with each tile clipped to its dimension."""
-    if type(answer) not in (tuple, Tiling):
-        raise IllegalTilingError("the answer must be (tm, tn, tk, order)")
-    assert isinstance(answer, tuple)
-    if len(answer) != 4 or answer[3] not in ORDERS:
+    if not isinstance(answer, tuple) or len(answer) != 4 or answer[3] not in ORDERS:
         raise IllegalTilingError('the answer must be (tm, tn, tk, order), with an order like "mnk"')
     clipped, padded = [], []
     for name, tile, size, step in zip("mnk", answer, shape, accelerator.steps, strict=False):
@@ -76,7 +73,7 @@ def spills(shape: Shape, tiling: Tiling) -> bool:
 
 def canonical(shape: Shape, tiling: Tiling) -> Tiling:
     """One name for all tilings that differ only in where loops of a single trip stand."""
-    real = {name for name, tile, size in zip("mnk", tiling, shape, strict=False) if tile < size}
+    real = {name for name, tile, size in zip("mnk", tiling[:3], shape, strict=True) if tile < size}
     nest = [name for name in tiling.order if name in real]
     order = next(order for order in ORDERS if [name for name in order if name in real] == nest)
     return tiling._replace(order=order)

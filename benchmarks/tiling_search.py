@@ -1,0 +1,67 @@
+"""How near `rtlevolve tile` comes to the optimum on held-out shapes, with no key.
+
+python benchmarks/tiling_search.py deepbench_gemm.csv
+
+Any other flag, such as `--time 2m`, is passed on to `rtlevolve tile`.
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+from rtlevolve.core.data import data_folder
+
+ACCELERATORS = {
+    "default": [],
+    "edge.toml": ["--accelerator", str(data_folder("flows") / "tiling" / "edge.toml")],
+    "server.toml": ["--accelerator", str(data_folder("flows") / "tiling" / "server.toml")],
+}
+
+
+def tile(*arguments: str) -> dict:
+    with tempfile.TemporaryDirectory() as out:
+        began = time.monotonic()
+        command = [sys.executable, "-m", "rtlevolve", "tile", *arguments, "--out", out, "--json"]
+        done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise SystemExit(done.stderr)
+    return {**json.loads(done.stdout), "wall": time.monotonic() - began}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("shapes")
+    parser.add_argument("--seeds", type=int, default=5)
+    given, flags = parser.parse_known_args()
+    print("| Accelerator | Speed-up | The optimum's | Gap, mean | Gap, worst seed | Lines | Time |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for name, accelerator in ACCELERATORS.items():
+        runs = []
+        for seed in range(given.seeds):
+            runs.append(tile(given.shapes, *accelerator, "--seed", str(seed), *flags))
+            shown = {key: runs[-1][key] for key in ("holdout_gap_to_optimum", "lines", "wall")}
+            print(name, seed, shown, runs[-1]["search"]["candidates"], file=sys.stderr)
+        speedups, ceilings, gaps, lines, walls = (
+            [run[key] for run in runs]
+            for key in (
+                "holdout_speedup",
+                "holdout_optimum_speedup",
+                "holdout_gap_to_optimum",
+                "lines",
+                "wall",
+            )
+        )
+        mean = statistics.geometric_mean
+        print(
+            f"| {name} | {mean(speedups):.3f}x | {mean(ceilings):.3f}x | {mean(gaps) - 1:.2%} "
+            f"| {max(gaps) - 1:.2%} | {min(lines)} to {max(lines)} | {max(walls):.0f} s |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

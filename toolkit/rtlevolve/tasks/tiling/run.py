@@ -1,0 +1,168 @@
+"""A tiling run: search on one half of the shapes, then judge on both."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from rtlevolve.core.candidate import Candidate
+from rtlevolve.core.errors import InputError, ToolError
+from rtlevolve.review.folder import claim_folder
+from rtlevolve.search.engine import evolve
+from rtlevolve.search.result import Progress
+from rtlevolve.search.settings import SearchSettings
+from rtlevolve.tasks.models import MutatorChoice
+from rtlevolve.tasks.tiling import comparison
+from rtlevolve.tasks.tiling.briefing import TilingBriefing
+from rtlevolve.tasks.tiling.cycles import CycleModel
+from rtlevolve.tasks.tiling.evaluator import (
+    MOST_LINES,
+    CostModel,
+    KernelError,
+    TilingEvaluator,
+    probe_shapes,
+)
+from rtlevolve.tasks.tiling.heuristic import Heuristic
+from rtlevolve.tasks.tiling.legality import Shape
+from rtlevolve.tasks.tiling.measure import MeasuredCosts
+from rtlevolve.tasks.tiling.moves import MOVES
+from rtlevolve.tasks.tiling.mutators import MoveMutator
+from rtlevolve.tasks.tiling.outline import FILE
+from rtlevolve.tasks.tiling.problem import Problem
+from rtlevolve.tasks.tiling.report import TilingRun
+from rtlevolve.tasks.tiling.subset import HeuristicError, count_lines
+
+# A line has about ten statements and expressions, so it must save 0.02% of the modelled time.
+# Measured times differ by far more than that through noise alone.
+MODELLED_PRICE_OF_SIZE = 2e-5
+MEASURED_PRICE_OF_SIZE = 3e-4
+
+
+def evolve_tiling(
+    problem: Problem,
+    out: Path,
+    settings: SearchSettings,
+    choice: MutatorChoice,
+    progress: Callable[[Progress], None] | None = None,
+    say: Callable[[str], None] = lambda _: None,
+) -> TilingRun:
+    """Search, and write the run folder."""
+    with claim_folder(out, problem.inputs) as folder:
+        _try_the_kernel(problem)
+        evaluator = evaluator_for(problem)
+        shapes = tuple(product.shape for product in problem.training)
+        moves = [MoveMutator(kind, problem.accelerator, shapes) for kind in MOVES]
+        mutators = choice.mutators(moves, TilingBriefing(evaluator=evaluator))
+        if problem.kernel:
+            # Two kernels at once would disturb each other's timing, and could share no cache.
+            calls = 2 * problem.kernel.repeats * len(shapes)
+            settings = replace(settings, jobs=1, job_seconds=calls * problem.kernel.command.seconds)
+        start = evaluator.first(problem.start)
+        search = evolve(
+            start, evaluator, mutators, settings, folder.store, progress, problem.identity()
+        )
+
+        source, notes = _last_that_is_legal(problem, search.best)
+        if len(evaluator.probes) < len(probe_shapes(problem.accelerator)):
+            notes.append("The start is illegal for some shapes outside the file; this may be too.")
+        if problem.kernel:
+            say("Timing the start and the result in turn, on both halves.")
+        training, holdout, source = _judge(problem, source, notes)
+        run = TilingRun(problem, settings.seed, search, source, training, holdout, tuple(notes))
+        folder.publish("tiling", run.to_json(), run.files())
+    return run
+
+
+def dry_run(problem: Problem, choice: MutatorChoice, seed: int) -> str:
+    evaluator = evaluator_for(problem)
+    return choice.dry_run(evaluator.first(problem.start), TilingBriefing(evaluator=evaluator), seed)
+
+
+def evaluator_for(problem: Problem) -> TilingEvaluator:
+    start = Heuristic(problem.start, problem.accelerator)
+    tilings = {product.shape: start.tiling(product.shape) for product in problem.training}
+    model: CostModel
+    if problem.kernel:
+        model, price = MeasuredCosts(problem.kernel, tilings), MEASURED_PRICE_OF_SIZE
+    else:
+        model, price = CycleModel(problem.accelerator), MODELLED_PRICE_OF_SIZE
+    return TilingEvaluator(
+        problem.accelerator,
+        problem.training,
+        model,
+        start_costs=tuple(model.costs(list(tilings.items()))),
+        price_of_size=price,
+        most_lines=max(MOST_LINES, count_lines(problem.start)),
+        probes=tuple(
+            shape for shape in probe_shapes(problem.accelerator) if _is_legal(start, shape)
+        ),
+    )
+
+
+def _try_the_kernel(problem: Problem) -> None:
+    """On both halves, so that a shape that it cannot run does not wait for the end to be found."""
+    if problem.kernel is None:
+        return
+    start = Heuristic(problem.start, problem.accelerator)
+    try:
+        for product in problem.training + problem.holdout:
+            problem.kernel.seconds(product.shape, start.tiling(product.shape))
+    except KernelError as error:
+        fix = "it is given m n k tm tn tk order, and must print the run time as its last line"
+        raise InputError(str(error), "--measure", fix) from None
+
+
+def _last_that_is_legal(problem: Problem, best: Candidate) -> tuple[str, list[str]]:
+    """The held-out half may veto a winner, after the search and for legality alone."""
+    notes = []
+    for source in reversed(list(_lineage(problem.start, best))):
+        try:
+            heuristic = Heuristic(source, problem.accelerator)
+            for product in problem.holdout:
+                heuristic.tiling(product.shape)
+        except HeuristicError as error:
+            notes.append(
+                f"The winner gave way to an ancestor, as it fails a held-out shape: {error}."
+            )
+        else:
+            return source, notes[:1]
+    return problem.start, notes[:1]
+
+
+def _lineage(source: str, best: Candidate) -> Iterator[str]:
+    for step in best.steps:
+        source = step.edit.apply({FILE: source})[FILE]
+        if step.score is not None and step.score.feasible:
+            yield source
+
+
+def _judge(
+    problem: Problem, source: str, notes: list[str]
+) -> tuple[comparison.Comparison, comparison.Comparison, str]:
+    start, best = (Heuristic(text, problem.accelerator) for text in (problem.start, source))
+    halves = (problem.training, problem.holdout)
+    if problem.kernel is None:
+        model = CycleModel(problem.accelerator)
+        training, holdout = (comparison.modelled(model, half, start, best) for half in halves)
+        return training, holdout, source
+    try:
+        training, holdout = (comparison.measured(problem.kernel, h, start, best) for h in halves)
+    except KernelError as error:
+        if source == problem.start:
+            raise ToolError(str(error), "--measure", "mend it, and go on with --resume") from None
+        notes.append(f"The winner was dropped: {error}")
+        return _judge(problem, problem.start, notes)
+    if source == problem.start or training.is_faster:
+        return training, holdout, source
+    notes.append(
+        f"The winner was dropped: timed afresh, its {training.speedup:.3f}x on the training half "
+        "is no gain beyond the noise."
+    )
+    return training.without_change(), holdout.without_change(), problem.start
+
+
+def _is_legal(heuristic: Heuristic, shape: Shape) -> bool:
+    try:
+        heuristic.tiling(shape)
+    except HeuristicError:
+        return False
+    return True
