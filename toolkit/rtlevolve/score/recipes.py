@@ -13,7 +13,7 @@ from rtlevolve.core.errors import InputError
 from rtlevolve.core.text import read_text_file
 from rtlevolve.score.liberty.library import Library
 
-PORTFOLIO = ("booth", "array", "logic", "balanced", "fast")
+PORTFOLIO = ("booth", "array", "balanced", "logic", "brisk", "fast")
 """From smallest to fastest, on most designs."""
 STOCK = "stock"
 
