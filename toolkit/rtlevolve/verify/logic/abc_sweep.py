@@ -1,6 +1,5 @@
 """ABC's SAT sweeping, for bit-level logic with many inner points in common."""
 
-from rtlevolve.design.graph import FALSE
 from rtlevolve.verify.logic.aiger import ask_abc
 from rtlevolve.verify.logic.problem import Answer, Fails, Holds, Problem
 
@@ -10,12 +9,14 @@ def by_abc(problem: Problem, share: float = 0.6) -> Answer:
     graph = problem.graph
     applies = graph.all(problem.assumed)
     pairs = zip(problem.left, problem.right, strict=True)
-    outputs = [bad for a, b in pairs if (bad := graph.and_(applies, graph.xor(a, b))) != FALSE]
-    if not outputs:
-        return Holds()
-    inputs = graph.support(outputs)
+    # Outputs go in pairs: given several plain miter outputs, &cec can call unequal logic equal.
+    outputs = [graph.and_(applies, bit) for pair in pairs if pair[0] != pair[1] for bit in pair]
+    if not (inputs := graph.support(outputs)):
+        return Holds() if outputs[::2] == outputs[1::2] else Fails(frozenset())
     seconds = share * problem.space.seconds_left()
-    answer = ask_abc("&r miter.aig; &cec -m", graph, inputs, {}, outputs, seconds)
+    answer = ask_abc(
+        "read miter.aig; &r miter.aig; &cec -m -d", graph, inputs, {}, outputs, seconds
+    )
     if isinstance(answer, list):
         return Fails(answer[0])
     return Holds(frozenset({"ABC &cec"})) if answer else None

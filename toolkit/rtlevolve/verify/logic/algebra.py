@@ -5,7 +5,6 @@ is a proof. Any other remainder says nothing.
 """
 
 import heapq
-from typing import NamedTuple
 
 from rtlevolve.design.arithmetic import resize, shape_of, weights
 from rtlevolve.design.graph import (
@@ -20,6 +19,7 @@ from rtlevolve.design.graph import (
     Operation,
     Word,
 )
+from rtlevolve.design.substitution import Substitution
 from rtlevolve.verify.logic.polynomial import (
     Polynomial,
     bounds,
@@ -44,26 +44,17 @@ def by_algebra(problem: Problem, ranges: Ranges | None = None) -> Answer:
 
 def cancels(problem: Problem, word: Word) -> bool:
     """Whether the sides' difference is the same for every value of a word, such as an addend."""
-    graph, cut = problem.graph, {bit >> 1 for bit in word if bit > TRUE}
-    dependent = set(cut)
-    for number in graph.cone(problem.left + problem.right, cut):
-        kind, *fanins = graph.nodes[number]
-        if kind == RESULT:
-            operation = graph.operations[fanins[1]]
-            fanins = [*operation.left.bits, *operation.right.bits]
-        if any(bit >> 1 in dependent for bit in fanins):
-            dependent.add(number)
-    return _vanishes(problem, None, _Focus(cut, dependent))
+    # Fresh variables, so that nothing known of the word's real values can take part.
+    graph = problem.graph
+    fresh = {bit & ~1: graph.variable() for bit in dict.fromkeys(word) if bit > TRUE}
+    freed = Substitution(graph, fresh)
+    problem = problem.about(freed.word(problem.left), freed.word(problem.right))
+    # Whatever depends on them was made after them.
+    return bool(fresh) and _vanishes(problem, None, min(fresh.values()) >> 1)
 
 
-class _Focus(NamedTuple):
-    """Only logic that depends on `cut` is rewritten, and only those terms need vanish."""
-
-    cut: set[int]
-    dependent: set[int]
-
-
-def _vanishes(problem: Problem, ranges: Ranges | None, focus: _Focus | None) -> bool:
+def _vanishes(problem: Problem, ranges: Ranges | None, focus: int | None) -> bool:
+    """With a `focus`, only nodes from that number up are rewritten, and only their terms need vanish."""
     shared = problem.cones[0] & problem.cones[1]
     own = [number for number in problem.nodes if number not in shared]
     adders = sum(problem.graph.nodes[number][0] in (MAJORITY, RESULT) for number in own)
@@ -83,7 +74,7 @@ class _Rewriter:
     """Holds a polynomial modulo 2^width, sorted by the latest node of each monomial."""
 
     def __init__(
-        self, space: Workspace, width: int, work: int, ranges: Ranges | None, focus: _Focus | None
+        self, space: Workspace, width: int, work: int, ranges: Ranges | None, focus: int | None
     ) -> None:
         self._space, self._graph = space, space.graph
         self._width, self._mask = width, (1 << width) - 1
@@ -94,10 +85,10 @@ class _Rewriter:
 
     def add(self, polynomial: Polynomial) -> None:
         for monomial, coefficient in polynomial.items():
-            if self._focus:
+            if self._focus is not None:
                 # Negated, the nodes out of focus sort last and are never reached.
-                inside = self._focus.dependent
-                monomial = tuple(sorted({n if n in inside else -abs(n) for n in monomial})[::-1])
+                renamed = {n if n >= self._focus else -abs(n) for n in monomial}
+                monomial = tuple(sorted(renamed, reverse=True))
             head = monomial[0] if monomial else 0
             if (group := self._terms.get(head)) is None:
                 group = self._terms[head] = {}
@@ -113,7 +104,7 @@ class _Rewriter:
             if number <= 0:
                 return self._focus is not None
             kind = self._graph.nodes[number][0]
-            if kind == VARIABLE or (self._focus and number in self._focus.cut):
+            if kind == VARIABLE:
                 return False
             if kind == RESULT:
                 self._rewrite_operation(self._graph.operations[self._graph.nodes[number][2]])
@@ -178,8 +169,6 @@ class _Rewriter:
         bits = operation.result.bits
         factors = [self._terms.pop(bit >> 1, {}) for bit in bits]
         first = bits[0] >> 1
-        if self._focus and any(bit >> 1 in self._focus.cut for bit in bits):
-            raise _StuckError
         entangled = any(monomial[:1] >= (first,) for factor in factors for monomial in factor)
         if not entangled:
             factors = self._rewrite_word(operation, factors)
