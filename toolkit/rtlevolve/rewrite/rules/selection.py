@@ -44,20 +44,29 @@ _MOST_TRIALS = 16
 
 @rule(family="selection")
 def decode_by_comparing(module: Module) -> Iterator[Rewrite]:
-    """1 << n  ->  bit k is (n == k)"""
+    """1 << n  ->  a row chosen by the high bits of n, and a column by the low ones"""
     for node in module.find("<<"):
         one, amount = (arg.written for arg in node.args)
-        if one.value == 1 and amount.op != "const" and node.room.value >= 8 and node.span:
-            in_rows = node.room.value >= 32 and amount.width > 3
-            for rows in (False, True) if in_rows else (False,):
-                yield Rewrite(
-                    f"Decode {shown(amount)} by comparing, and not by shifting",
-                    "A decoder needs one gate for each output; a shifter needs several.",
-                    node.room.value * (0.12 if rows else 0.15),
-                    node.span,
-                    functools.partial(_write_decoder, node, rows),
-                    variant="rows" * rows,
-                )
+        size = node.room
+        if one.value != 1 or amount.op == "const" or not 8 <= size.value <= 1 << amount.width:
+            continue
+        if size.fixed and amount.size.fixed:
+            # A row's length is a power of two that divides the width.
+            bits = min(
+                size.value.bit_length() - 1 >> 1, (size.value & -size.value).bit_length() - 1
+            )
+            low = str(bits)
+        elif str(size).replace(" ", "") in (f"(1<<{amount.size})", f"(2**{amount.size})"):
+            low = f"{amount.size.grouped} / 2"
+        else:
+            continue
+        yield Rewrite(
+            f"Decode {shown(amount)} by rows and columns, and not by shifting",
+            "A decoder needs one gate for each output; a shifter needs several.",
+            size.value * 0.15,
+            node.span,
+            functools.partial(_write_decoder, node, low),
+        )
 
 
 @rule(family="selection")
@@ -169,24 +178,20 @@ def _set_by(assignment: Assignment) -> list[Signal]:
     return [] if assignment.clocked else assignment.signals
 
 
-def _write_decoder(node: Expr, in_rows: bool, writer: Writer) -> None:
+def _write_decoder(node: Expr, low: str, writer: Writer) -> None:
     amount, size = node.args[1].written, node.room
     index = writer.exact(writer.term(amount), name_for(amount))
-    place = f"position[{amount.size - 1}:0]"
-    tests = [f"index == {place}"]
-    if in_rows:
-        tests = [f"index >> 3 == {place} >> 3", "in_row[position % 8]"]
-    one_each = str(size).replace(" ", "") in (f"(1<<{amount.size})", f"(2**{amount.size})")
-    if not (one_each or (size.fixed and amount.size.fixed)) or size.value > 1 << amount.width:
-        tests.append(f"position >> {amount.size.grouped} == 0")
+    chosen = f"index >> LOW_BITS == row[{amount.size - 1}:0]"
     lines = [
         f"function [{size - 1}:0] NAME(input [{amount.size - 1}:0] index);",
-        "\tinteger position;",
-        *["\treg [7:0] in_row;"] * in_rows,
+        f"\tlocalparam LOW_BITS = {low};",
+        "\tlocalparam COLUMNS = 1 << LOW_BITS;",
+        "\tinteger row;",
+        "\treg [COLUMNS-1:0] column;",
         "\tbegin",
-        *["\t\tin_row = 8'd1 << index % 8;"] * in_rows,
-        f"\t\tfor (position = 0; position < {size}; position = position + 1)",
-        f"\t\t\tNAME[position] = {' && '.join(tests)};",
+        "\t\tcolumn = 1 << (index % COLUMNS);",
+        f"\t\tfor (row = 0; row < {size.value if size.fixed else size} / COLUMNS; row = row + 1)",
+        f"\t\t\tNAME[row*COLUMNS +: COLUMNS] = ({chosen}) ? column : 0;",
         "\tend",
         "endfunction",
     ]

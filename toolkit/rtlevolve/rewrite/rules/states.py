@@ -42,7 +42,6 @@ def reencode_states(module: Module) -> Iterator[Rewrite]:
         for rank, (kind, codes) in enumerate(_encodings(module, machine, width)):
             if codes == old:
                 continue
-            pairs = [[old[name], code] for name, code in codes.items()]
             yield Rewrite(
                 f"Give the states of `{register.name}` {kind.rstrip('0123456789 ')} codes",
                 f"The codes are private to the module, and {width} bits tell them apart."
@@ -52,11 +51,6 @@ def reencode_states(module: Module) -> Iterator[Rewrite]:
                 functools.partial(_write_codes, machine, codes, width),
                 variant=kind,
                 alone=True,
-                hints={
-                    "encodings": [
-                        {"module": module.name, "register": register.name, "codes": pairs}
-                    ]
-                },
             )
 
 
