@@ -116,11 +116,9 @@ class Breeding:
         elif not gained:
             self.merger.failed(attempt.ideas)
         if attempt.source == "model" and not gained:
-            reason = f"it was accepted, but changed the cost by {ratio - 1:+.1%}"
-            if not child.score.feasible:
-                faults = child.score.details.get("faults") or ["it breaks the limits"]
-                reason += f", and {' and '.join(faults)}"
-            self.failures.append((attempt.proposal[-1], Rejected("score", reason)))
+            faults = child.score.details.get("faults") or ["it breaks the limits"]
+            told = _no_gain(ratio, () if child.score.feasible else faults)
+            self.failures.append((attempt.proposal[-1], told))
         leads = self.population.leader is child and child.score.feasible
         self.tally.count(event.seconds, attempt.origin, attempt.title, child.score, gained, leads)
         return reward
@@ -165,10 +163,11 @@ class Breeding:
         if attempt.source == "merged":
             self.merger.failed(attempt.ideas)
             return
-        if attempt.source == "model":
-            self.failures.append((attempt.proposal[-1], rejection))
         idea, missed_bar = attempt.ideas[0], rejection.stage == "score"
         ratio = math.inf if rejection.cost is None else cost_ratio(rejection.cost, parent.cost)
+        if attempt.source == "model":
+            told = rejection if rejection.cost is None else _no_gain(ratio)
+            self.failures.append((attempt.proposal[-1], told))
         # A borrowed edit may have failed only for being out of date.
         stale = attempt.source == "borrowed" and not rejection.undecided
         self.ideas.record(idea, attempt.proposal, ratio, False, final=not (missed_bar or stale))
@@ -189,6 +188,10 @@ class Breeding:
         else:
             allowed = -self.settings.least_gain
         return parent.cost + abs(parent.cost) * allowed
+
+
+def _no_gain(ratio: float, faults: Sequence[str] = ()) -> Rejected:
+    return Rejected("score", ", and ".join([f"it changes the cost by {ratio - 1:+.1%}", *faults]))
 
 
 def _route(parent: Candidate, proposal: Proposal) -> str:

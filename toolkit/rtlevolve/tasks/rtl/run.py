@@ -80,6 +80,8 @@ def optimize(job: Job, observer: Observer) -> Result:
         observer.doing("Shortening the patches, and writing the report")
         if not found.repeatable and job.search.candidates is not None:
             notes.append("A time limit or a model had a say, so the same seed may end elsewhere.")
+        if found.usage.calls:
+            notes.append(f"The models used {found.usage.describe()}.")
         interrupted = found.stopped == "interrupted"
         run = replace(
             _account(job, found),
