@@ -66,3 +66,8 @@ def test_paths_and_patterns_start_from_the_folder_of_the_file(tmp_path, monkeypa
 def test_a_mistake_is_named_with_its_line_and_a_way_out(load, line, message):
     with pytest.raises(InputError, match=rf"(?s)^rtlevolve.toml:2: .*{message}"):
         load(f"seed = 1\n{line}\n")
+
+
+def test_a_built_in_recipe_is_no_path_beside_the_config(tmp_path):
+    (tmp_path / "run.toml").write_text('recipes = ["booth", "own.ys"]')
+    assert Settings.load(tmp_path / "run.toml").recipes == ("booth", str(tmp_path / "own.ys"))

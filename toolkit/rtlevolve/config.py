@@ -255,10 +255,13 @@ def _read(path: str) -> dict[str, Any]:
     folder = Path(path).parent
     for key in values.keys() & _PATHS:
         values[key] = _beside(folder, values[key], place(key))
+
+    def matches(key: str, name: str) -> list[str]:
+        is_built_in = key == "recipes" and name.isidentifier() and not (folder / name).is_file()
+        return [name] if is_built_in else _matches(folder, name, place(key))
+
     for key in values.keys() & _PATH_LISTS:
-        values[key] = tuple(
-            match for name in values[key] for match in _matches(folder, name, place(key))
-        )
+        values[key] = tuple(match for name in values[key] for match in matches(key, name))
     return values
 
 
