@@ -10,14 +10,14 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from score_witnesses import icarus_toggles, opensta_delay
 
 from rtlevolve.design.design import Design
-from rtlevolve.score.measure import map_design
+from rtlevolve.score.measure import Mapped
 from rtlevolve.score.power import add_up
 from rtlevolve.score.scorer import Scorer
 from rtlevolve.score.settings import ScoreSettings
 from rtlevolve.tools.process import scratch_folder
+from score_witnesses import icarus_toggles, opensta_delay
 
 
 def rank_correlation(first, second):
@@ -29,7 +29,9 @@ def rank_correlation(first, second):
 def measure(design, scorer, bundled):
     """Our figures and the second opinions, for the netlist that counts."""
     score, library, stimulus = scorer.full(design), scorer.library, scorer.activity.search
-    mapped = map_design(design, scorer.recipes[score.details["recipe"]], library, 600)
+    mapped = Mapped(
+        scorer.synthesiser.mapped(design, scorer.recipes[score.details["recipe"]]), library
+    )
     with scratch_folder() as folder:
         delay = opensta_delay(mapped, library, scorer.settings.liberty, stimulus, folder)
         toggles = icarus_toggles(mapped, library, stimulus, folder)

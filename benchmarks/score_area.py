@@ -9,7 +9,6 @@ import argparse
 from pathlib import Path
 
 from rtlevolve.design.design import Design
-from rtlevolve.score.comparison import compare
 from rtlevolve.score.scorer import Scorer
 from rtlevolve.score.settings import ScoreSettings
 
@@ -20,7 +19,7 @@ def main():
     parser.add_argument("--liberty")
     parser.add_argument("--rivals", type=Path, help="a folder of Yosys scripts")
     arguments = parser.parse_args()
-    print("design | stock | rivals | portfolio | recipe | delay | fastest | noise | reference's area")
+    print("design | stock | rivals | portfolio | recipe | delay | fastest | noise | the reference")
     for folder in sorted(path.parent for path in arguments.designs.glob("*/design.v")):
         design, reference = (
             Design.from_text((folder / name).read_text(), folder.name)
@@ -31,14 +30,15 @@ def main():
             scripts = tuple(sorted(arguments.rivals.glob("*.ys")))
             theirs = Scorer(design, ScoreSettings(arguments.liberty, "none", "area", scripts))
             rival = f"{theirs.original.metrics['area']:.0f}"
-        result = compare(Scorer(design, ScoreSettings(arguments.liberty, "none", "area")), reference)
-        metrics, details = result.before.metrics, result.before.details
+        scorer = Scorer(design, ScoreSettings(arguments.liberty, "none", "area"))
+        before, after = scorer.final(design), scorer.final(reference)
+        metrics, details = before.metrics, before.details
         row = [
             *(folder.name, f"{details['stock_area']:.0f}", rival, f"{metrics['area']:.0f}"),
             *(details["recipe"], f"{metrics['delay']:.1f}", f"{details['fastest_delay']:.1f}"),
-            *(f"{details['noise']['area']:.1%}", result.gains["area"].describe()),
+            f"{details['noise']['area']:.1%}",
         ]
-        print(*row, *result.after.details["notes"], sep=" | ", flush=True)
+        print(*row, *after.details["notes"], sep=" | ", flush=True)
 
 
 if __name__ == "__main__":

@@ -56,7 +56,8 @@ def icarus_toggles(mapped, library, stimulus, folder):
         f".{names[net]}({'early' if i < clocks else 'late'}[{i}])" for i, net in enumerate(nets)
     )
     counters = "\n".join(
-        f"always @(dut.{names[net]}) toggles[{net}] += step >= {stimulus.warm_up};" for net in counted
+        f"always @(dut.{names[net]}) toggles[{net}] += step >= {stimulus.warm_up};"
+        for net in counted
     )
     bench = f"""`timescale 1ns/1ps
         module bench;

@@ -190,7 +190,7 @@ class Settings(pydantic.BaseModel):
 
     def score_settings(self) -> ScoreSettings:
         choices = (self.liberty, self.max_delay, self.objective, self.recipes, self.waveform)
-        return ScoreSettings(*choices)
+        return ScoreSettings(*choices, jobs=self.jobs or os.cpu_count() or 1)
 
     def mutator_choice(self) -> MutatorChoice:
         return MutatorChoice(

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 JSON_VERSION = 1
 _DEAREST_LINES = 8
+_FOR_THE_SEARCH = ("faults", "gains", "stock_area")
 
 
 @click.command()
@@ -22,6 +23,7 @@ _DEAREST_LINES = 8
 @options.scoring
 @options.clocking
 @click.option("--objective", metavar="area|power", help="Which netlist counts. [the smallest]")
+@click.option("--testbench", metavar="FILE.py", type=options.PATH, help="Activity from cocotb.")
 @click.option(
     "--write-recipe", metavar="DIR", type=options.PATH, help="Write out the recipe that counts."
 )
@@ -30,9 +32,7 @@ def score(as_json: bool, write_recipe: str | None, **flags: Any) -> None:
     """Give a design's area, delay and power, under the best recipe within the delay limit."""
     from rtlevolve.config import Settings
     from rtlevolve.design.clocking import find_clocking
-    from rtlevolve.score.comparison import recipe_advice
-    from rtlevolve.score.scorer import Scorer
-    from rtlevolve.score.settings import Objective, ScoreSettings
+    from rtlevolve.tasks.scoring import score_design
 
     settings = Settings.load(**flags)
     folder = Path(write_recipe) if write_recipe else None
@@ -40,26 +40,20 @@ def score(as_json: bool, write_recipe: str | None, **flags: Any) -> None:
         raise InputError("this holds other files", str(folder), "name a new or empty folder")
     design = settings.design()
     clocking = find_clocking(design, settings.clocks, settings.resets, settings.reset_cycles)
-    # Under "both" the smallest netlist counts, and here power is welcome but not needed.
-    objective: Objective = "power" if settings.objective == "power" else "area"
-    chosen = ScoreSettings(
-        settings.liberty, settings.max_delay, objective, settings.recipes, settings.waveform
-    )
-    scorer = Scorer(design, chosen, clocking)
-    result = scorer.final(scorer.design)
-    advice = None if settings.recipes else recipe_advice(result)
+    bench = settings.testbench, settings.harness, settings.simulator
+    result, recipe_files = score_design(design, clocking, settings.score_settings(), *bench)
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, text in scorer.export_recipe(result.details["recipe"]).items():
+        for name, text in recipe_files.items():
             (folder / name).write_text(text, encoding="utf-8")
     if as_json:
-        head = {"version": JSON_VERSION, "top": scorer.design.top}
+        head = {"version": JSON_VERSION, "top": design.top}
         figures = {name: result.metrics.get(name) for name in ("area", "delay", "power")}
-        details = {k: v for k, v in result.details.items() if k not in ("faults", "stock_area")}
-        click.echo(json.dumps({**head, **figures, **details, "advice": advice}, indent=2))
+        details = {k: v for k, v in result.details.items() if k not in _FOR_THE_SEARCH}
+        click.echo(json.dumps({**head, **figures, **details}, indent=2))
         return
-    click.echo("\n".join(_summary(scorer.design.top, result)))
-    if advice:
+    click.echo("\n".join(_summary(design.top, result)))
+    if advice := result.details["advice"]:
         how = f"see {folder / 'synth.ys'}" if folder else "--write-recipe DIR writes its script"
         click.echo(f"note: {advice}; {how}")
 

@@ -2,6 +2,7 @@
 
 import itertools
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 from rtlevolve.design.design import Design
@@ -42,12 +43,15 @@ def break_down(
     }
 
 
-def uncounted(mapped: Mapped) -> list[str]:
+def uncounted(mapped: Mapped, kept: Sequence[str]) -> list[str]:
     """Notes on whatever the figures leave out."""
     boxes = Counter(mapped.circuit.netlist.boxes.values())
-    notes = []
+    notes = [
+        f"{name} is synthesised once for all its instances, so nothing is shared across its ports"
+        for name in kept
+    ]
     if memories := boxes.pop("memory", 0):
-        notes.append(f"{memories} memories of over 128 words are taken as macros, and not counted")
+        notes.append(f"memories of over 128 words are taken as macros, and not counted: {memories}")
     if boxes:
         notes.append(f"black boxes are not counted: {', '.join(sorted(boxes))}")
     notes += [

@@ -1,10 +1,13 @@
 """Results kept on disk between runs. A cache that is missing, full or damaged only costs time."""
 
 import contextlib
+import functools
 import os
 import tempfile
 import zlib
 from pathlib import Path
+
+from rtlevolve.core.digest import digest
 
 MOST_BYTES = 512 << 20
 _FORMAT = "scores-1"
@@ -15,6 +18,14 @@ def cache_folder() -> Path:
         return Path(named) / _FORMAT
     base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
     return Path(base) / "rtlevolve" / _FORMAT
+
+
+@functools.cache
+def code_version() -> str:
+    """What is stored also depends on the code that read it."""
+    here = Path(__file__).parent
+    readers = [here / "netlist.py", here / "reorder.py", *sorted(here.glob("liberty/*.py"))]
+    return digest([path.read_text("utf-8") for path in readers])
 
 
 def fetch(key: str) -> bytes | None:

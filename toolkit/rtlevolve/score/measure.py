@@ -1,16 +1,12 @@
-"""Measures one design under any recipe. Each costly figure is worked out when first needed."""
+"""Measures a mapped netlist, and checks it against the design as written."""
 
 import functools
 from dataclasses import dataclass
 
-from rtlevolve.core.errors import InputError, ToolError
-from rtlevolve.design.design import Design
 from rtlevolve.score import glitches, power, settle, timing
-from rtlevolve.score.circuit import Circuit, LoopError
-from rtlevolve.score.liberty.library import Library, generic_cells
-from rtlevolve.score.recipes import Recipe
+from rtlevolve.score.circuit import Circuit
+from rtlevolve.score.liberty.library import Library
 from rtlevolve.score.stimulus import Stimulus
-from rtlevolve.score.synthesis import as_written, synthesise
 
 
 @dataclass(frozen=True)
@@ -41,27 +37,6 @@ class Mapped:
     def figures(self, stimulus: Stimulus | None) -> Figures:
         used = self.power(stimulus).total if stimulus else None
         return Figures(self.area, self.timing.delay, used)
-
-
-def map_design(
-    design: Design, recipe: Recipe, library: Library, seconds: float, order: int = 0
-) -> Mapped:
-    try:
-        return Mapped(
-            Circuit(synthesise(design, recipe, library, seconds, order), library), library
-        )
-    except LoopError:
-        raise ToolError("its netlist has a combinational loop") from None
-
-
-def plain_circuit(design: Design, seconds: float) -> Circuit:
-    try:
-        return Circuit(as_written(design, seconds), generic_cells())
-    except LoopError:
-        fix = "break the loop, or set its module aside with --blackbox"
-        raise InputError(
-            "the design has a combinational loop, so it has no delay", fix=fix
-        ) from None
 
 
 class Checker:

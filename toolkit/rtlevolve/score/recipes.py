@@ -15,7 +15,6 @@ from rtlevolve.score.liberty.library import Library
 
 PORTFOLIO = ("booth", "array", "balanced", "logic", "brisk", "fast")
 """From smallest to fastest, on most designs."""
-STOCK = "stock"
 
 _LIBRARY_FILES = {
     "liberty": "all.lib",
@@ -88,13 +87,11 @@ def load_recipes(wanted: Sequence[str | Path]) -> tuple[Recipe, ...]:
 def export(recipe: Recipe, library: Library, top: str) -> Mapping[str, str]:
     """The files of a folder in which plain Yosys runs `synth.ys` on a design that it has read."""
     script, files = recipe.filled(library, top)
-    usage = (
+    start = (
         "# Run in this folder: yosys -p 'read_verilog -sv FILES; script synth.ys'\n"
-        f"read_liberty -lib -ignore_miss_func -nooverwrite {_LIBRARY_FILES['liberty']}\n"
         f"hierarchy -top {top}\nproc\n"
     )
-    ending = "stat -liberty all.lib\nwrite_verilog -noattr netlist.v\n"
-    return {"synth.ys": usage + script + ending, "all.lib": library.files["all.lib"], **files}
+    return {"synth.ys": f"{start}{script}write_verilog -noattr netlist.v\n", **files}
 
 
 def _read(path: Path, name: str) -> Recipe:

@@ -1,9 +1,7 @@
 """Scores the versions of one design, all against the original and on the same stimulus."""
 
-import contextlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import Any
 
 from rtlevolve.core.candidate import Score
 from rtlevolve.core.errors import InputError, ToolError, ToolTimeoutError
@@ -13,19 +11,20 @@ from rtlevolve.score import recipes
 from rtlevolve.score.activity import plan_activity
 from rtlevolve.score.breakdown import break_down, uncounted
 from rtlevolve.score.circuit import Circuit
+from rtlevolve.score.gains import STOCK, Gain, Survey, recipe_advice
 from rtlevolve.score.liberty.library import load_library
-from rtlevolve.score.measure import Checker, Figures, Mapped, map_design, plain_circuit
+from rtlevolve.score.measure import Checker, Figures, Mapped
 from rtlevolve.score.power import CLOCK_MHZ
 from rtlevolve.score.settings import DelayLimit, ScoreSettings
 from rtlevolve.score.stimulus import Stimulus
+from rtlevolve.score.synthesis import Synthesiser
+from rtlevolve.score.trial import Trial
 from rtlevolve.score.yardstick import Noise, Yardstick
 
-_READ_SECONDS = 600
-_REORDERINGS = 4
-_LEAST_NOISE = Noise(area=0.002, delay=0.005, power=0.005)
-"""A few samples may all agree by chance."""
 _CONTENDING = 1.08
 """A recipe this far behind on the original is run on a candidate only if the others are late."""
+_STOCK_SHARE = 1 / 3
+"""Of a recipe's time limit. Stock Yosys is only shown, and is the likeliest to stall."""
 
 
 class Scorer:
@@ -40,38 +39,42 @@ class Scorer:
         limit = DelayLimit.parse(settings.max_delay)
         self.design = original
         self.settings = settings
-        self.recipes = {recipe.name: recipe for recipe in recipes.load_recipes(settings.recipes)}
+        wanted = recipes.load_recipes(settings.recipes)
         self.library = load_library(settings.liberty)
-        plain = plain_circuit(original, _READ_SECONDS)
+        self.synthesiser = Synthesiser.fitted_to(original, self.library)
+        plain = self.synthesiser.plain(original)
         self.notes = self._check_library(plain)
         """What the user should know: recipes that dropped out, parts that are not counted."""
-        self.timed_out = False
-        """A time limit dropped a recipe, so another run may score differently."""
-        self._seconds = 30 + len(plain.areas) / 100
         self.activity = plan_activity(original, plain, clocking, settings.waveform)
 
-        trial = _Trial(self, original, plain)
-        figures = trial.checked(self.recipes, self._stimulus())
+        trial = self._trial(original, settings.jobs, plain)
+        trial.run(wanted)
+        if not trial.mapped and settings.recipes and not trial.timed_out:
+            fix = "correct the recipe, or score without --recipe"
+            raise InputError(trial.failure().cause, fix=fix)
+        figures = _figures(trial, self._stimulus())
         self.timed_out = trial.timed_out
-        self.notes += trial.notes()
-        if not figures:
-            raise self._failure(trial)
+        """A time limit dropped a recipe, so another run may score differently."""
         # A recipe that fails on the original has nothing to compare a candidate with.
-        self.recipes = {name: self.recipes[name] for name in figures}
+        self.recipes = {recipe.name: recipe for recipe in wanted if recipe.name in figures}
         smallest = min(figures.values(), key=lambda one: (one.area, one.delay))
         self.max_delay = limit.resolve(smallest.delay)
-        self._yardstick = Yardstick(settings.objective, self.max_delay, figures, _LEAST_NOISE)
-        self._check_limit()
-        self.recipe = self._yardstick.recipe
-        self.noise = self._measure_noise()
-        self._yardstick = replace(self._yardstick, noise=self.noise)
-        self.notes += uncounted(trial.mapped[self.recipe])
-        self.original = trial.describe(self._yardstick, figures, self.recipe, self._stimulus())
+        yardstick = Yardstick(settings.objective, self.max_delay, figures)
+        yardstick.require_in_time()
+        self.recipe = yardstick.recipe
+        samples = trial.reordered(self.recipes[self.recipe], self._stimulus())
+        self.noise = Noise.of(samples)
+        self._yardstick = replace(yardstick, noise=self.noise)
+        self.notes += [*trial.notes(), *uncounted(trial.mapped[self.recipe], self.synthesiser.kept)]
+        if len(samples) < 2:
+            self.notes.append("no reordering could be synthesised, so the noise floor is a guess")
+        self.original = _described(trial, self._yardstick, figures, self._stimulus())
+        self._before: tuple[Survey, Score] | None = None
 
     @property
     def noise_floor(self) -> float:
         """As a fraction of the cost. A smaller gain is no gain."""
-        return self.noise.of(self.settings.objective)
+        return self.noise.in_cost(self.settings.objective)
 
     def quick(self, design: Design, parent: Score | None = None) -> Score:
         """A screen: one recipe, the one that counted for the parent, and no check of its netlist.
@@ -81,7 +84,7 @@ class Scorer:
         name = parent.details.get("recipe") if parent else None
         name = name if name in self.recipes else self.recipe
         try:
-            mapped = map_design(design, self.recipes[name], self.library, self._seconds)
+            mapped = Mapped(self.synthesiser.mapped(design, self.recipes[name]), self.library)
         except ToolTimeoutError:
             raise
         except ToolError:
@@ -93,46 +96,77 @@ class Scorer:
         """The best checked netlist of the recipes in contention, and its breakdown."""
         if design == self.design:
             return self.original
-        yardstick, trial = self._yardstick, _Trial(self, design)
+        yardstick, trial = self._yardstick, self._trial(design, 1)
         bar = _CONTENDING * yardstick.measure(yardstick.original[self.recipe])
-        near = [n for n, one in yardstick.original.items() if yardstick.measure(one) <= bar]
+        trial.run(
+            self.recipes[name]
+            for name, figures in yardstick.original.items()
+            if yardstick.measure(figures) <= bar
+        )
         ranking = self._stimulus() if self.settings.objective == "power" else None
-        figures = trial.checked(near, ranking)
-        if not figures or not yardstick.in_time(min(figures.values(), key=yardstick.measure)):
-            figures = trial.checked(self.recipes, ranking)
-        if not figures:
-            raise trial.failure()
-        return trial.describe(yardstick, figures, yardstick.ranked(figures)[0], self._stimulus())
+        best = min(trial.figures(ranking).values(), key=yardstick.measure, default=None)
+        if best is None or not yardstick.in_time(best):
+            trial.run(self.recipes.values())
+        return _described(trial, yardstick, _figures(trial, ranking), self._stimulus())
 
     def final(self, design: Design) -> Score:
-        """For reports: every recipe and stock Yosys, with power on the held-out stimulus."""
-        held_out = self._stimulus(held_out=True)
-        first = _Trial(self, self.design)
-        trial = first if design == self.design else _Trial(self, design)
-        figures = trial.checked(self.recipes, held_out)
-        if not figures:
-            raise trial.failure()
-        baseline = first.checked(self.recipes, held_out)
-        yardstick = replace(self._yardstick, original={**self._yardstick.original, **baseline})
-        score = trial.describe(yardstick, figures, yardstick.ranked(figures)[0], held_out)
-        stock = trial.stock(held_out)
-        timed = [*figures.values(), *filter(None, [stock])]
+        """For reports: every recipe and stock Yosys, and power on the held-out stimulus.
+
+        A rewrite that gains nothing beyond noise and luck costs no less than the original.
+        """
+        self._before = self._before or self._survey(self.design, None)
+        before, first = self._before
+        after, score = self._before if design == self.design else self._survey(design, before)
+        gains = {
+            metric: Gain.between(before, after, metric, getattr(self.noise, metric))
+            for metric in ("area", "power")
+            if metric in score.metrics and after is not before
+        }
+        aims = [gain for name, gain in gains.items() if self.settings.objective in (name, "both")]
+        cost = score.cost if any(gain.is_real for gain in aims) else max(score.cost, first.cost)
+        to_beat = max(self.noise.area, gains["area"].fraction if gains else 0.0)
+        advice = None if self.settings.recipes else recipe_advice(before, to_beat)
+        stock = after.by_recipe.get(STOCK)
+        notes = [f"{metric} {gain.describe()}" for metric, gain in gains.items()]
         beside = {
             "stock": stock and asdict(stock),
             "stock_area": stock and stock.area,
-            "fastest_delay": min(one.delay for one in timed),
+            "fastest_delay": min(figures.delay for figures in after.by_recipe.values()),
             "max_delay": self.max_delay,
             "noise": asdict(self.noise),
+            "gains": {metric: gain.to_json() for metric, gain in gains.items()},
+            "advice": advice,
             "library": self.library.name,
             "stimulus": self.activity.description,
             "clock_mhz": CLOCK_MHZ,
-            "notes": list(dict.fromkeys([*self.notes, *trial.notes()])),
+            "notes": list(dict.fromkeys([*notes, *self.notes, *score.details["notes"]])),
         }
-        return replace(score, details={**score.details, **beside})
+        return replace(score, cost=cost, details={**score.details, **beside})
 
-    def export_recipe(self, name: str) -> Mapping[str, str]:
-        """Files by name, with which plain Yosys runs that recipe."""
-        return recipes.export(self.recipes[name], self.library, self.design.top)
+    def export_recipe(self) -> Mapping[str, str]:
+        """Files by name, with which plain Yosys runs the recipe that counts for the original."""
+        return recipes.export(self.recipes[self.recipe], self.library, self.design.top)
+
+    def _survey(self, design: Design, before: Survey | None) -> tuple[Survey, Score]:
+        held_out, trial = self._stimulus(held_out=True), self._trial(design, self.settings.jobs)
+        if before is None or STOCK in before.by_recipe:
+            hurried = replace(self.synthesiser, seconds=_STOCK_SHARE * self.synthesiser.seconds)
+            stock = replace(recipes.built_in("stock"), name=STOCK)
+            trial.run([*self.recipes.values(), stock], hurried)
+        trial.run(self.recipes.values())
+        by_recipe = trial.figures(held_out)
+        competing = _without_stock(by_recipe)
+        if not competing:
+            raise trial.failure()
+        baseline = _without_stock(before.by_recipe) if before else competing
+        yardstick = replace(self._yardstick, original={**self._yardstick.original, **baseline})
+        score = _described(trial, yardstick, competing, held_out)
+        name = score.details["recipe"]
+        return Survey(by_recipe, name, trial.reordered(self.recipes[name], held_out)), score
+
+    def _trial(self, design: Design, jobs: int, plain: Circuit | None = None) -> Trial:
+        checker = Checker(plain or self.synthesiser.plain(design), self.activity.checking)
+        return Trial(design, self.synthesiser, checker, jobs)
 
     def _stimulus(self, *, held_out: bool = False) -> Stimulus | None:
         if not self.library.has_power:
@@ -155,101 +189,30 @@ class Scorer:
             raise InputError(f"{cause}, so power cannot be estimated", path, fix)
         return [f"{cause}, so power is not estimated"]
 
-    def _failure(self, trial: "_Trial") -> Exception:
-        failure = trial.failure()
-        if self.settings.recipes and not trial.timed_out:
-            return InputError(failure.cause, fix="correct the recipe, or score without --recipe")
-        return failure
 
-    def _check_limit(self) -> None:
-        name = self._yardstick.recipe
-        fastest = self._yardstick.original[name]
-        if not self._yardstick.in_time(fastest):
-            raise InputError(
-                f"the original cannot meet the delay limit of {self.max_delay:.3g} ns: "
-                f"its fastest netlist, from recipe {name}, takes {fastest.delay:.3g} ns",
-                fix="raise --max-delay, or give --max-delay none",
-            )
-
-    def _measure_noise(self) -> Noise:
-        """The spread of each figure over the original and its reorderings."""
-        base = self._yardstick.original[self.recipe]
-        samples = [base]
-        for order in range(1, _REORDERINGS + 1):
-            recipe = self.recipes[self.recipe]
-            with contextlib.suppress(ToolError):
-                mapped = map_design(self.design, recipe, self.library, self._seconds, order)
-                samples.append(mapped.figures(self._stimulus()))
-        if len(samples) <= _REORDERINGS:
-            self.notes.append(f"the noise floor rests on only {len(samples) - 1} reorderings")
-        spreads = {}
-        for metric, least in asdict(_LEAST_NOISE).items():
-            values = [getattr(sample, metric) or 0.0 for sample in samples]
-            spreads[metric] = max(least, (max(values) - min(values)) / (values[0] or 1.0))
-        return Noise(**spreads)
+def _figures(trial: Trial, stimulus: Stimulus | None) -> dict[str, Figures]:
+    if not trial.mapped:
+        raise trial.failure()
+    return trial.figures(stimulus)
 
 
-class _Trial:
-    """One design's netlists, and why each recipe that dropped out did."""
+def _without_stock(by_recipe: Mapping[str, Figures]) -> dict[str, Figures]:
+    return {name: figures for name, figures in by_recipe.items() if name != STOCK}
 
-    def __init__(self, scorer: Scorer, design: Design, plain: Circuit | None = None) -> None:
-        self._scorer = scorer
-        self._design = design
-        plain = plain or plain_circuit(design, _READ_SECONDS)
-        self._checker = Checker(plain, scorer.activity.checking)
-        self._faults: dict[str, str] = {}
-        self.mapped: dict[str, Mapped] = {}
-        self.timed_out = False
 
-    def checked(self, names: Iterable[str], stimulus: Stimulus | None) -> dict[str, Figures]:
-        """The figures of those recipes whose netlists count."""
-        passed = [name for name in names if self._run(self._scorer.recipes[name])]
-        return {name: self.mapped[name].figures(stimulus) for name in passed}
-
-    def stock(self, stimulus: Stimulus | None) -> Figures | None:
-        recipe = replace(recipes.built_in(recipes.STOCK), name="stock Yosys")
-        return self.mapped[recipe.name].figures(stimulus) if self._run(recipe) else None
-
-    def describe(
-        self,
-        yardstick: Yardstick,
-        figures: Mapping[str, Figures],
-        name: str,
-        stimulus: Stimulus | None,
-    ) -> Score:
-        mapped = self.mapped[name]
-        score = yardstick.score(name, mapped.figures(stimulus))
-        details: dict[str, Any] = {
-            "recipes": {
-                recipe: {**asdict(one), "in_time": yardstick.in_time(one)}
-                for recipe, one in figures.items()
-            },
-            "notes": self.notes(),
-            "timed_out": self.timed_out,
-        }
-        power = mapped.power(stimulus) if stimulus else None
-        details |= break_down(self._design, self._checker, mapped, power)
-        return replace(score, details={**score.details, **details})
-
-    def notes(self) -> list[str]:
-        return [f"recipe {name} dropped out: {fault}" for name, fault in self._faults.items()]
-
-    def failure(self) -> ToolError:
-        causes = "; ".join(f"{name}: {fault}" for name, fault in self._faults.items())
-        kind = ToolTimeoutError if self.timed_out else ToolError
-        return kind(f"no recipe gives a netlist that counts ({causes})")
-
-    def _run(self, recipe: recipes.Recipe) -> bool:
-        if recipe.name not in self.mapped and recipe.name not in self._faults:
-            scorer = self._scorer
-            try:
-                mapped = map_design(self._design, recipe, scorer.library, scorer._seconds)
-            except ToolError as error:
-                self.timed_out |= isinstance(error, ToolTimeoutError)
-                self._faults[recipe.name] = error.cause
-                return False
-            if fault := self._checker.fault(mapped):
-                self._faults[recipe.name] = fault
-            else:
-                self.mapped[recipe.name] = mapped
-        return recipe.name in self.mapped
+def _described(
+    trial: Trial, yardstick: Yardstick, figures: Mapping[str, Figures], stimulus: Stimulus | None
+) -> Score:
+    """The score of the recipe that counts, with its breakdown."""
+    name = yardstick.ranked(figures)[0]
+    mapped = trial.mapped[name]
+    score = yardstick.score(name, mapped.figures(stimulus))
+    power = mapped.power(stimulus) if stimulus else None
+    details = {
+        **score.details,
+        "recipes": {n: {**asdict(f), "in_time": yardstick.in_time(f)} for n, f in figures.items()},
+        **break_down(trial.design, trial.checker, mapped, power),
+        "notes": trial.notes(),
+        "timed_out": trial.timed_out,
+    }
+    return replace(score, details=details)

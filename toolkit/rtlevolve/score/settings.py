@@ -24,6 +24,8 @@ class ScoreSettings:
     """Built-in names or scripts, in place of the portfolio."""
     waveform: str | Path | None = None
     """A VCD or FST file that holds the top's inputs, in place of the default stimulus."""
+    jobs: int = 1
+    """Recipes that run at once on the original, and for the report."""
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,19 @@
-"""Runs a recipe on a design, once: netlists are cached by content and tool version."""
+"""Runs recipes on a design, each once: netlists are cached by content and tool version."""
 
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from rtlevolve.core.digest import digest
-from rtlevolve.core.errors import ToolError
+from rtlevolve.core.errors import InputError, ToolError
 from rtlevolve.design.design import Design
 from rtlevolve.design.frontend import run_on_design
+from rtlevolve.design.hierarchy import module_uses
+from rtlevolve.design.lexical import IDENTIFIER
 from rtlevolve.score import cache
+from rtlevolve.score.circuit import Circuit, LoopError
 from rtlevolve.score.liberty.cell import Cell
 from rtlevolve.score.liberty.library import Library, generic_cells
 from rtlevolve.score.netlist import BOX, Netlist, UnpricedError, read_netlist
@@ -17,36 +22,85 @@ from rtlevolve.score.reorder import reorder
 from rtlevolve.tools.process import scratch_folder
 from rtlevolve.tools.yosys import run_yosys, yosys_version
 
-
-def synthesise(
-    design: Design, recipe: Recipe, library: Library, seconds: float, order: int = 0
-) -> Netlist:
-    """Any `order` but 0 first shuffles the design harmlessly. A failure is a ToolError."""
-    script, files = recipe.filled(library, design.top)
-
-    def run(folder: Path) -> None:
-        _write(files, folder)
-        if not order:
-            run_on_design(design, _before(design) + script + _after(design), folder, seconds)
-            return
-        words = folder / "words.il"
-        run_on_design(design, f"{_before(design)}write_rtlil {words.name}", folder, seconds)
-        words.write_text(reorder(words.read_text("latin-1"), order), "latin-1")
-        run_yosys(f"read_rtlil {words.name}\n{script}{_after(design)}", folder, seconds)
-
-    return _cached(design, (recipe.key, library.key, order), run, library)
+LARGE = 16_000
+"""Plain gates above which a design's repeated modules are synthesised once, and copied."""
+_REPEATED = 4
+_WORTH_KEEPING = 200
+"""Gates in a module. In a smaller one, too much is lost at the ports."""
+_READ_SECONDS = 600
 
 
-def as_written(design: Design, seconds: float) -> Netlist:
-    """The design in plain gates, with no optimization that could go wrong."""
-    plain = step("as_written")
-    script = _before(design) + plain.script + _after(design)
+@dataclass(frozen=True)
+class Synthesiser:
+    library: Library
+    seconds: float = _READ_SECONDS
+    kept: tuple[str, ...] = ()
+    """Modules that are not flattened into their parents."""
 
-    def run(folder: Path) -> None:
-        _write(dict(plain.files), folder)
-        run_on_design(design, script, folder, seconds)
+    @classmethod
+    def fitted_to(cls, design: Design, library: Library) -> Self:
+        """With a time limit and a hierarchy that suit this design and its rewrites."""
+        uses = module_uses(design).items()
+        names = {use.module for use, count in uses if count >= _REPEATED}
+        whole = cls(library, kept=tuple(sorted(filter(IDENTIFIER.fullmatch, names))))
+        netlist = whole._as_written(design)
+        gates = len(netlist.kinds)
+        kept = [
+            n for n in whole.kept if gates > LARGE and netlist.parts.get(n, 0) >= _WORTH_KEEPING
+        ]
+        return replace(whole, seconds=30 + gates / 100, kept=tuple(kept))
 
-    return _cached(design, plain.key, run, generic_cells())
+    def mapped(self, design: Design, recipe: Recipe, order: int = 0) -> Circuit:
+        """Any `order` but 0 first shuffles the design harmlessly. A failure is a ToolError."""
+        script, files = recipe.filled(self.library, design.top)
+        before, after = self._before(design, ""), _after(design)
+
+        def run(folder: Path) -> None:
+            _write(files, folder)
+            if not order:
+                run_on_design(design, before + script + after, folder, self.seconds)
+                return
+            words = folder / "words.il"
+            run_on_design(design, f"{before}write_rtlil {words.name}", folder, self.seconds)
+            words.write_text(reorder(words.read_text("latin-1"), order), "latin-1")
+            run_yosys(f"read_rtlil {words.name}\n{script}{after}", folder, self.seconds)
+
+        how = before, recipe.key, after, self.library.key, order
+        try:
+            return Circuit(_cached(design, how, run, self.library), self.library)
+        except LoopError:
+            raise ToolError("its netlist has a combinational loop") from None
+
+    def plain(self, design: Design) -> Circuit:
+        """The design in plain gates, with no optimization that could go wrong."""
+        try:
+            return Circuit(self._as_written(design), generic_cells())
+        except LoopError:
+            cause = "the design has a combinational loop, so it has no delay"
+            fix = "break the loop, or set its module aside with --blackbox"
+            raise InputError(cause, fix=fix) from None
+
+    def _as_written(self, design: Design) -> Netlist:
+        plain = step("as_written")
+        script = self._before(design, step("unkeep").script) + plain.script + _after(design)
+
+        def run(folder: Path) -> None:
+            _write(dict(plain.files), folder)
+            run_on_design(design, script, folder, _READ_SECONDS)
+
+        return _cached(design, (script, plain.key), run, generic_cells())
+
+    def _before(self, design: Design, first: str) -> str:
+        boxes = [f"chtype -map {name} {BOX}{name}\n" for name in design.blackboxes]
+        kept = [
+            f"setattr -mod -set keep_hierarchy 1 {name} $paramod*\\{name} $paramod\\{name}\\*\n"
+            for name in self.kept
+        ]
+        return "".join([first, *boxes, *kept, step("prepare").script])
+
+
+def _after(design: Design) -> str:
+    return step("finish").script.replace("{top}", design.top)
 
 
 def _write(files: Mapping[str, str], folder: Path) -> None:
@@ -54,29 +108,21 @@ def _write(files: Mapping[str, str], folder: Path) -> None:
         (folder / name).write_text(text, encoding="utf-8")
 
 
-def _before(design: Design) -> str:
-    boxes = "".join(f"chtype -map {name} {BOX}{name}\n" for name in design.blackboxes)
-    return boxes + step("prepare").script
-
-
-def _after(design: Design) -> str:
-    return step("finish").script.replace("{top}", design.top)
-
-
 def _cached(
-    design: Design, how: object, run: Callable[[Path], object], cells: Mapping[str, Cell]
+    design: Design, how: object, run: Callable[[Path], None], cells: Mapping[str, Cell]
 ) -> Netlist:
-    key = digest("netlist", design.key, how, _before(design), _after(design), yosys_version())
+    key = digest("netlist", design.key, how, yosys_version(), cache.code_version())
     if (stored := cache.fetch(key)) is not None:
         return Netlist.decode(stored)
     with scratch_folder() as folder:
         run(folder)
         try:
             written = json.loads((folder / "netlist.json").read_text("utf-8", errors="replace"))
-            netlist = read_netlist(written, design.top, cells)
         except (OSError, ValueError):
             raise ToolError("Yosys ended without writing a netlist") from None
-        except UnpricedError as error:
-            raise ToolError(str(error)) from None
+    try:
+        netlist = read_netlist(written, design.top, cells)
+    except UnpricedError as error:
+        raise ToolError(str(error)) from None
     cache.store(key, netlist.encode())
     return netlist

@@ -1,10 +1,11 @@
 """Turns figures into a score: which recipe counts, what it costs, and whether it is allowed."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 
 from rtlevolve.core.candidate import Score
+from rtlevolve.core.errors import InputError
 from rtlevolve.score.measure import Figures
 from rtlevolve.score.settings import Objective
 
@@ -14,15 +15,25 @@ _TINY = 1e-9
 
 @dataclass(frozen=True)
 class Noise:
-    """How far harmless reorderings move each figure, as fractions."""
+    """How far harmless reorderings move each figure, as fractions. The defaults are the least."""
 
-    area: float
-    delay: float
-    power: float
+    area: float = 0.002
+    delay: float = 0.005
+    power: float = 0.005
 
-    def of(self, objective: Objective) -> float:
-        """In the cost of that objective."""
-        return {"area": self.area, "power": self.power}.get(objective, (self.area + self.power) / 2)
+    @classmethod
+    def of(cls, samples: Sequence[Figures]) -> "Noise":
+        """The spread of each figure. A few samples may agree by chance, hence the least."""
+        spreads = {}
+        for metric, least in asdict(cls()).items():
+            values = [getattr(sample, metric) or 0.0 for sample in samples]
+            spreads[metric] = max(least, (max(values) - min(values)) / (values[0] or 1.0))
+        return cls(**spreads)
+
+    def in_cost(self, objective: Objective) -> float:
+        """Under "both", what a real gain in one figure alone must at least take off the cost."""
+        by_objective = {"area": self.area, "power": self.power}
+        return by_objective.get(objective, min(self.area, self.power) / 2)
 
 
 @dataclass(frozen=True)
@@ -31,7 +42,7 @@ class Yardstick:
     limit: float | None
     original: Mapping[str, Figures]
     """By recipe."""
-    noise: Noise
+    noise: Noise = field(default_factory=Noise)
 
     @property
     def recipe(self) -> str:
@@ -40,6 +51,14 @@ class Yardstick:
 
     def in_time(self, figures: Figures) -> bool:
         return self.limit is None or figures.delay <= self.limit * (1 + _TINY)
+
+    def require_in_time(self) -> None:
+        if not self.in_time(fastest := self.original[self.recipe]):
+            raise InputError(
+                f"the original cannot meet the delay limit of {self.limit:.3g} ns: "
+                f"its fastest netlist, from recipe {self.recipe}, takes {fastest.delay:.3g} ns",
+                fix="raise --max-delay, or give --max-delay none",
+            )
 
     def measure(self, figures: Figures) -> float:
         """What recipes compete on. Under "both" the smallest netlist is the one that counts."""

@@ -20,6 +20,7 @@ DEFAULT_MEMORY = 8 << 30
 _MOST_OUTPUT = 16 << 20
 # An allow-list, so that no key reaches a tool, whatever it is called.
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "VERILATOR_ROOT", "CXX")
+_running: set[int] = set()
 
 
 @dataclass(frozen=True)
@@ -72,16 +73,28 @@ def run(
         except OSError as error:
             raise ToolError(f"cannot start {command[0]}: {error.strerror}") from None
         try:
+            _running.add(child.pid)
             _limit(child.pid, seconds, memory)
             status = _wait(child, seconds)
         except subprocess.TimeoutExpired:
             raise ToolTimeoutError(f"{name} ran past {seconds:g} s") from None
         finally:
             # The whole group, since ending Yosys alone would orphan its ABC.
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(child.pid, signal.SIGKILL)
+            _end_group(child.pid)
+            _running.discard(child.pid)
             child.wait()
         return Finished(status, _tail(out), _tail(err))
+
+
+def end_running() -> None:
+    """End the programs that other threads are waiting for."""
+    for pid in tuple(_running):
+        _end_group(pid)
+
+
+def _end_group(pid: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, signal.SIGKILL)
 
 
 def _wait(child: subprocess.Popen[bytes], seconds: float) -> int:

@@ -109,7 +109,7 @@ def generic_cells() -> dict[str, Cell]:
 
 @functools.lru_cache(maxsize=4)
 def _from_bytes(data: bytes, path: str) -> Library:
-    key = digest("library", _reader_version(), hashlib.blake2b(data).hexdigest())
+    key = digest("library", cache.code_version(), hashlib.blake2b(data).hexdigest())
     if (stored := cache.fetch(key)) is None:
         text = _decode(data, path)
         try:
@@ -118,12 +118,6 @@ def _from_bytes(data: bytes, path: str) -> Library:
             raise error.placed(path, text) from None
         cache.store(key, stored)
     return Library(key, json.loads(stored))
-
-
-@functools.cache
-def _reader_version() -> str:
-    """What is stored depends on the code that trimmed it."""
-    return digest([path.read_text("utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))])
 
 
 def _decode(data: bytes, path: str) -> str:

@@ -1,0 +1,98 @@
+"""The last word on a rewrite: how much it gains, and how far that can be believed."""
+
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from rtlevolve.core.edit import Json
+from rtlevolve.score.measure import Figures
+
+STOCK = "stock Yosys"
+
+Label = Literal["every recipe", "some recipes", "no gain", "worse"]
+
+
+@dataclass(frozen=True)
+class Survey:
+    """One design under every recipe, stock Yosys included."""
+
+    by_recipe: Mapping[str, Figures]
+    recipe: str
+    """The one that counts."""
+    reordered: Sequence[Figures]
+    """Under that recipe."""
+
+    @property
+    def counted(self) -> Figures:
+        return self.by_recipe[self.recipe]
+
+
+@dataclass(frozen=True)
+class Gain:
+    """Fractions of the original. A loss is negative."""
+
+    fraction: float
+    steady: float
+    """What is left of it over reorderings, and under one recipe: a search also selects for luck."""
+    noise: float
+    by_recipe: Mapping[str, float]
+
+    @classmethod
+    def between(cls, before: Survey, after: Survey, metric: str, noise: float) -> "Gain":
+        def saved(was: Sequence[Figures], now: Sequence[Figures]) -> float:
+            old, new = (statistics.fmean(getattr(f, metric) for f in side) for side in (was, now))
+            return 1 - new / old if old else 0.0
+
+        # A recipe that drops out on the rewrite alone shows no gain.
+        by_recipe = {
+            name: saved([figures], [after.by_recipe.get(name, figures)])
+            for name, figures in before.by_recipe.items()
+        }
+        fraction = saved([before.counted], [after.counted])
+        steady = min(fraction, saved(before.reordered, after.reordered))
+        if metric == "power":
+            steady = min(steady, by_recipe.get(after.recipe, steady))
+        return cls(fraction, steady, noise, by_recipe)
+
+    @property
+    def is_real(self) -> bool:
+        return self.steady > self.noise
+
+    @property
+    def label(self) -> Label:
+        if self.is_real:
+            return "some recipes" if self._doubters() else "every recipe"
+        return "worse" if self.fraction < -self.noise else "no gain"
+
+    def describe(self) -> str:
+        doubt = f"is within the noise of {self.noise:.1%}"
+        if self.fraction > self.noise:
+            doubt = "is luck: it does not survive harmless reordering, or the same recipe"
+        verdicts = {
+            "every recipe": "holds under every recipe",
+            "some recipes": f"holds only under some recipes: not {', '.join(self._doubters())}",
+            "no gain": doubt,
+            "worse": "is worse",
+        }
+        return f"{-self.fraction + 0.0:+.1%}, which {verdicts[self.label]}"
+
+    def to_json(self) -> Json:
+        return {"label": self.label, **vars(self)}
+
+    def _doubters(self) -> list[str]:
+        return [name for name, gain in self.by_recipe.items() if gain <= self.noise]
+
+
+def recipe_advice(original: Survey, to_beat: float) -> str | None:
+    """Where a change of recipe alone takes more than the fraction `to_beat` off the area."""
+    stock, counted = original.by_recipe.get(STOCK), original.counted
+    if not stock or not stock.area or not stock.delay:
+        return None
+    gain = 1 - counted.area / stock.area
+    if gain <= to_beat:
+        return None
+    return (
+        f"with no edit at all, recipe {original.recipe} takes {gain:.0%} off the area that "
+        f"stock Yosys gives, at {counted.delay / stock.delay - 1:+.0%} delay"
+    )

@@ -1,0 +1,78 @@
+"""One design under several recipes: the netlists that count, and why the others dropped out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from rtlevolve.core.errors import ToolError, ToolTimeoutError
+from rtlevolve.design.design import Design
+from rtlevolve.score.measure import Checker, Figures, Mapped
+from rtlevolve.score.recipes import Recipe
+from rtlevolve.score.stimulus import Stimulus
+from rtlevolve.score.synthesis import Synthesiser
+from rtlevolve.tools.threads import side_by_side
+
+_REORDERINGS = 4
+
+
+@dataclass(frozen=True)
+class _Run:
+    recipe: Recipe
+    synthesiser: Synthesiser
+    order: int = 0
+
+
+class Trial:
+    def __init__(
+        self, design: Design, synthesiser: Synthesiser, checker: Checker, jobs: int = 1
+    ) -> None:
+        self.design = design
+        self.checker = checker
+        self.mapped: dict[str, Mapped] = {}
+        self.timed_out = False
+        self._synthesiser = synthesiser
+        self._jobs = jobs
+        self._faults: dict[str, str] = {}
+
+    def run(self, recipes: Iterable[Recipe], hurried: Synthesiser | None = None) -> None:
+        """Each recipe that has not been tried. `hurried` runs the last of them."""
+        runs = [_Run(recipe, self._synthesiser) for recipe in recipes]
+        if hurried:
+            runs[-1] = _Run(runs[-1].recipe, hurried)
+        runs = [run for run in runs if run.recipe.name not in {*self.mapped, *self._faults}]
+        # The slowest come last in a portfolio, and should start first.
+        outcomes = side_by_side(self._map, runs[::-1], self._jobs)[::-1]
+        for run, outcome in zip(runs, outcomes, strict=True):
+            if isinstance(outcome, ToolError):
+                self.timed_out |= isinstance(outcome, ToolTimeoutError)
+                self._faults[run.recipe.name] = outcome.cause
+            elif fault := self.checker.fault(outcome):
+                self._faults[run.recipe.name] = fault
+            else:
+                self.mapped[run.recipe.name] = outcome
+
+    def figures(self, stimulus: Stimulus | None) -> dict[str, Figures]:
+        return {name: mapped.figures(stimulus) for name, mapped in self.mapped.items()}
+
+    def reordered(self, recipe: Recipe, stimulus: Stimulus | None) -> Sequence[Figures]:
+        """The figures as written, and after each harmless reordering that synthesises."""
+        runs = [_Run(recipe, self._synthesiser, order + 1) for order in range(_REORDERINGS)]
+        outcomes = [self.mapped[recipe.name], *side_by_side(self._map, runs, self._jobs)]
+        return [one.figures(stimulus) for one in outcomes if isinstance(one, Mapped)]
+
+    def notes(self) -> list[str]:
+        return [f"recipe {name} dropped out: {fault}" for name, fault in self._faults.items()]
+
+    def failure(self) -> ToolError:
+        by_cause: dict[str, list[str]] = {}
+        for name, fault in self._faults.items():
+            by_cause.setdefault(fault, []).append(name)
+        causes = "; ".join(f"{', '.join(names)}: {cause}" for cause, names in by_cause.items())
+        kind = ToolTimeoutError if self.timed_out else ToolError
+        return kind(f"no recipe gives a netlist that counts ({causes})")
+
+    def _map(self, run: _Run) -> Mapped | ToolError:
+        try:
+            circuit = run.synthesiser.mapped(self.design, run.recipe, run.order)
+        except ToolError as error:
+            return error
+        return Mapped(circuit, run.synthesiser.library)

@@ -1,0 +1,33 @@
+"""Scores one design, with activity from the user's testbench if there is one."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from rtlevolve.core.candidate import Score
+from rtlevolve.design.clocking import Clocking
+from rtlevolve.design.design import Design
+from rtlevolve.score.scorer import Scorer
+from rtlevolve.score.settings import ScoreSettings
+from rtlevolve.tools.process import scratch_folder
+from rtlevolve.verify.cocotb.supplied import UserTests
+
+
+def score_design(
+    design: Design,
+    clocking: Clocking,
+    settings: ScoreSettings,
+    testbench: str | None,
+    harness: str | None,
+    simulator: str,
+) -> tuple[Score, Mapping[str, str]]:
+    """The score, and the files of the recipe that counts."""
+    if settings.objective == "both":
+        # The same netlist counts under "area", where a library without power tables will do.
+        settings = replace(settings, objective="area")
+    with scratch_folder() as folder:
+        if testbench and not settings.waveform and simulator != "none":
+            recording = folder / "testbench.vcd"
+            UserTests.prepare(design, testbench, harness, simulator, recording)
+            settings = replace(settings, waveform=recording)
+        scorer = Scorer(design, settings, clocking)
+    return scorer.final(design), scorer.export_recipe()
