@@ -67,8 +67,11 @@ def _write(run: Run, ending: Ending, folder: RunFolder) -> Result:
     ideas = ending.ideas
     others = _trade_offs(run, candidate_of(run.start, ideas))
     chain = _chain(run, ideas, others, folder.path)
-    result = result_of(run, ending, others, chain)
     files: dict[str, bytes | str] = {**chain.whole_files(), "patches/": ""}
+    if advice := ending.after.details.get("advice"):
+        files |= {f"recipe/{name}": text for name, text in run.recipe.items()}
+        ending = replace(ending, notes=[*ending.notes, f"{advice}: its script is in recipe/"])
+    result = result_of(run, ending, others, chain)
     for patch, diff in zip(result.patches, chain.diffs(), strict=True):
         files[patch.file] = mail.format_patch(patch, result, diff)
     files[CHAIN] = versioned(chain.model_dump())

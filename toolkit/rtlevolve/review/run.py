@@ -53,3 +53,5 @@ class Run:
     """Files that the run read besides the sources: config, file lists, library, testbench."""
     rescore: Callable[[Design], Score] | None = None
     """A more thorough score than the search's, for the figures on top of the report."""
+    recipe: Mapping[str, str] = field(default_factory=dict)
+    """The files of the recipe that scored the original: written if that score advises it."""

@@ -90,6 +90,7 @@ def optimize(job: Job, observer: Observer) -> Result:
             testbench=tested,
             notes=(*notes, *budget.notes, *found.notices),
             rescore=None if interrupted else scorer.final,
+            recipe=scorer.export_recipe(),
         )
         return deliver(run, evaluator, folder, 0 if interrupted else budget.for_minimising())
 
