@@ -13,6 +13,7 @@ from rtlevolve.rewrite.view.dataflow import (
     If,
     Module,
 )
+from rtlevolve.rewrite.view.evaluation import cone
 from rtlevolve.rewrite.view.numbers import (
     Addend,
     Number,
@@ -44,6 +45,12 @@ class _Use:
     expr: Expr
     guards: tuple[Guard, ...]
     operands: tuple[Addend, ...]
+
+    @functools.cached_property
+    def inputs(self) -> set[Expr]:
+        """All that its operands and its selection are computed from."""
+        roots = (*self.expr.args, *(guard.condition for guard in self.guards))
+        return {node for root in roots for node in cone(root)}
 
 
 @rule(family="sharing")
@@ -121,7 +128,8 @@ def _compatible(a: _Use, b: _Use) -> bool:
     """Two turns of a generate loop share their text, and so cannot share an operator. Nor is
     it worth selecting operands to put a narrow one on a far wider one."""
     narrow, wide = sorted((a.expr.args[0].room.value, b.expr.args[0].room.value))
-    return a.expr.span != b.expr.span and wide <= 2 * narrow
+    loops = a.expr in b.inputs or b.expr in a.inputs
+    return a.expr.span != b.expr.span and wide <= 2 * narrow and not loops
 
 
 def _lined_up(use: _Use, group: list[_Use]) -> _Use:

@@ -186,7 +186,8 @@ class Expr:
         if self.op == "opaque":
             return id(self)
         traits = (self.op, self.width, self.value, self.signal, self.low.value, self.name)
-        sign = self.fills_sign or (self.signed and self.op in (">>>", "/", "%"))
+        reads_sign = self.op in (">>>", "/", "%", "<", "<=", ">", ">=")
+        sign = self.fills_sign or (reads_sign and self.args[0].signed)
         return (*traits, sign, *(arg.key for arg in self.args))
 
     def walk(self) -> Iterator[Expr]:

@@ -73,6 +73,8 @@ def in_place(expr: Expr, term: Term) -> str:
     while parent is not None and parent.implicit:
         parent = parent.parent
     assert parent is not None
+    if parent.op in ("slice", "index") and expr is parent.args[0]:
+        raise UnwritableError("bits can be selected only from a name")
     # Where all bits above the term's are dropped, neither its sign nor its context matters.
     if expr.size.same(term.size) or expr.signed:
         if term.loose and parent.op not in (*MODULAR, "?:"):
