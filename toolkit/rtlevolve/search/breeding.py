@@ -22,6 +22,7 @@ from rtlevolve.search.settings import Method, SearchSettings
 
 DUPLICATE = Rejected("duplicate", "this gives a text that has been tried already")
 _MOST_FAILURES = 6
+_MOST_LOSERS = 96
 
 
 class Breeding:
@@ -72,6 +73,7 @@ class Breeding:
 
     def offer(self, member: Member, proposals: Sequence[Proposal]) -> int:
         """Queue a mutator's ranked answer, and return how much of it was new to this member."""
+        self._shed_losers(member)
         waiting = {offer.proposal for offer in member.offers}
         twins: dict[str, int] = {}
         count = len(member.offers)
@@ -174,6 +176,16 @@ class Breeding:
         if missed_bar and attempt.bar <= parent.cost and ratio <= 1 + self.settings.slack:
             self._seen[attempt.child] = False
             parent.offers.append(Offer(attempt.proposal, idea, 0))
+
+    def _shed_losers(self, member: Member) -> None:
+        """Keep the nearest misses only: under a random mutator they pile up without end, and
+        planning reads them all for every job."""
+        ideas = self.ideas
+        losers = [o for o in member.offers if not ideas.is_new(o) and not ideas.has_gained(o)]
+        losers.sort(key=lambda offer: ideas.near_miss(offer) or math.inf)
+        if shed := {offer.idea for offer in losers[_MOST_LOSERS:]}:
+            member.offers = [offer for offer in member.offers if offer.idea not in shed]
+            member.taken |= shed
 
     def _has_model_text(self, attempt: Attempt) -> bool:
         return attempt.source == "model" or any(map(self.merger.is_from_model, attempt.ideas))

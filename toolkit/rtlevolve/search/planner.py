@@ -192,9 +192,11 @@ class Planner:
                 return False
             if ideas.is_new(offer):
                 return True
+            if not (is_own and is_champion and ideas.has_gained(offer)):
+                return False
             awaited = merger.awaits(offer.idea) and parent is self._population.leader
             settled = offer.idea in parent.moved or parent.holds(offer.idea)
-            return is_own and is_champion and ideas.has_gained(offer) and (settled or not awaited)
+            return settled or not awaited
 
         offers = list(filter(is_wanted, holder.offers))
         origins = dict.fromkeys(offer.origin for offer in offers)
