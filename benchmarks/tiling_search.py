@@ -7,11 +7,11 @@ Any other flag, such as `--time 2m`, is passed on to `rtlevolve tile`.
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 
 from rtlevolve.core.data import data_folder
 
@@ -22,14 +22,18 @@ ACCELERATORS = {
 }
 
 
+def children_seconds() -> float:
+    return os.times().children_user + os.times().children_system
+
+
 def tile(*arguments: str) -> dict:
     with tempfile.TemporaryDirectory() as out:
-        began = time.monotonic()
+        before = children_seconds()
         command = [sys.executable, "-m", "rtlevolve", "tile", *arguments, "--out", out, "--json"]
         done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode != 0:
         raise SystemExit(done.stderr)
-    return {**json.loads(done.stdout), "wall": time.monotonic() - began}
+    return {**json.loads(done.stdout), "cpu": children_seconds() - before}
 
 
 def main() -> None:
@@ -37,28 +41,28 @@ def main() -> None:
     parser.add_argument("shapes")
     parser.add_argument("--seeds", type=int, default=5)
     given, flags = parser.parse_known_args()
-    print("| Accelerator | Speed-up | The optimum's | Gap, mean | Gap, worst seed | Lines | Time |")
+    print("| Accelerator | Speed-up | The optimum's | Gap, mean | Gap, worst seed | Lines | CPU |")
     print("|---|--:|--:|--:|--:|--:|--:|")
     for name, accelerator in ACCELERATORS.items():
         runs = []
         for seed in range(given.seeds):
             runs.append(tile(given.shapes, *accelerator, "--seed", str(seed), *flags))
-            shown = {key: runs[-1][key] for key in ("holdout_gap_to_optimum", "lines", "wall")}
+            shown = {key: runs[-1][key] for key in ("holdout_gap_to_optimum", "lines", "cpu")}
             print(name, seed, shown, runs[-1]["search"]["candidates"], file=sys.stderr)
-        speedups, ceilings, gaps, lines, walls = (
+        speedups, ceilings, gaps, lines, cpus = (
             [run[key] for run in runs]
             for key in (
                 "holdout_speedup",
                 "holdout_optimum_speedup",
                 "holdout_gap_to_optimum",
                 "lines",
-                "wall",
+                "cpu",
             )
         )
         mean = statistics.geometric_mean
         print(
             f"| {name} | {mean(speedups):.3f}x | {mean(ceilings):.3f}x | {mean(gaps) - 1:.2%} "
-            f"| {max(gaps) - 1:.2%} | {min(lines)} to {max(lines)} | {max(walls):.0f} s |",
+            f"| {max(gaps) - 1:.2%} | {min(lines)} to {max(lines)} | {max(cpus):.0f} s |",
             flush=True,
         )
 

@@ -11,7 +11,7 @@ from rtlevolve.cli.text_tasks import load_settings, print_outcome
 from rtlevolve.core.data import data_folder
 
 DEFAULT_SECONDS = 120.0
-DEFAULT_CANDIDATES = 4000
+DEFAULT_CANDIDATES = 3000
 KERNEL_SECONDS = 600.0
 
 
@@ -65,7 +65,7 @@ def tile(
 
     SHAPES.csv has the columns m, n and k, and may have name and count; without it, the layers of
     well-known models are used. Half of the shapes steer the search, and the other half judges
-    the result. With no budget given, it tries 4000 candidates for at most two minutes.
+    the result. With no budget given, it tries 3000 candidates for at most two minutes.
     """
     from rtlevolve.cli.progress import display
     from rtlevolve.tasks.tiling import run

@@ -9,7 +9,7 @@ from random import Random
 
 from rtlevolve.core.edit import Replacement
 from rtlevolve.tasks.tiling.accelerator import K, M, N
-from rtlevolve.tasks.tiling.idioms import others
+from rtlevolve.tasks.tiling.idioms import ROOM_NAMES, others
 from rtlevolve.tasks.tiling.legality import ORDERS, Shape
 from rtlevolve.tasks.tiling.outline import Outline, Place, assigned
 
@@ -282,7 +282,8 @@ def _alternatives(node: ast.expr) -> Sequence[ast.expr]:
             return node.values
         case ast.Call(func=ast.Name(id="min" | "max")):
             # The buffers' limits stay: dropping one only makes illegal tilings.
-            return () if "_ROOM" in ast.dump(node) else node.args
+            names = {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+            return node.args if names.isdisjoint(ROOM_NAMES) else ()
     return ()
 
 

@@ -12,7 +12,7 @@ from rtlevolve.tasks.tiling.legality import Shape
 from rtlevolve.tasks.tiling.moves import MOVES, Change, Draw, name_the_tiles
 from rtlevolve.tasks.tiling.outline import FILE, Outline
 
-DRAWS = 12
+DRAWS = 16
 """Moves tried for one request."""
 
 _outline = functools.lru_cache(maxsize=64)(Outline)

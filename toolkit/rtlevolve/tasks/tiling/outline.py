@@ -5,6 +5,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from rtlevolve.core.edit import Replacement
 from rtlevolve.tasks.tiling.accelerator import Accelerator
@@ -54,9 +55,13 @@ class Outline:
                 self._defined |= assigned(node)
                 if not assigned(node) <= self.idioms.constants.keys():
                     tunable.append(node)
-        self.expressions = [
-            node for top in tunable for node in ast.walk(top) if isinstance(node, ast.expr)
-        ]
+        self._tunable = tunable
+
+    @cached_property
+    def expressions(self) -> list[ast.expr]:
+        """All but those that state the accelerator's facts or define the helpers."""
+        nodes = (node for top in self._tunable for node in ast.walk(top))
+        return [node for node in nodes if isinstance(node, ast.expr)]
 
     def text(self, node: Node) -> str:
         start, end = self._span(node)
