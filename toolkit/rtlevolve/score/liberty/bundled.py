@@ -12,9 +12,9 @@ import jinja2
 from rtlevolve.core.data import data_folder
 from rtlevolve.score.liberty import logic
 
-SLEWS = (0.05, 0.4)
-LOADS = (0.002, 0.02)
-"""Each figure is a plane through these points, in ns and pF."""
+SLEWS = (0.02, 0.1, 0.5)
+LOADS = (0.001, 0.004, 0.016, 0.064)
+"""In ns and pF. Each figure is a plane, but ABC cannot size from two loads alone."""
 
 
 @functools.cache
