@@ -68,7 +68,8 @@ def run(
                 stdin=given,
                 stdout=out,
                 stderr=err,
-                start_new_session=True,
+                # Not a session of its own, where Linux would ignore the nice level of the run.
+                process_group=0,
             )
         except OSError as error:
             raise ToolError(f"cannot start {command[0]}: {error.strerror}") from None

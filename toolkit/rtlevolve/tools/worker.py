@@ -147,7 +147,7 @@ def _spawn(memory: int) -> _Running:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                start_new_session=True,
+                process_group=0,
             )
         except OSError as error:
             ours.close()
