@@ -113,11 +113,13 @@ def test_a_gain_within_the_noise_is_no_gain(capsys):
 def test_the_last_scoring_decides_the_gain(cost, gain, patches):
     def rescore(design):
         area = 200 if design.texts["rtl/unit.v"] == UNIT else cost
-        return Score(area, {"area": area}, details={"stock_area": 2 * area})
+        return Score(area, {"area": area}, details={"stock_area": 2 * area, "advice": "take r"})
 
-    result = make_run(changes=[SHIFT], rescore=rescore)
+    result = make_run(changes=[SHIFT], rescore=rescore, recipe={"r.ys": "abc"})
     assert (result.gain, len(result.patches)) == (gain, patches)
     assert list(result.beside.values()) == [(400, 2 * cost)]
+    assert result.notes[-1] == "Take r: its script is in recipe/."
+    assert Path("run/recipe/r.ys").read_text() == "abc"
 
 
 def test_the_summary_has_the_diff_and_the_table_in_plain_text(capsys):

@@ -114,11 +114,12 @@ def test_with_no_gain_it_shows_where_the_cost_is_and_what_to_try(page, runs):
 
 def test_markdown_keeps_foreign_text_as_text(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    words = f"{HOSTILE} ![x](y) @team *a* | `b`"
+    words = f"{HOSTILE} ![x](y) @team *a* | `b``<b>` c"
     source = UNIT.replace("a * 2;", "a * 2; /*\n```\n<img>*/")
     make_run({"unit.v": source}, [(*SHIFT[:2], words, words)])
     html = MarkdownIt("commonmark").enable("table").render(Path("run/report.md").read_text())
     assert html.count("&lt;/script&gt;") == 2
+    assert "<code>b</code>" in html
     assert "<td>area (µm²)</td>" in html
     assert not any(markup in html for markup in ("<img", "<b>", "<a ", "<em>", "@team"))
 

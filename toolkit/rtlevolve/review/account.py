@@ -38,6 +38,7 @@ def gain_of(before: Score, after: Score) -> float:
 
 def result_of(run: Run, ending: Ending, others: Sequence[Candidate], chain: Chain) -> Result:
     winner = candidate_of(run.start, ending.ideas)
+    notes = [*ending.after.details.get("notes", ()), *ending.notes, *run.notes]
     return Result(
         status="gain" if ending.ideas else "no-gain",
         top=run.design.top,
@@ -75,7 +76,7 @@ def result_of(run: Run, ending: Ending, others: Sequence[Candidate], chain: Chai
         rejected=dict(Counter(run.rejected or [r.stage for r in run.rejections]).most_common()),
         seconds=round(run.seconds, 1),
         stopped=run.stopped,
-        notes=_distinct([*run.notes, *ending.after.details.get("notes", ()), *ending.notes]),
+        notes=_distinct(sentence(note[:1].upper() + note[1:]) for note in notes),
         command=list(run.command),
         settings=dict(run.settings),
         versions=_versions(),

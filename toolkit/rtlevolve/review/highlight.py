@@ -16,6 +16,7 @@ _CLASSES = ((Comment.Preproc, "k"), (Comment, "c"), (Keyword, "k"), (Number, "n"
 _WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
 _LONGEST_LINE = 2000
 _MOST_WORDS = 3000
+_MOST_MARKED = 0.6
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,11 @@ def side_by_side(
             if were and are and len(were) + len(are) <= _MOST_WORDS:
                 old_lead = sum(map(len, old[hunk.old.start : change.old.start]))
                 new_lead = sum(map(len, new[hunk.new.start : change.new.start]))
-                for words in changes(were, are):
+                swaps = changes(were, are)
+                # Where most of it is new, marks would only be noise.
+                if sum(len(s.old) + len(s.new) for s in swaps) > _MOST_MARKED * len(were + are):
+                    continue
+                for words in swaps:
                     old_marks += _offsets(were, words.old, old_lead)
                     new_marks += _offsets(are, words.new, new_lead)
         left = iter(highlighted(old, hunk.old, old_marks, lexer))

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 import jinja2
+from markupsafe import Markup, escape
 
 from rtlevolve.review import wording
 
@@ -33,6 +34,7 @@ def render(template: Path, **values: object) -> str:
         percent=wording.percent,
         counted=wording.counted,
         one_line=wording.one_line,
+        prose=_markdown_prose if is_markdown else _html_prose,
         code=_code_span,
         fenced=_code_block,
     )
@@ -48,9 +50,29 @@ def render(template: Path, **values: object) -> str:
 def _as_markdown(value: object) -> str:
     if isinstance(value, Markdown):
         return value
-    text = re.sub(r"[\\`*\[\]<>|&#~!$]|(?<!\w)_|_(?!\w)", r"\\\g<0>", wording.one_line(str(value)))
+    line = wording.printable(re.sub(r"\s+", " ", str(value)))
+    text = re.sub(r"[\\`*\[\]<>|&#~!$]|(?<!\w)_|_(?!\w)", r"\\\g<0>", line)
     # A word joiner stops a forge from making a mention or a link of it.
     return re.sub(r"@|:(?=//)|(?<=www)\.", "\\g<0>\u2060", text)
+
+
+def _pieces(text: str) -> list[tuple[bool, str]]:
+    """Titles and reasons put signal names in backticks. Each piece says whether it is one."""
+    parts = re.split(r"`([^`]+)`", wording.one_line(text))
+    return [(bool(index % 2), part) for index, part in enumerate(parts)]
+
+
+def _html_prose(text: str) -> Markup:
+    code = Markup("<code>{}</code>")
+    return Markup().join(code.format(p) if is_code else escape(p) for is_code, p in _pieces(text))
+
+
+def _markdown_prose(text: str) -> Markdown:
+    # Two code spans that touched would run into one another, so they are kept apart.
+    parts = (
+        _code_span(p) if is_code else _as_markdown(p) or "\u2060" for is_code, p in _pieces(text)
+    )
+    return Markdown("".join(parts).strip("\u2060"))
 
 
 def _fence(text: str, least: int) -> str:

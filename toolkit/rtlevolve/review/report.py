@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rtlevolve.core.candidate import Candidate
 from rtlevolve.core.edit import Edit, Texts
-from rtlevolve.review import charts, mail, shading, summary, wording
+from rtlevolve.review import charts, costs, mail, shading, summary, wording
 from rtlevolve.review.chain import Chain
 from rtlevolve.review.highlight import Block, side_by_side
 from rtlevolve.review.page import TEMPLATES, render
@@ -50,6 +50,7 @@ def html(
         diffs=[_diff(idea.before, idea.after) for idea in ideas],
         point_diffs=[_diff(run.start.texts, other.texts) for other in others],
         shadings=shading.views(run.start, winner),
+        fastest=result.beside.get(costs.FASTEST_DELAY),
         searched=run.start.score.metrics,
         fronts=list(_fronts(result, run.start.score.metrics)),
         progress=_progress(run),
