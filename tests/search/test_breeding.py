@@ -1,9 +1,8 @@
-from support import knobs
-
 from rtlevolve.core.candidate import Rejected
 from rtlevolve.search.breeding import Breeding
 from rtlevolve.search.events import Evaluated
 from rtlevolve.search.settings import METHODS, SearchSettings
+from support import knobs
 
 
 def test_a_parent_keeps_only_the_nearest_of_endless_misses():

@@ -48,7 +48,7 @@ def children(source, kind, rounds):
 
 def evaluate(source, start=DEFAULT):
     evaluator = evaluator_for(Problem(CHIP, tuple(map(Product, SHAPES)), (), start))
-    parent = evaluator.first(start)
+    parent = evaluator.first()
     edit = Edit((Replacement(FILE, 0, len(start), source),), "Rewrite")
     return parent, evaluator.evaluate(parent, (edit,), math.inf)
 
@@ -111,6 +111,7 @@ def test_a_slower_heuristic_is_never_delivered_for_being_short():
     [
         ("tm = tm * 2 if m == 700 else tm", "legality", "for m=700 n=3000 k=512, tm * tk"),
         ("tn = n if n > 5000 else tn", "legality", "is over the"),
+        ("tk = k if 2048 < k <= 2050 else tk", "legality", "k=20"),
         ("tm = len(m)", "subset", "only these may be called"),
         ("\n    ".join(["tm = tm"] * 30), "length", "the most is 40"),
     ],

@@ -1,11 +1,9 @@
 """Judges heuristics on the training half. It is never given the other half."""
 
 import functools
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from random import Random
 from typing import Protocol
 
 from rtlevolve.core.candidate import Accepted, Candidate, Outcome, Rejected, Score, Step
@@ -14,6 +12,7 @@ from rtlevolve.tasks.tiling.accelerator import Accelerator
 from rtlevolve.tasks.tiling.heuristic import Heuristic
 from rtlevolve.tasks.tiling.legality import Shape, Tiling
 from rtlevolve.tasks.tiling.outline import FILE
+from rtlevolve.tasks.tiling.probes import probe_shapes
 from rtlevolve.tasks.tiling.subset import HeuristicError, count_lines
 from rtlevolve.tasks.tiling.workload import Product, geometric_mean
 
@@ -34,15 +33,16 @@ class TilingEvaluator:
     accelerator: Accelerator
     training: tuple[Product, ...]
     model: CostModel
+    start: str
     start_costs: tuple[float, ...]
     price_of_size: float
     """The share of the run time that one more statement or expression must save."""
     most_lines: int = MOST_LINES
-    probes: tuple[Shape, ...] = ()
 
-    def first(self, source: str) -> Candidate:
-        heuristic = Heuristic(source, self.accelerator)
-        return Candidate({FILE: source}, self._score(heuristic, source, self._tilings(heuristic)))
+    def first(self) -> Candidate:
+        heuristic = Heuristic(self.start, self.accelerator)
+        score = self._score(heuristic, self.start, self._tilings(heuristic))
+        return Candidate({FILE: self.start}, score)
 
     def evaluate(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome:
         texts = parent.texts
@@ -63,8 +63,7 @@ class TilingEvaluator:
                 change = score.metrics["time"] / parent.score.metrics["time"] - 1
                 reason = f"the run time changes by {change:+.2%}, which does not pay for its length"
                 return Rejected("score", reason, cost=score.cost)
-            for shape in self.probes:
-                heuristic.tiling(shape)
+            self._probe(heuristic, source)
         except HeuristicError as error:
             return Rejected("legality", str(error))
         except KernelError as error:
@@ -75,6 +74,13 @@ class TilingEvaluator:
     def confirm(self, candidate: Candidate) -> Rejected | None:
         """Every accepted candidate has had all the checks there are."""
         return None
+
+    def _probe(self, heuristic: Heuristic, source: str) -> None:
+        """A heuristic must stay legal wherever the start is."""
+        start = functools.cache(lambda: Heuristic(self.start, self.accelerator))
+        for shape in probe_shapes(source, self.accelerator):
+            if not heuristic.is_legal_for(shape) and start().is_legal_for(shape):
+                heuristic.tiling(shape)
 
     def _tilings(self, heuristic: Heuristic) -> list[tuple[Shape, Tiling]]:
         return [(product.shape, heuristic.tiling(product.shape)) for product in self.training]
@@ -87,12 +93,3 @@ class TilingEvaluator:
             metrics={"time": time, "lines": count_lines(source)},
             feasible=time <= 1,
         )
-
-
-@functools.cache
-def probe_shapes(accelerator: Accelerator) -> tuple[Shape, ...]:
-    """Made-up shapes, from single elements to far beyond the buffers, for legality alone."""
-    corners = itertools.product(*((1, 3 * step + 1, 1_000_003) for step in accelerator.steps))
-    random = Random(0)
-    spread = ([round(2 ** random.uniform(0, 15)) for _ in "mnk"] for _ in range(200))
-    return tuple(Shape(*sizes) for sizes in (*corners, *spread))

@@ -46,6 +46,13 @@ class Heuristic:
         except IllegalTilingError as error:
             raise HeuristicError(f"for {shape}, {error}") from None
 
+    def is_legal_for(self, shape: Shape) -> bool:
+        try:
+            self.tiling(shape)
+        except HeuristicError:
+            return False
+        return True
+
     def _limited(self, function: Callable[..., object], *arguments: object) -> object:
         self._globals["_step"] = iter(range(MOST_STEPS)).__next__
         try:

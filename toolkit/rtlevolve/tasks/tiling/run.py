@@ -19,14 +19,13 @@ from rtlevolve.tasks.tiling.evaluator import (
     CostModel,
     KernelError,
     TilingEvaluator,
-    probe_shapes,
 )
 from rtlevolve.tasks.tiling.heuristic import Heuristic
-from rtlevolve.tasks.tiling.legality import Shape
 from rtlevolve.tasks.tiling.measure import MeasuredCosts
 from rtlevolve.tasks.tiling.moves import MOVES
 from rtlevolve.tasks.tiling.mutators import MoveMutator
 from rtlevolve.tasks.tiling.outline import FILE
+from rtlevolve.tasks.tiling.probes import probe_shapes
 from rtlevolve.tasks.tiling.problem import Problem
 from rtlevolve.tasks.tiling.report import TilingRun
 from rtlevolve.tasks.tiling.subset import HeuristicError, count_lines
@@ -56,17 +55,16 @@ def evolve_tiling(
             # Two kernels at once would disturb each other's timing, and could share no cache.
             calls = 2 * problem.kernel.repeats * len(shapes)
             settings = replace(settings, jobs=1, job_seconds=calls * problem.kernel.command.seconds)
-        start = evaluator.first(problem.start)
+        start = evaluator.first()
         search = evolve(
             start, evaluator, mutators, settings, folder.store, progress, problem.identity()
         )
 
         source, notes = _last_that_is_legal(problem, search.best)
-        if len(evaluator.probes) < len(probe_shapes(problem.accelerator)):
-            notes.append("The start is illegal for some shapes outside the file; this may be too.")
         if problem.kernel:
             say("Timing the start and the result in turn, on both halves.")
         training, holdout, source = _judge(problem, source, notes)
+        notes += _limits_inherited(problem, source)
         run = TilingRun(problem, settings.seed, search, source, training, holdout, tuple(notes))
         folder.publish("tiling", run.to_json(), run.files())
     return run
@@ -74,7 +72,7 @@ def evolve_tiling(
 
 def dry_run(problem: Problem, choice: MutatorChoice, seed: int) -> str:
     evaluator = evaluator_for(problem)
-    return choice.dry_run(evaluator.first(problem.start), TilingBriefing(evaluator=evaluator), seed)
+    return choice.dry_run(evaluator.first(), TilingBriefing(evaluator=evaluator), seed)
 
 
 def evaluator_for(problem: Problem) -> TilingEvaluator:
@@ -89,12 +87,10 @@ def evaluator_for(problem: Problem) -> TilingEvaluator:
         problem.accelerator,
         problem.training,
         model,
+        problem.start,
         start_costs=tuple(model.costs(list(tilings.items()))),
         price_of_size=price,
         most_lines=max(MOST_LINES, count_lines(problem.start)),
-        probes=tuple(
-            shape for shape in probe_shapes(problem.accelerator) if _is_legal(start, shape)
-        ),
     )
 
 
@@ -128,6 +124,14 @@ def _last_that_is_legal(problem: Problem, best: Candidate) -> tuple[str, list[st
     return problem.start, notes[:1]
 
 
+def _limits_inherited(problem: Problem, source: str) -> list[str]:
+    heuristic = Heuristic(source, problem.accelerator)
+    for shape in probe_shapes(source, problem.accelerator):
+        if not heuristic.is_legal_for(shape):
+            return [f"Like the start, it is illegal for some other shapes, such as {shape}."]
+    return []
+
+
 def _lineage(source: str, best: Candidate) -> Iterator[str]:
     for step in best.steps:
         source = step.edit.apply({FILE: source})[FILE]
@@ -158,11 +162,3 @@ def _judge(
         "is no gain beyond the noise."
     )
     return training.without_change(), holdout.without_change(), problem.start
-
-
-def _is_legal(heuristic: Heuristic, shape: Shape) -> bool:
-    try:
-        heuristic.tiling(shape)
-    except HeuristicError:
-        return False
-    return True
