@@ -10,6 +10,7 @@ from rtlevolve.design.model import Freedom
 from rtlevolve.design.substitution import Substitution
 from rtlevolve.verify.hints import Hints, hinted_value
 from rtlevolve.verify.product import Product, Side
+from rtlevolve.verify.recoding import recoded
 from rtlevolve.verify.samples import disagreement, sample
 
 _LEAST_AGREEMENT = 0.2
@@ -29,8 +30,10 @@ class Relation:
 def relate(product: Product, hints: Hints) -> Relation:
     matcher = _Matcher(product)
     matcher.match_names(only_if_equal=True)
-    matcher.match_renamed()
+    matcher.match_recoded()
+    matcher.match_renamed(only_if_whole=True)
     matcher.match_moved(hints)
+    matcher.match_renamed(only_if_whole=False)
     matcher.match_names(only_if_equal=False)
     matcher.match_dropped()
     return matcher.relation()
@@ -64,7 +67,18 @@ class _Matcher:
             if pairs and not (only_if_equal and self._differ(pairs)):
                 self._pair(pairs, "registers of the same name start equal", "")
 
-    def match_renamed(self) -> None:
+    def match_recoded(self) -> None:
+        """The original starts in the state that the rewrite's code stands for."""
+        gold, gate = dict(self._open_words(self._gold)), dict(self._open_words(self._gate))
+        for name in sorted(gold.keys() & gate.keys()):
+            old, new = gold[name], gate[name]
+            flushed = sample(self._product, (*old, *new), from_zero=False)
+            if value := recoded(self._product.graph, flushed, old, new):
+                self._matches.update(zip(old, value, strict=True))
+                self._claimed.update(new)
+                self._notes["recoded registers start in the same state"].append(name)
+
+    def match_renamed(self, *, only_if_whole: bool) -> None:
         """One for one, so the rewrite gains no power-up state."""
         by_value: defaultdict[int, list[tuple[str, int]]] = defaultdict(list)
         for name, word in self._open_words(self._gold):
@@ -72,6 +86,9 @@ class _Matcher:
                 by_value[self._samples[bit]].append((name, position))
         gold = dict(self._open_words(self._gold))
         for name, word in list(self._open_words(self._gate)):
+            # A bit or two of a moved register may equal the original's by chance.
+            if only_if_whole and not all(by_value[self._samples[bit]] for bit in word):
+                continue
             options = dict.fromkeys(
                 (other, position - own)
                 for own, bit in enumerate(word)
@@ -115,6 +132,10 @@ class _Matcher:
                     self._drop(name, bit, stuck, "constant registers start at their value")
                 elif narrowed and value in (self._samples[FALSE], self._samples[TRUE]):
                     self._drop(name, bit, int(value != 0), "dropped bits start as their extension")
+                elif value in (self._samples[FALSE], self._samples[TRUE]):
+                    self._drop(
+                        name, bit, int(value != 0), "constant registers start at their value"
+                    )
                 elif top is not None and value == self._samples[top]:
                     self._drop(name, bit, top, "dropped bits start as their extension")
                 elif value in kept and value:
