@@ -14,6 +14,8 @@ from rtlevolve.verify.recoding import recoded
 from rtlevolve.verify.samples import disagreement, sample
 
 _LEAST_AGREEMENT = 0.2
+_EXTENDED = "dropped bits start as their extension"
+_CONSTANT = "constant registers start at their value"
 
 
 @dataclass(frozen=True)
@@ -129,15 +131,11 @@ class _Matcher:
                 if not self._is_open(bit):
                     top = bit
                 elif (stuck := self._product.following[bit]) <= TRUE:
-                    self._drop(name, bit, stuck, "constant registers start at their value")
-                elif narrowed and value in (self._samples[FALSE], self._samples[TRUE]):
-                    self._drop(name, bit, int(value != 0), "dropped bits start as their extension")
+                    self._drop(name, bit, stuck, _CONSTANT)
                 elif value in (self._samples[FALSE], self._samples[TRUE]):
-                    self._drop(
-                        name, bit, int(value != 0), "constant registers start at their value"
-                    )
+                    self._drop(name, bit, int(value != 0), _EXTENDED if narrowed else _CONSTANT)
                 elif top is not None and value == self._samples[top]:
-                    self._drop(name, bit, top, "dropped bits start as their extension")
+                    self._drop(name, bit, top, _EXTENDED)
                 elif value in kept and value:
                     self._drop(name, bit, kept[value], "merged registers start as their twins")
 
