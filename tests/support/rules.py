@@ -1,26 +1,28 @@
 """Runs rules on a snippet of Verilog."""
 
+import itertools
+
 from rtlevolve.core.edit import Edit
 from rtlevolve.design.clocking import find_clocking
 from rtlevolve.design.design import Design
+from rtlevolve.rewrite.mutator import find_chances, proposals
+from rtlevolve.rewrite.view.elaborate import elaborate
 from rtlevolve.rewrite.writing.draft import Draft
 from rtlevolve.rewrite.writing.tidy import tidied
 from rtlevolve.rewrite.writing.writer import Writer
 from rtlevolve.verify.gate import check
 from rtlevolve.verify.verdict import Proved
-from rtlevolve.rewrite.mutator import find_chances, proposals
-from rtlevolve.rewrite.view.elaborate import elaborate
 
 
 def view(text):
     return elaborate(Design.from_text(text))[0]
 
 
-def rewrites(text, *rules):
+def rewrites(text, *rules, most=None):
     """The text after each proposal of these rules for module `top`, the most promising first."""
     design = Design.from_text(text)
     results = []
-    for proposal in proposals(design, find_chances(design, only=rules)):
+    for proposal in itertools.islice(proposals(design, find_chances(design, only=rules)), most):
         texts = design.texts
         for edit in proposal:
             texts = edit.apply(texts)

@@ -1,7 +1,9 @@
 """Proposes the rules' rewrites, the most promising first."""
 
+import contextlib
 import functools
 import itertools
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -22,6 +24,8 @@ from rtlevolve.rewrite.writing.terms import UnwritableError
 from rtlevolve.rewrite.writing.tidy import tidied
 from rtlevolve.rewrite.writing.writer import Writer
 
+_LOG = logging.getLogger(__name__)
+_REPORTED: set[tuple[str, str]] = set()
 _BATCH = 24
 _PRICE_OF_A_GUARD = 0.015
 """The share of a design that an edit must promise for each generate block that it adds."""
@@ -110,7 +114,10 @@ def proposals(design: Design, chances: Sequence[Chance]) -> Iterator[Proposal]:
 def _chances(rule: Rule, module: Module) -> Iterator[Chance]:
     # A generate loop shows one place several times, and a rewrite of it pays as often.
     places: dict[object, Rewrite] = {}
-    for rewrite in rule.find(module):
+    found: list[Rewrite] = []
+    with _excused(rule, module):
+        found.extend(rule.find(module))
+    for rewrite in found:
         if rewrite.at is not None:
             key = (rewrite.at, rewrite.variant)
             earlier = places.get(key)
@@ -148,16 +155,25 @@ def _write(draft: Draft, rewrite: Rewrite) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def _applied(design: Design, chance: Chance) -> tuple[Edit, Design] | None:
-    if (edit := chance.edit()) is None:
-        return None
-    child = design.with_texts(edit.apply(design.texts))
+    with _excused(chance.rule, chance.module), contextlib.suppress(InputError, UnwritableError):
+        if (edit := chance.edit()) is not None:
+            child = design.with_texts(edit.apply(design.texts))
+            tidy = tidied(design, child)
+            if tidy.key != child.key:
+                edit = replace(edit, replacements=difference(design.texts, tidy.texts))
+            return edit, tidy
+    return None
+
+
+@contextlib.contextmanager
+def _excused(rule: Rule, module: Module) -> Iterator[None]:
+    """A rule that trips over unforeseen code must not cost the run the other rules."""
     try:
-        tidy = tidied(design, child)
-    except (InputError, UnwritableError):
-        return None
-    if tidy.key != child.key:
-        edit = replace(edit, replacements=difference(design.texts, tidy.texts))
-    return edit, tidy
+        yield
+    except Exception as error:
+        if (rule.name, module.name) not in _REPORTED:
+            _REPORTED.add((rule.name, module.name))
+            _LOG.warning("rule %s skipped part of module %s: %r", rule.name, module.name, error)
 
 
 def _follow(design: Design, opening: Edit, rules: tuple[str, ...]) -> Edit | None:

@@ -21,6 +21,8 @@ _UNARY = {
     "BitwiseAnd": "reduce&", "BitwiseOr": "reduce|", "BitwiseXor": "reduce^",
     "BitwiseNand": "reduce~&", "BitwiseNor": "reduce~|", "BitwiseXnor": "reduce~^",
 }  # fmt: skip
+_DEEPEST = 72
+"""Operands nested deeper than this are opaque, so that no analysis runs out of stack."""
 _CONSTANT_SYMBOLS = ("Parameter", "EnumValue", "Specparam")
 
 
@@ -32,6 +34,7 @@ class Expressions:
         self.module = module
         self.block: Span | None = None
         """The generate block that is being read."""
+        self._depth = 0
         self._context = ast.EvalContext(body)
         self._signals: dict[object, Signal] = {}
         self._amounts: dict[object, Size] = {}
@@ -157,7 +160,12 @@ class Expressions:
         return self.module.text_of(span) if span else None
 
     def _build(self, node: Any) -> Expr:
-        expr = self._translate(node)
+        self._depth += 1
+        deep = self._depth > _DEEPEST
+        expr = (
+            self.opaque(node, Size(max(node.type.bitWidth, 1))) if deep else self._translate(node)
+        )
+        self._depth -= 1
         if expr.width != max(node.type.bitWidth, 1) and not node.type.isUnpackedArray:
             expr.size = Size(max(node.type.bitWidth, 1))
         expr.signed = node.type.isSigned

@@ -14,6 +14,8 @@ from rtlevolve.rewrite.writing.terms import (
     constant,
 )
 
+_SELF_SIZED = (PRIMARY, *(PRECEDENCE[op] for op in ("<", "==", "&&", "||")))
+
 
 def stands_alone(expr: Expr) -> bool:
     """Whether its text means the same outside its context, and keeps lint quiet."""
@@ -67,6 +69,11 @@ def in_place(expr: Expr, term: Term) -> str:
     if expr.op == "?:" and expr.text is None and isinstance(expr.owner, Assignment):
         arrow = "<=" if expr.owner.kind == "nonblocking" else "="
         return f"{expr.owner.target.text} {arrow} {term};"
+    if expr.parent and expr.parent.implicit and expr.parent.width > expr.width:
+        # Its context extends it, and must not reach into the term.
+        carries = term.precedence not in _SELF_SIZED and re.search(r"[-+*~]|<<", term.text)
+        term = Term(f"{{{term}}}", term.size) if carries else term
+        term = term.as_signed(expr.signed)
     if whole_assignment(expr):
         return term.text
     parent = expr.parent

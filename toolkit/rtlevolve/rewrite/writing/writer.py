@@ -227,7 +227,8 @@ class Writer:
             return
         expr, term = self._terms[0]
         whole = whole_assignment(expr)
-        if whole and term.text == last.name and isinstance(whole.owner, Assignment):
+        assigned = whole and whole.width <= expr.width and isinstance(whole.owner, Assignment)
+        if assigned and term.text == last.name:
             self._site.members.pop()
             self._terms = [(expr, Term(last.text, last.size, CHOICE))]
 
