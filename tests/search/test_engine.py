@@ -170,3 +170,15 @@ def test_no_candidates_means_no_work():
     judge = Judge()
     assert search(many(), [Dice()], judge, candidates=0).stopped == "candidates"
     assert not judge.tried
+
+
+def test_a_mutator_that_never_leaves_the_fenced_text_is_given_up():
+    text = "a = 50\n# EVOLVE-BLOCK-START\n# EVOLVE-BLOCK-END\n"
+
+    class Endless:
+        name = "endless"
+
+        def propose(self, request):
+            return [(setting(request.parent.texts, "a", request.seed),)]
+
+    assert search(start(text), [Endless()], candidates=5).stopped == "exhausted"

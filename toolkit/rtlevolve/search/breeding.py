@@ -77,13 +77,14 @@ class Breeding:
         waiting = {offer.proposal for offer in member.offers}
         twins: dict[str, int] = {}
         count = len(member.offers)
-        for rank, proposal in enumerate(filter(None, proposals), len(member.taken) + count):
+        for rank, proposal in enumerate(filter(None, proposals), member.offered):
             idea = idea_of(proposal, member.candidate.texts)
             twins[idea] = twins.get(idea, 0) + 1
             idea += f"#{twins[idea]}"
             if proposal not in waiting and idea not in member.taken:
                 waiting.add(proposal)
                 member.offers.append(Offer(proposal, idea, rank))
+        member.offered += len(proposals)
         return len(member.offers) - count
 
     def screen(self, attempt: Attempt, child: Candidate) -> Candidate | Rejected:

@@ -123,7 +123,7 @@ class ClusterExecutor:
         if time.monotonic() > self._counted + _RECOUNT_SECONDS:
             self._counted = time.monotonic()
             with contextlib.suppress(OSError, RuntimeError, AttributeError):
-                self._slots = max(sum(self._client.nthreads().values()), 1)
+                self._slots = sum(self._client.nthreads().values())
         return self._slots
 
     def submit(self, number: int, job: Job) -> None:

@@ -16,7 +16,7 @@ from pathlib import Path
 from rtlevolve.core.candidate import Candidate, Rejected
 from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import InputError, RtlevolveError, ToolError
-from rtlevolve.core.models import ModelMutator
+from rtlevolve.core.models import Answer, ModelMutator
 from rtlevolve.core.protocols import Evaluator, Mutator
 from rtlevolve.search.agenda import Agenda
 from rtlevolve.search.clock import Clock
@@ -134,6 +134,7 @@ class _Run:
     def to_the_end(self) -> Result:
         try:
             stopped = self._search()
+            self._drain()
         finally:
             for event in self.panel.close():
                 with contextlib.suppress(InputError):
@@ -195,10 +196,13 @@ class _Run:
         self.executor.submit(self._submitted, _job_for(plan))
 
     def _wait(self) -> None:
-        try:
-            arrival = self.inbox.get(timeout=_TICK_SECONDS)
-        except queue.Empty:
-            arrival = None
+        with contextlib.suppress(queue.Empty):
+            self._take(self.inbox.get(timeout=_TICK_SECONDS))
+        if not self.executor.slots:
+            self._tally.notice("the cluster has no workers, so the run waits for some")
+        self._tell()
+
+    def _take(self, arrival: Done | Returned | RtlevolveError | None) -> None:
         match arrival:
             case Done():
                 self._arrived(arrival)
@@ -208,7 +212,6 @@ class _Run:
                     self._record(event)
             case RtlevolveError():
                 raise arrival
-        self._tell()
 
     def _arrived(self, done: Done) -> None:
         """Stored at once, although it may have to wait for its turn to enter the population."""
@@ -267,11 +270,17 @@ class _Run:
             self.journal.write(event)
         self._tell()
 
+    def _drain(self) -> None:
+        """What has arrived is proved or paid for, so it is stored."""
+        while not self.inbox.empty():
+            arrival = self.inbox.get()
+            if isinstance(arrival, Done) or (
+                isinstance(arrival, Returned) and isinstance(arrival.outcome, Answer)
+            ):
+                self._take(arrival)
+
     def _wind_up(self) -> None:
         """Take in what has ended, drop the rest, and confirm the leader."""
-        while not self.inbox.empty():
-            if isinstance(arrival := self.inbox.get(), Done):
-                self._arrived(arrival)
         for number in [n for n, slot in self._window.items() if slot.done is not None]:
             self._commit(number)
         # Backwards, so that a worker that is freed finds no other job waiting.

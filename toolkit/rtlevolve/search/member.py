@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from rtlevolve.core.candidate import Candidate, Score
 from rtlevolve.core.edit import Texts
 from rtlevolve.core.protocols import Proposal
-from rtlevolve.search.ideas import Offer
+from rtlevolve.search.ideas import Offer, Recent
+
+_MOST_TAKEN = 1024
 
 
 @dataclass(frozen=True)
@@ -42,8 +44,12 @@ class Member:
     rounds: Counter[str] = field(default_factory=Counter)
     """How often each mutator has been asked."""
     barren: Counter[str] = field(default_factory=Counter)
-    """How many of each mutator's answers in a row held nothing new."""
-    taken: set[str] = field(default_factory=set)
+    """How far each mutator has gone toward being given up, since its offers were last of use."""
+    exhausted: set[str] = field(default_factory=set)
+    """Mutators that are not asked about it again."""
+    offered: int = 0
+    """How many proposals it has had in all."""
+    taken: Recent[bool] = field(default_factory=lambda: Recent(_MOST_TAKEN))
     """Ideas from its own offers that have had their turn."""
     moved: set[str] = field(default_factory=set)
     """Ideas from other members that have been moved onto it, or would not move."""

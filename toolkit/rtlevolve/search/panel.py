@@ -21,6 +21,8 @@ _LONGEST_PAUSE = 60.0
 _LONGEST_IDLE_WAIT = 300.0
 _TRIES_AT_FIRST = 3
 _TRIES_WHEN_IDLE = 6
+_PATIENCE = 0.1
+"""The share of a run's time for which an outage is sat out."""
 _ADVICE_SHOWN = 2
 
 
@@ -49,6 +51,7 @@ class _Line:
     """It has answered, if only to ask for patience."""
     calls: int = 0
     failures: int = 0
+    down_since: float = 0.0
     paused_until: float = 0.0
     trouble: str = ""
 
@@ -112,14 +115,15 @@ class Panel:
 
     def give_up(self, commits: int) -> list[Event]:
         """With nothing else left to do, a model that stays out of reach is not waited for."""
+        patience, now = _PATIENCE * (self._breeding.settings.seconds or 0.0), time.monotonic()
         return [
             Retired(name, f"it stays out of reach ({line.trouble})", commits)
             for name, line in self._lines.items()
             if name in self._dialogue.active
             and not line.calls
             and (
-                line.failures >= _TRIES_WHEN_IDLE
-                or line.paused_until > time.monotonic() + _LONGEST_IDLE_WAIT
+                (line.failures >= _TRIES_WHEN_IDLE and now >= line.down_since + patience)
+                or line.paused_until > now + max(_LONGEST_IDLE_WAIT, patience)
             )
         ]
 
@@ -134,6 +138,8 @@ class Panel:
 
     def _pause(self, line: _Line, error: ModelUnavailableError) -> None:
         line.failures += 1
+        if line.failures == 1:
+            line.down_since = time.monotonic()
         line.trouble = error.cause
         line.reached |= error.wait > 0
         if not line.reached and line.failures >= _TRIES_AT_FIRST:

@@ -15,7 +15,7 @@ from rtlevolve.search.ideas import Offer
 from rtlevolve.search.jobs import Batches
 from rtlevolve.search.member import Member
 
-_MOST_BARREN_ROUNDS = 3
+_PATIENCE = 12
 _HALVING_RANK = 6
 _DONORS = 6
 
@@ -69,15 +69,16 @@ class Planner:
         if isinstance(output, Rejected):
             tally.notice(f"the mutator '{ask.mutator}' failed: {output.reason}")
             tally.repeatable = False
-            member.barren[ask.mutator] += _MOST_BARREN_ROUNDS - 1
-            return
-        member.rounds[ask.mutator] = ask.request.round + len(output)
-        if self._breeding.offer(member, [proposal for batch in output for proposal in batch]):
-            member.barren[ask.mutator] = 0
+            member.barren[ask.mutator] += _PATIENCE // 2
         else:
-            member.barren[ask.mutator] += 1
-        if not output[-1]:
-            member.barren[ask.mutator] = _MOST_BARREN_ROUNDS
+            member.rounds[ask.mutator] = ask.request.round + len(output)
+            is_news = self._breeding.offer(member, [each for batch in output for each in batch])
+            # News may still be of no use: edits that lost elsewhere, or that cross the fence.
+            member.barren[ask.mutator] += 1 if is_news else _PATIENCE // 3
+            if not output[-1]:
+                member.exhausted.add(ask.mutator)
+        if member.barren[ask.mutator] >= _PATIENCE:
+            member.exhausted.add(ask.mutator)
 
     def _climbers(self) -> list[tuple[Member, int]]:
         """The leader, and the head of the rules' own line."""
@@ -141,7 +142,7 @@ class Planner:
             name
             for name in self._mutators
             if name not in asked
-            and member.barren[name] < _MOST_BARREN_ROUNDS
+            and name not in member.exhausted
             and not (first_only and member.rounds[name])
         ]
         if not names:
@@ -157,17 +158,18 @@ class Planner:
     def _take(self, member: Member, island: int) -> Attempt | None:
         for offer in self._ranked(member, member):
             member.offers.remove(offer)
-            member.taken.add(offer.idea)
+            member.taken[offer.idea] = True
             if attempt := self._attempt(member, offer.proposal, "offered", island, (offer.idea,)):
+                member.barren.clear()
                 return attempt
         return None
 
     def _borrow(self, member: Member, island: int) -> Attempt | None:
         """Until its own proposals arrive, a new champion tries those of its nearest ancestor."""
         is_champion = member is self._population.islands[island].champion
-        if not self._method.learns or not is_champion or member.barren:
+        if not self._method.learns or not is_champion or member.offered or member.exhausted:
             return None
-        donor = next((m for m in islice(member.ancestors(), _DONORS) if m.barren), None)
+        donor = next((m for m in islice(member.ancestors(), _DONORS) if m.offered), None)
         for offer in self._ranked(donor, member) if donor else ():
             assert donor is not None
             try:
@@ -194,9 +196,9 @@ class Planner:
                 return True
             if not (is_own and is_champion and ideas.has_gained(offer)):
                 return False
+            # A merge will bring it to the leader, unless that has been tried or it has a twin.
             awaited = merger.awaits(offer.idea) and parent is self._population.leader
-            settled = offer.idea in parent.moved or parent.holds(offer.idea)
-            return settled or not awaited
+            return not awaited or offer.idea in parent.moved or parent.holds(offer.idea)
 
         offers = list(filter(is_wanted, holder.offers))
         origins = dict.fromkeys(offer.origin for offer in offers)
