@@ -182,3 +182,14 @@ def test_a_mutator_that_never_leaves_the_fenced_text_is_given_up():
             return [(setting(request.parent.texts, "a", request.seed),)]
 
     assert search(start(text), [Endless()], candidates=5).stopped == "exhausted"
+
+
+def test_an_overtaken_candidate_is_searched_too_before_the_run_is_called_dry():
+    class Fork:
+        name = "fork"
+
+        def propose(self, request):
+            rows = {"900": [("a", 100), ("a", 800)], "800": [("b", 1)]}
+            return Table(rows.get(values(request.parent)["a"], [])).propose(request)
+
+    assert values(search(start(a=900, b=900), [Fork()]).best) == {"a": "100", "b": "1"}

@@ -23,6 +23,9 @@ def test_a_resumed_run_begins_where_the_last_ended(store):
     more = search(many(), [Dice()], store=store, candidates=800, resume=True)
     assert more.candidates == 800
     assert more.best.score.cost < first.best.score.cost
+    told = []
+    search(many(), [], store=store, progress=told.append, resume=True)
+    assert not any(progress.trial for progress in told)
     assert [path.name for path in store.parent.iterdir()] == ["run.sqlite"]
 
 

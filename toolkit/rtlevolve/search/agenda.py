@@ -49,6 +49,7 @@ class Agenda:
         self.dialogue.reinstate(models)
         self.dialogue.used = sum(tally.origins[name].tried for name in models)
         tally.notices.clear()
+        tally.latest = None
         tally.repeatable = False
 
     def absorb(self, event: Event, under_way: Sequence[Plan] = ()) -> None:

@@ -186,7 +186,7 @@ class Breeding:
         losers.sort(key=lambda offer: ideas.near_miss(offer) or math.inf)
         if shed := {offer.idea for offer in losers[_MOST_LOSERS:]}:
             member.offers = [offer for offer in member.offers if offer.idea not in shed]
-            member.taken |= shed
+            member.taken.update(dict.fromkeys(sorted(shed), True))
 
     def _has_model_text(self, attempt: Attempt) -> bool:
         return attempt.source == "model" or any(map(self.merger.is_from_model, attempt.ideas))

@@ -105,6 +105,7 @@ class Planner:
         if not any(ask.member is member for ask in self._asks for member, _ in climbers):
             for index in islands:
                 yield from ((member, index) for member in self._population.others(index))
+            yield from ((member, member.island) for member in self._population.also_rans())
 
     def _tournament(self, index: int) -> Member:
         champion, others = self._population.islands[index].champion, self._population.others(index)

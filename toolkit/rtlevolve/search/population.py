@@ -85,6 +85,11 @@ class Population:
         found = dict.fromkeys((*ancestors, *sorted(near, key=lambda member: member.rank)))
         return [m for m in found if m is not island.champion and not m.banished]
 
+    def also_rans(self) -> list[Member]:
+        """Members that gained and were overtaken. A gain on one may suit the leader as well."""
+        gainers = [m for m in self._members.values() if m.gains and not (m.drift or m.banished)]
+        return sorted(gainers, key=lambda member: member.rank)[:_MOST_STONES]
+
     def relatives(self, parent: Member) -> tuple[Candidate, ...]:
         champions = [island.champion for island in self.islands]
         elites = sorted(self.islands[parent.island].grid.elites, key=lambda member: member.rank)
