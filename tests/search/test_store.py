@@ -24,7 +24,7 @@ def test_a_resumed_run_begins_where_the_last_ended(store):
     assert more.candidates == 800
     assert more.best.score.cost < first.best.score.cost
     told = []
-    search(many(), [], store=store, progress=told.append, resume=True)
+    search(many(), [], store=store, progress=told.append, candidates=800, resume=True)
     assert not any(progress.trial for progress in told)
     assert [path.name for path in store.parent.iterdir()] == ["run.sqlite"]
 
