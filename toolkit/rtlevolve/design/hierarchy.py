@@ -83,6 +83,20 @@ def reaches_across_modules(design: Design) -> bool:
     return bool(found or scoped & (instances | module_spans(design).keys()))
 
 
+def confined(gold: Design, gate: Design) -> Design:
+    """`gate`, with the modules that its top does not use as they are in `gold`.
+
+    An edit may change a module together with its parent; this is the module's own share of it.
+    """
+    old, new, texts = module_spans(gold), module_spans(gate), dict(gate.texts)
+    outside = (old.keys() & new.keys()) - {use.module for use in module_uses(gate)}
+    for name in sorted(outside, key=new.__getitem__, reverse=True):
+        a, b = old[name], new[name]
+        before = gold.texts[a.path][a.start : a.end]
+        texts[b.path] = texts[b.path][: b.start] + before + texts[b.path][b.end :]
+    return gate.with_texts(texts)
+
+
 def literal(parameter: Any) -> str | None:
     """A parameter's value as `-G` takes it, with its width and sign; None if it cannot."""
     if parameter.kind != ast.SymbolKind.Parameter or not parameter.type.isIntegral:

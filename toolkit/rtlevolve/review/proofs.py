@@ -7,6 +7,7 @@ from rtlevolve.core.edit import Json, Texts
 from rtlevolve.core.errors import InputError
 from rtlevolve.design.clocking import Clocking
 from rtlevolve.design.design import Design
+from rtlevolve.design.hierarchy import confined
 from rtlevolve.review.chain import Case, Chain, Link
 from rtlevolve.review.wording import one_line
 from rtlevolve.verify.gate import check
@@ -80,4 +81,6 @@ def prove(
     except (LookupError, TypeError, ValueError):
         raise InputError("the stored clocks and resets are damaged", "chain.json") from None
     gold, gate = case.of(chain.design, before), case.of(chain.design, after)
+    if gate.top != chain.design.top:
+        gate = confined(gold, gate)
     return check(gold, gate, clocking, hints, seconds)

@@ -71,8 +71,8 @@ def in_place(expr: Expr, term: Term) -> str:
         return f"{expr.owner.target.text} {arrow} {term};"
     if expr.parent and expr.parent.implicit and expr.parent.width > expr.width:
         # Its context extends it, and must not reach into the term.
-        carries = term.precedence not in _SELF_SIZED and re.search(r"[-+*~]|<<", term.text)
-        term = Term(f"{{{term}}}", term.size) if carries else term
+        if term.precedence not in _SELF_SIZED and term.text[0] != "!" and not term.loose:
+            term = Term(f"{{{term}}}", term.size)
         term = term.as_signed(expr.signed)
     if whole_assignment(expr):
         return term.text

@@ -13,6 +13,7 @@ from rtlevolve.core.errors import InputError, ToolError, ToolTimeoutError
 from rtlevolve.core.protocols import Proposal
 from rtlevolve.design.clocking import Clocking
 from rtlevolve.design.design import Design
+from rtlevolve.design.hierarchy import confined
 from rtlevolve.design.limits import refuse_oversized
 from rtlevolve.review.proofs import proof_record
 from rtlevolve.score.scorer import Scorer
@@ -42,13 +43,17 @@ class _Move:
     parent: Design
     child: Design
 
+    def rewrite(self, case: Case) -> Design:
+        edited = case.gold.with_texts(self.child.texts)
+        return edited if edited.top == self.parent.top else confined(case.gold, edited)
+
     def refute(self, case: Case) -> None:
-        rewrite = case.gold.with_texts(self.child.texts)
+        rewrite = self.rewrite(case)
         if found := gate.refute(case.gold, rewrite, case.clocking, self.edit.hints):
             raise _RejectionError(self.rejection(case, found))
 
     def verdict(self, case: Case, seconds: float) -> Verdict:
-        rewrite = case.gold.with_texts(self.child.texts)
+        rewrite = self.rewrite(case)
         return _checked(case.gold, rewrite, case.clocking, json.dumps(self.edit.hints), seconds)
 
     def rejection(self, case: Case, verdict: Different | Refused | Undecided) -> Rejected:
