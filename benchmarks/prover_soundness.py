@@ -111,8 +111,11 @@ def labelled_pairs(batch, size):
 
 
 def judge_batch(batch, size=BATCH):
+    return [{"batch": batch, **row} for row in judge_pairs(labelled_pairs(batch, size))]
+
+
+def judge_pairs(pairs):
     """One row a pair: its seed, its label, and the provers that called it equal."""
-    pairs = labelled_pairs(batch, size)
     modules = {
         f"{side}{seed}": module
         for seed, *both, _ in pairs
@@ -129,7 +132,6 @@ def judge_batch(batch, size=BATCH):
         pair = pair_up(*sides, clocked if gold.registers else Clocking(), Hints())
         answers = {name: prover(pair) for name, prover in PROVERS.items()}
         yield {
-            "batch": batch,
             "seed": seed,
             "equal": equal,
             "sequential": bool(gold.registers),
@@ -167,7 +169,7 @@ def main():
     options.results.touch()
     rows = [json.loads(line) for line in options.results.read_text().splitlines()]
     for batch in sorted(set(range(options.pairs // BATCH)) - {row["batch"] for row in rows}):
-        judged = list(judge_batch(batch))
+        judged = judge_batch(batch)
         rows += judged
         with options.results.open("a") as results:
             results.write("".join(json.dumps(row) + "\n" for row in judged))

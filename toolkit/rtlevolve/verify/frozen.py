@@ -29,7 +29,7 @@ _PRAGMA = re.compile(
     r"(?://|/\*)\s*(?:synopsys|synthesis|pragma|cadence|verilator)\s+"
     r"(?:\w+_\w+|keep|enum|label|resource|template|public)[^\r\n*]*"
 )
-_HARMLESS_ATTRIBUTES = ("src", "fsm_encoding")
+_HARMLESS_ATTRIBUTES = ("src", "fsm_encoding", "blackbox")
 _KEEPS = re.compile(r"keep|dont_touch|preserve|mark_debug", re.IGNORECASE)
 _ASSERTIONS = (
     "ImmediateAssertStatement ImmediateAssumeStatement ImmediateCoverStatement "

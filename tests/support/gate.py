@@ -1,0 +1,18 @@
+"""Short ways to put a pair of modules before the gate."""
+
+from rtlevolve.design.clocking import find_clocking
+from rtlevolve.design.design import Design
+from rtlevolve.verify.gate import check
+
+
+def module(ports, body, before=""):
+    return f"{before}\nmodule top({ports});\n{body}\nendmodule\n"
+
+
+def judge(gold, gate, hints=None, seconds=300, path="top.v", **clocking):
+    gold, gate = Design.from_text(gold, path=path), Design.from_text(gate, path=path)
+    return check(gold, gate, find_clocking(gold, **clocking), hints, seconds)
+
+
+def judge_bodies(ports, gold, gate, before="", **options):
+    return judge(module(ports, gold, before), module(ports, gate, before), **options)
