@@ -136,8 +136,7 @@ def test_an_interrupt_while_minimising_still_writes_the_winner(monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(PriceList, "confirm", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        make_run(changes=[("Room", "Space"), SHIFT])
+    assert make_run(changes=[("Room", "Space"), SHIFT]).stopped == "interrupted"
     assert len(json.loads(Path("run/result.json").read_text())["patches"]) == 2
 
 

@@ -24,8 +24,8 @@ _MOST_POINTS = 8
 
 
 def deliver(run: Run, evaluator: Evaluator, folder: RunFolder, seconds: float | None) -> Result:
-    """Minimise the winner within `seconds`, and write the folder. An interrupt is passed on,
-    but only after the winner is written as it stands."""
+    """Minimise the winner within `seconds`, and write the folder. After an interrupt it writes
+    the winner as it stands, and the result says that it stopped for that."""
     if not _is_gain(run, run.start.score, run.best.score):
         series = Minimised([])
     else:
@@ -35,8 +35,8 @@ def deliver(run: Run, evaluator: Evaluator, folder: RunFolder, seconds: float | 
             series = minimise(run.start, run.best, evaluator, run.noise_floor, seconds)
         ending = _rescored(run, series)
     except KeyboardInterrupt:
-        _write(run, _rescored(replace(run, rescore=None), series), folder)
-        raise
+        run = replace(run, rescore=None, stopped="interrupted")
+        ending = _rescored(run, series)
     return _write(run, ending, folder)
 
 
@@ -57,7 +57,7 @@ def _rescored(run: Run, series: Minimised) -> Ending:
         notes.append(f"The search found {found}, but that did not hold in the last scoring.")
         return Ending([], before, before, notes)
     if ideas and series.cut_short:
-        notes.append("Time ran out while the series was shortened: it may hold a needless patch.")
+        notes.append("There was no time to shorten the series fully: it may hold a needless patch.")
     if not ideas and 0 < (gain := gain_of(run.start.score, run.best.score)) <= run.noise_floor:
         notes.append(f"The best edit gained {percent(gain)}, which is within the noise floor.")
     return Ending(ideas, before, after, notes)

@@ -80,6 +80,8 @@ def print_summary(result: Result, folder: Path) -> None:
         show(screen, f"Next:   rtlevolve review {name}    or take all: rtlevolve apply {name}")
         if result.patch_root != ".":
             show(screen, f"        git apply and patch -p1 take the patches in {result.patch_root}")
+    else:
+        show(screen, f"Next:   {next(summary.advice(result))}")
 
 
 def _table(result: Result, screen: Console) -> Table:
