@@ -24,6 +24,8 @@ from rtlevolve.verify.verdict import Different, Proved, Refused, Undecided, Verd
 
 OTHER_VALUES_SECONDS = 5.0
 _FIRST_TRY_SECONDS = 2.0
+_LARGE_GAIN = 0.05
+_LEAST_SHARE = 0.2
 
 
 class Bench(Protocol):
@@ -72,6 +74,8 @@ class RtlEvaluator:
     scorer: Scorer
     bench: Bench | None
     proof_seconds: float
+    thrifty: bool = False
+    """Against a clock, a small gain gets less of `proof_seconds` than a large one."""
 
     def evaluate(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome:
         try:
@@ -104,7 +108,8 @@ class RtlEvaluator:
         with _stage("score"):
             _hold_to(bar, score := self.scorer.full(end))
         with _stage("proof"):
-            steps = [Step(move.edit, self._evidence(move), None) for move in moves]
+            seconds = self._allowance(parent.score, score)
+            steps = [Step(move.edit, self._evidence(move, seconds), None) for move in moves]
         steps[-1] = replace(steps[-1], score=score)
         return Candidate(end.texts, score, (*parent.steps, *steps))
 
@@ -127,31 +132,35 @@ class RtlEvaluator:
         cases = [*self.contract.used(move.parent, move.child), *self.contract.stated(move.parent)]
         return list(dict.fromkeys(cases))
 
-    def _try_briefly(self, move: _Move) -> None:
-        case = self._required(move)[0]
-        verdict = move.verdict(case, min(_FIRST_TRY_SECONDS, self.proof_seconds))
-        if not isinstance(verdict, Proved) and not _ran_out(verdict):
-            raise _RejectionError(move.rejection(case, verdict))
+    def _brief_verdict(self, move: _Move) -> Verdict:
+        return move.verdict(self._required(move)[0], min(_FIRST_TRY_SECONDS, self.proof_seconds))
 
-    def _evidence(self, move: _Move) -> Json:
-        proofs, simulated = [], []
+    def _try_briefly(self, move: _Move) -> None:
+        verdict = self._brief_verdict(move)
+        if not isinstance(verdict, Proved) and not _ran_out(verdict):
+            raise _RejectionError(move.rejection(self._required(move)[0], verdict))
+
+    def _allowance(self, parent: Score, child: Score) -> float:
+        if not self.thrifty:
+            return self.proof_seconds
+        gain = 1 - child.cost / parent.cost if child.feasible else 0.0
+        return self.proof_seconds * min(max(gain / _LARGE_GAIN, _LEAST_SHARE), 1)
+
+    def _evidence(self, move: _Move, seconds: float) -> Json:
+        proofs, simulated = {}, []
         first, *rest = self._required(move)
         # Our own picks are small and catch the most, so they go before the whole design.
         for case in (first, *self.contract.others(move.parent, move.child), *rest):
-            limit = self.proof_seconds if case.in_use else OTHER_VALUES_SECONDS
-            verdict = move.verdict(case, min(_FIRST_TRY_SECONDS, limit)) if case is first else None
-            if verdict is None or _ran_out(verdict):
-                verdict = move.verdict(case, min(limit, self.proof_seconds))
+            if case is not first or _ran_out(verdict := self._brief_verdict(move)):
+                limit = seconds if case.in_use else min(OTHER_VALUES_SECONDS, seconds)
+                verdict = move.verdict(case, limit)
             if isinstance(verdict, Proved):
-                proofs.append(
-                    (case.gold != move.parent, proof_record(case.gold, case.clocking, verdict))
-                )
+                proofs[case.gold] = proof_record(case.gold, case.clocking, verdict)
             elif isinstance(verdict, Undecided) and not case.in_use:
                 simulated.append(case.describe())
             else:
                 raise _RejectionError(move.rejection(case, verdict))
-        own_first = sorted(proofs, key=lambda pair: pair[0])
-        return {"proofs": [record for _, record in own_first], "simulated": simulated}
+        return {"proofs": [proofs.pop(move.parent), *proofs.values()], "simulated": simulated}
 
 
 @functools.lru_cache(maxsize=256)

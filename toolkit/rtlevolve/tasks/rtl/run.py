@@ -73,7 +73,8 @@ def optimize(job: Job, observer: Observer) -> Result:
             observer.say(f"cocotb {tested}")
         observer.say(_figures(scorer))
 
-        evaluator = RtlEvaluator(job.contract, scorer, bench, job.proof_seconds)
+        thrifty = job.search.candidates is None
+        evaluator = RtlEvaluator(job.contract, scorer, bench, job.proof_seconds, thrifty)
         # The last scoring is about as much work as the first.
         budget = _Budget.of(job.search, began, closing=time.monotonic() - scoring_began)
         found = _search(job, evaluator, budget, folder, observer)
