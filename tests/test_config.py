@@ -17,9 +17,14 @@ def load(tmp_path, monkeypatch):
 
 def test_a_flag_outranks_the_file_and_leaves_its_other_values(load):
     text = 'seed = 3\ntop = "a"\ntime = "1h"\nparameters = { W = 8, N = 2 }'
-    settings = load(text, top="b", seed=None, candidates="0", parameters=("W=4",))
-    assert (settings.seed, settings.top, settings.time, settings.candidates) == (3, "b", None, 0)
+    settings = load(text, top="a", seed=None, candidates="0", parameters=("W=4",))
+    assert (settings.seed, settings.top, settings.time, settings.candidates) == (3, "a", None, 0)
     assert settings.parameters == ("W=8", "N=2", "W=4")
+
+
+def test_another_top_leaves_behind_what_the_file_says_of_its_own(load):
+    settings = load('top = "a"\nclocks = "clk"\ndefines = "FAST"', top="b")
+    assert (settings.top, settings.clocks, settings.defines) == ("b", (), ("FAST",))
 
 
 @pytest.mark.parametrize(

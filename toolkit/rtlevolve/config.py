@@ -36,6 +36,10 @@ _SECONDS_IN = {"h": 3600, "m": 60, "s": 1}
 _DURATION = re.compile(
     r"(\d+(?:\.\d+)?) *(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?) *"
 )
+_ABOUT_THE_TOP = (
+    *("parameters", "parameter_sets", "clocks", "resets", "reset_cycles"),
+    *("testbench", "harness", "waveform"),
+)
 _PATHS = ("out", "liberty", "waveform", "testbench", "harness", "prompts", "replay")
 _PATH_LISTS = ("files", "file_lists", "include_dirs", "library_dirs", "recipes")
 
@@ -157,6 +161,8 @@ class Settings(pydantic.BaseModel):
         stored = _read(str(config)) if config is not None else {}
         if "files" in given or "file_lists" in given:
             stored.update(files=(), file_lists=())
+        if given.get("top", stored.get("top")) != stored.get("top", given.get("top")):
+            stored = {key: value for key, value in stored.items() if key not in _ABOUT_THE_TOP}
         if "time" in given or "candidates" in given:
             stored.update(time=None, candidates=None)
         # Later assignments win, so one -D or -G leaves the file's others in force.
