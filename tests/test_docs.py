@@ -15,8 +15,8 @@ from rtlevolve.cli import COMMANDS, main
 from rtlevolve.config import KEYS, Settings
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-MAC = """module mac #(parameter W = 3) (input s, input [W-1:0] a, b, c, d, output [2*W-1:0] y);
-  assign y = s ? a * b : c * d;
+MAC = """module mac #(parameter W = 4) (input [7:0] a, input [W-1:0] b, output [11:0] y);
+  assign y = a < 8'd4 ? a * b : 12'd0;
 endmodule
 """
 
@@ -46,19 +46,19 @@ def shell(tmp_path, monkeypatch):
     return shell
 
 
-def test_the_walk_through_ends_with_one_multiplier_in_the_users_file(shell):
+def test_the_walk_through_ends_with_a_narrower_multiplier_in_the_users_file(shell):
     Path("mac.v").write_text(MAC)
     first, *rest = blocks("docs/your-design.md", "sh")[0].splitlines()
     shell(first)
     with Path("rtlevolve.toml").open("a") as config:
         config.write('candidates = 1\nrecipes = "logic"\nmax_delay = "none"\nobjective = "area"\n')
     shell("\n".join(rest), answers="q\n")
-    assert Path("mac.v").read_text().split(");")[1].count("*") == 1
+    assert "a[1:0]" in Path("mac.v").read_text()
 
 
 def test_the_examples_of_the_reference_run(shell):
-    Path("old.v").write_text(MAC.replace("W = 3", "W = 1"))
-    Path("new.v").write_text(MAC.replace("W = 3", "W = 1").replace("a * b", "b * a"))
+    Path("old.v").write_text(MAC.replace("W = 4", "W = 1"))
+    Path("new.v").write_text(MAC.replace("W = 4", "W = 1").replace("a * b", "b * a"))
     assert '"verdict": "equivalent"' in shell(blocks("docs/reference.md", "sh")[0])
     Path("example.py").write_text(blocks("docs/reference.md", "python")[0])
     assert "equivalent: proved" in shell(f"{shlex.quote(sys.executable)} example.py")

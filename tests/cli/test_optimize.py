@@ -12,9 +12,9 @@ from support.commands import ROOT, invoke, start
 from rtlevolve.cli import COMMANDS
 
 # Written with CRLF and no final newline.
-UNIT = """// Two products, of which one is wanted
-module unit(input s, input [3:0] a, b, c, d, output [7:0] y);
-  assign y = s ? a * b : c * d;
+UNIT = """// Only two bits of a reach the product
+module unit(input [7:0] a, input [3:0] b, output [11:0] y);
+  assign y = a < 8'd4 ? a * b : 12'd0;
 endmodule""".replace("\n", "\r\n")
 QUICK = ("--objective", "area", "--max-delay", "none", "--recipe", "logic", "--jobs", 1)
 
@@ -34,7 +34,7 @@ def temp(tmp_path):
 
 
 def test_with_no_program_on_path_it_writes_a_patch_that_git_takes(temp):
-    flags = ("--candidates", 2, "--json", "--fail-on-gain", "1%")
+    flags = ("--candidates", 1, "--json", "--fail-on-gain", "1%")
     run = start("optimize", "unit.v", *QUICK, *flags, PATH="", TMPDIR=str(temp))
     printed, progress = run.communicate()
     result = json.loads(printed)
@@ -44,13 +44,14 @@ def test_with_no_program_on_path_it_writes_a_patch_that_git_takes(temp):
     assert (Path("unit.v").read_bytes(), list(temp.iterdir())) == (UNIT.encode(), [])
     subprocess.run(["git", "apply", "rtlevolve-out/changes.patch"], check=True)
     patched = Path("unit.v").read_bytes()
-    assert (patched.count(b"*"), patched.count(b"\n")) == (1, patched.count(b"\r\n"))
+    assert b"a[1:0]" in patched
+    assert patched.count(b"\n") == patched.count(b"\r\n")
 
 
 def test_ctrl_c_keeps_the_best_so_far_and_leaves_nothing_behind(temp):
     # A command that never answers keeps the search open once the rules are spent.
     waiting = f"{sys.executable} -c 'import time; time.sleep(900)'"
-    flags = ("--time", "1h", "--mutator-command", waiting, "--simulator", "none")
+    flags = ("--time", "5m", "--mutator-command", waiting, "--simulator", "none")
     run = start("optimize", "unit.v", *QUICK, *flags, TMPDIR=str(temp))
     assert any(re.match(r" *\d+:\d\d +-\d", line) for line in run.stderr)
     os.killpg(run.pid, signal.SIGINT)
@@ -68,7 +69,7 @@ def test_ctrl_c_keeps_the_best_so_far_and_leaves_nothing_behind(temp):
         (["gone.v"], "gone.v: no such file"),
         (["broken.v"], "broken.v:3: expected"),
         (["unit.v", "--top", "unti"], "give --top one of: unit"),
-        (["unit.v", "--liberty", "unit.v"], "unit.v:2: "),
+        (["unit.v", "--liberty", "unit.v"], "unit.v:1: expected a Liberty"),
         (["unit.v", "--out", "mine"], "it holds notes.txt, which rtlevolve did not write"),
         (["unit.v", "--time", "soon"], "give a time such as 90s"),
         (["unit.v", "--max-delay", "fast"], "give a margin"),
@@ -77,7 +78,7 @@ def test_ctrl_c_keeps_the_best_so_far_and_leaves_nothing_behind(temp):
     ],
 )
 def test_bad_input_gets_one_message_and_changes_nothing(arguments, message):
-    Path("broken.v").write_text(UNIT.replace("c * d", "c *"))
+    Path("broken.v").write_text(UNIT.replace("a * b", "a *"))
     Path("mine").mkdir()
     Path("mine/notes.txt").write_text("mine")
     before = sorted(Path().rglob("*"))

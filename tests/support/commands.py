@@ -1,6 +1,7 @@
 """Runs the command line as a user would."""
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -27,4 +28,6 @@ def start(*arguments, cwd=None, **variables):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
+        # A shell starts a background job with Ctrl-C ignored, which children would inherit.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )

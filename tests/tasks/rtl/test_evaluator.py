@@ -63,7 +63,7 @@ def test_a_keeper_is_proved_at_the_top_in_its_uses_and_at_other_values(evaluator
         (SUMS, SHARED + " + '0", "style", "`'0` is SystemVerilog"),
         ("W = 4", "W = 3", "parameters", "defaults must stay"),
         ("1'b1", "1'd1", "screen", "outside any module"),
-        ("y = a;", "y = ~~a;", "screen", "which top does not use"),
+        ("y = a;", "y = a & a;", "screen", "which top does not use"),
     ],
 )
 def test_an_edit_is_rejected_with_its_stage_and_cause(evaluator, old, new, stage, words):
