@@ -24,7 +24,6 @@ HERE = Path(__file__).resolve().parent
 sys.path += [str(HERE / "scripted_loop"), str(HERE.parent / "tests")]
 
 from judge import ScriptedLoop  # noqa: E402
-from support.model_server import failure, serving  # noqa: E402
 
 from rtlevolve.config import Settings  # noqa: E402
 from rtlevolve.core.candidate import Accepted, Candidate  # noqa: E402
@@ -35,6 +34,7 @@ from rtlevolve.score.scorer import Scorer  # noqa: E402
 from rtlevolve.tasks.rtl.cases import Contract  # noqa: E402
 from rtlevolve.tasks.rtl.evaluator import RtlEvaluator  # noqa: E402
 from rtlevolve.verify.cocotb.generated import Comparison  # noqa: E402
+from support.model_server import failure, serving  # noqa: E402
 
 FAULTS = {" + ": " - ", " - ": " + ", " & ": " | ", " | ": " & ", " ^ ": " | ", " == ": " != "}
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import click
 import pytest
-from support.commands import ROOT
 
 from rtlevolve.cli import COMMANDS, main
 from rtlevolve.config import KEYS, Settings
+from support.commands import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 MAC = """module mac #(parameter W = 4) (input [7:0] a, input [W-1:0] b, output [11:0] y);

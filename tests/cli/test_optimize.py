@@ -7,9 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.commands import ROOT, invoke, start
 
 from rtlevolve.cli import COMMANDS
+from support.commands import ROOT, invoke, start
 
 # Written with CRLF and no final newline.
 UNIT = """// Only two bits of a reach the product
