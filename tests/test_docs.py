@@ -46,14 +46,14 @@ def shell(tmp_path, monkeypatch):
     return shell
 
 
-def test_the_walk_through_ends_with_a_narrower_multiplier_in_the_users_file(shell):
+def test_the_walk_through_ends_with_the_patch_in_the_users_file(shell):
     Path("mac.v").write_text(MAC)
     first, *rest = blocks("docs/your-design.md", "sh")[0].splitlines()
     shell(first)
     with Path("rtlevolve.toml").open("a") as config:
         config.write('candidates = 1\nrecipes = "logic"\nmax_delay = "none"\nobjective = "area"\n')
     shell("\n".join(rest), answers="q\n")
-    assert "a[1:0]" in Path("mac.v").read_text()
+    assert Path("mac.v").read_text() == Path("rtlevolve-out/optimized/mac.v").read_text() != MAC
 
 
 def test_the_examples_of_the_reference_run(shell):

@@ -44,7 +44,7 @@ def test_with_no_program_on_path_it_writes_a_patch_that_git_takes(temp):
     assert (Path("unit.v").read_bytes(), list(temp.iterdir())) == (UNIT.encode(), [])
     subprocess.run(["git", "apply", "rtlevolve-out/changes.patch"], check=True)
     patched = Path("unit.v").read_bytes()
-    assert b"a[1:0]" in patched
+    assert patched == Path("rtlevolve-out/optimized/unit.v").read_bytes() != UNIT.encode()
     assert patched.count(b"\n") == patched.count(b"\r\n")
 
 

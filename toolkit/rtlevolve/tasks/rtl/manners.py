@@ -24,9 +24,9 @@ def edited_modules(parent: Design, child: Design) -> list[str]:
 
 def overreach(parent: Design, child: Design) -> str | None:
     """What a proof under this top cannot vouch for, since unseen files may use it too."""
-    before, after = _outside_modules(parent), _outside_modules(child)
-    if path := next((path for path in before if before[path] != after[path]), None):
-        return f"it changes {path} outside any module: leave macros, packages and includes alone"
+    for path in _changed_files(parent, child):
+        if _outside_modules(parent, path) != _outside_modules(child, path):
+            return f"it changes {path} outside any module, as in a macro, package or include"
     used = {use.module for use in module_uses(parent)}
     for name in edited_modules(parent, child):
         if name not in module_spans(child):
@@ -40,9 +40,11 @@ def overreach(parent: Design, child: Design) -> str | None:
 
 
 def raised_language(parent: Design, child: Design) -> str | None:
-    for path, (place, what) in systemverilog_uses(child).items():
-        if path not in systemverilog_uses(parent) and not path.lower().endswith((".sv", ".svh")):
-            return f"{place}: {what} is SystemVerilog, and the file is Verilog-2005"
+    for path in _changed_files(parent, child):
+        if path.lower().endswith((".sv", ".svh")) or path in systemverilog_uses(parent):
+            continue
+        if found := systemverilog_uses(child).get(path):
+            return f"{found[0]}: {found[1]} is SystemVerilog, and the file is Verilog-2005"
     if early := uses_before_declaration(child):
         for name in sorted(early - uses_before_declaration(parent)):
             return f"it uses '{name}' above its declaration"
@@ -97,10 +99,13 @@ def _module_texts(design: Design) -> Mapping[str, str]:
     return {name: design.texts[span.path][span.start : span.end] for name, span in spans.items()}
 
 
-@functools.lru_cache(maxsize=8)
-def _outside_modules(design: Design) -> Mapping[str, list[str]]:
-    """The words of each file that are neither in a module nor in a comment."""
-    rest = dict(design.texts)
-    for span in sorted(module_spans(design).values(), reverse=True):
-        rest[span.path] = rest[span.path][: span.start] + rest[span.path][span.end :]
-    return {path: lexical.without_comments(text).split() for path, text in rest.items()}
+def _changed_files(parent: Design, child: Design) -> list[str]:
+    return [path for path, text in parent.texts.items() if text != child.texts[path]]
+
+
+def _outside_modules(design: Design, path: str) -> list[str]:
+    """The words of a file that are neither in a module nor in a comment."""
+    spans = sorted(span for span in module_spans(design).values() if span.path == path)
+    starts, ends = [0, *(span.end for span in spans)], [*(span.start for span in spans), None]
+    rest = (design.texts[path][start:end] for start, end in zip(starts, ends, strict=True))
+    return lexical.without_comments(" ".join(rest)).split()
