@@ -23,6 +23,10 @@ from rtlevolve.score.yardstick import Noise, Yardstick
 
 _CONTENDING = 1.08
 """A recipe this far behind on the original is run on a candidate only if the others are late."""
+_FEW_CELLS = 200
+"""In a design this small one edit can change which recipe is best, and recipes cost little."""
+_CONTENDING_IF_SMALL = 1.35
+_OPINIONS_IF_SMALL = 3
 _STOCK_SHARE = 1 / 3
 """Of a recipe's time limit. Stock Yosys is only shown, and is the likeliest to stall."""
 
@@ -79,10 +83,26 @@ class Scorer:
     def quick(self, design: Design, parent: Score | None = None) -> Score:
         """A screen: one recipe, the one that counted for the parent, and no check of its netlist.
 
-        If this is late, the full score may still find a faster and larger netlist in time.
+        If this is late, the full score may still find a faster and larger netlist in time. A
+        small design that gains nothing under that recipe is tried under the next best too.
         """
         name = parent.details.get("recipe") if parent else None
         name = name if name in self.recipes else self.recipe
+        score = self._screen(design, name)
+        if parent and self._is_small:
+            figures = self._yardstick.original
+            ranked = sorted(figures, key=lambda each: self._yardstick.measure(figures[each]))
+            for other in [each for each in ranked if each != name][: _OPINIONS_IF_SMALL - 1]:
+                if score.cost < parent.cost:
+                    break
+                score = min(score, self._screen(design, other), key=lambda each: each.cost)
+        return score
+
+    @property
+    def _is_small(self) -> bool:
+        return bool(self.original.details["cells"] <= _FEW_CELLS)
+
+    def _screen(self, design: Design, name: str) -> Score:
         try:
             mapped = Mapped(self.synthesiser.mapped(design, self.recipes[name]), self.library)
         except ToolTimeoutError:
@@ -97,7 +117,8 @@ class Scorer:
         if design == self.design:
             return self.original
         yardstick, trial = self._yardstick, self._trial(design, 1)
-        bar = _CONTENDING * yardstick.measure(yardstick.original[self.recipe])
+        lag = _CONTENDING_IF_SMALL if self._is_small else _CONTENDING
+        bar = lag * yardstick.measure(yardstick.original[self.recipe])
         trial.run(
             self.recipes[name]
             for name, figures in yardstick.original.items()
