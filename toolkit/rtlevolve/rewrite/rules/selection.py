@@ -181,17 +181,20 @@ def _set_by(assignment: Assignment) -> list[Signal]:
 def _write_decoder(node: Expr, low: str, writer: Writer) -> None:
     amount, size = node.args[1].written, node.room
     index = writer.exact(writer.term(amount), name_for(amount))
-    chosen = f"index >> LOW_BITS == row[{amount.size - 1}:0]"
+    stem = name_for(amount).upper()
+    bits, columns = writer.fresh(f"{stem}_LOW_BITS"), writer.fresh(f"{stem}_COLUMNS")
+    writer.lines([f"localparam {bits} = {low};", f"localparam {columns} = 1 << {bits};"])
+    rows = f"{size.value if size.fixed else size} / {columns}"
     lines = [
-        f"function [{size - 1}:0] NAME(input [{amount.size - 1}:0] index);",
-        f"\tlocalparam LOW_BITS = {low};",
-        "\tlocalparam COLUMNS = 1 << LOW_BITS;",
+        f"function [{size - 1}:0] NAME;",
+        f"\tinput [{amount.size - 1}:0] index;",
         "\tinteger row;",
-        "\treg [COLUMNS-1:0] column;",
+        f"\treg [{columns}-1:0] column;",
         "\tbegin",
-        "\t\tcolumn = 1 << (index % COLUMNS);",
-        f"\t\tfor (row = 0; row < {size.value if size.fixed else size} / COLUMNS; row = row + 1)",
-        f"\t\t\tNAME[row*COLUMNS +: COLUMNS] = ({chosen}) ? column : 0;",
+        f"\t\tcolumn = 1 << (index % {columns});",
+        f"\t\tfor (row = 0; row < {rows}; row = row + 1)",
+        f"\t\t\tNAME[row*{columns} +: {columns}] =",
+        f"\t\t\t\t(index >> {bits} == row[{amount.size - 1}:0]) ? column : 0;",
         "\tend",
         "endfunction",
     ]
