@@ -62,3 +62,11 @@ def test_state_codes_are_left_alone():
     text = """module top(input s, output reg y); parameter IDLE = 0, RUN = 1;
       always @* case (s) IDLE: y = 0; RUN: y = 1; endcase endmodule"""
     assert values(text) == []
+
+
+def test_a_width_that_is_a_power_of_a_parameter_does_not_explode():
+    design = Design.from_text(
+        "module top #(parameter N = 8) (input [N-1:0] n, output [(1<<N)-1:0] y);"
+        " assign y = 1 << n; endmodule"
+    )
+    assert sorted(int(dict(each.parameters)["N"]) for each in spread(design)) == [1, 7, 9]

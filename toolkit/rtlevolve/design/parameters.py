@@ -25,6 +25,7 @@ _NOT_MEANT = (
 _LARGEST_SIZE = 64
 """Above this a parameter is a count or a constant, and doubling it would only cost time."""
 _MOST_MENTIONED = 6
+_FEW_PORT_BITS, _MOST_GROWTH = 1024, 8
 
 
 @functools.lru_cache(maxsize=32)
@@ -80,9 +81,21 @@ def _legal_values(design: Design, name: str, groups: list[list[str]]) -> list[st
     for group in groups:
         fresh = (value for value in group if value not in values)
         values += itertools.islice(
-            (v for v in fresh if is_legal(design.with_parameters({name: v}), design)), 1
+            (v for v in fresh if _is_worth_trying(design.with_parameters({name: v}), design)), 1
         )
     return values
+
+
+def _is_worth_trying(variant: Design, design: Design) -> bool:
+    """A width such as `1 << N` explodes when N doubles."""
+    return is_legal(variant, design) and _port_bits(variant) <= max(
+        _FEW_PORT_BITS, _MOST_GROWTH * _port_bits(design)
+    )
+
+
+def _port_bits(design: Design) -> int:
+    ports = parse(design).top.body.portList
+    return sum(port.type.bitWidth for port in ports if hasattr(port, "type"))
 
 
 def _choices(design: Design) -> Iterator[tuple[str, list[list[str]]]]:
