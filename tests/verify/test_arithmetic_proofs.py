@@ -12,7 +12,8 @@ RIPPLE = """wire [32:0] k; assign k[0] = 0; assign y = u ^ v ^ k[31:0];
 PREFIX = (
     "wire [31:0] p0 = u ^ v, g0 = u & v;"
     + "".join(
-        f"wire [31:0] g{i + 1} = g{i} | p{i} & g{i} << {1 << i}, p{i + 1} = p{i} & p{i} << {1 << i};"
+        f"wire [31:0] g{i + 1} = g{i} | p{i} & g{i} << {1 << i};"
+        f"wire [31:0] p{i + 1} = p{i} & p{i} << {1 << i};"
         for i in range(5)
     )
     + "assign y = p0 ^ g5 << 1;"
@@ -81,7 +82,8 @@ def test_a_chain_of_sums_that_drop_their_carries_is_proved():
     always @* begin
         sum = 0;
         for (i = 0; i < 16; i = i + 2) begin
-            row = {18{b[i+:2] == 1}} & a | {18{b[i+:2] == 2}} & a << 1 | {18{b[i+:2] == 3}} & triple;
+            row = {18{b[i+:2] == 1}} & a | {18{b[i+:2] == 2}} & a << 1
+                | {18{b[i+:2] == 3}} & triple;
             sum[i+:18] = sum[i+:16] + row;
         end
     end

@@ -31,7 +31,7 @@ UNJUDGED = {
     "never runs": f"{COMB} always @* r = 0;",
     "without taking it": "function [7:0] f(input [3:0] i); f = i + b; endfunction assign z = f(a);",
     "$display": f'{PLAIN} always @(posedge clk) $display("%d", a);',
-    "translate_off": f"{PLAIN}\n// synopsys translate_off\nwire t = a[0];\n// synopsys translate_on\n",
+    "translate_off": f"{PLAIN}\n// pragma translate_off\nwire t = a[0];\n// pragma translate_on\n",
     "conditional": "`ifdef SYNTHESIS\nassign z = a;\n`else\nassign z = b;\n`endif",
     "DPI": f'{PLAIN} import "DPI-C" function int f(int i);',
 }

@@ -109,7 +109,9 @@ def test_an_enable_that_no_output_can_observe_may_go():
             if (a[0] {}) p <= a * b;
             if (v) q <= p;
         end"""
-    assert isinstance(judge_bodies(PORTS, body.format("&& en"), body.format("")), Proved)
+    proof = judge_bodies(PORTS, body.format("&& en"), body.format(""))
+    assert proof.assumptions.start == ("registers of the same name start equal",)
+    assert not proof.assumptions.new_power_up_states
 
 
 def test_a_hint_is_used_when_true_and_never_trusted():

@@ -115,10 +115,11 @@ def _limit(pid: int, seconds: float, memory: int | None) -> None:
     # The CPU limit ends a tool even if this process is killed before it can.
     cpu = math.ceil(seconds * (os.cpu_count() or 1)) + 1
     with contextlib.suppress(ProcessLookupError, PermissionError, ValueError):
-        resource.prlimit(pid, resource.RLIMIT_CORE, (0, 0))
-        resource.prlimit(pid, resource.RLIMIT_CPU, (cpu, cpu))
-        if memory is not None:
-            resource.prlimit(pid, resource.RLIMIT_AS, (memory, memory))
+        limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_CPU: cpu, resource.RLIMIT_AS: memory}
+        for kind, most in limits.items():
+            inherited = resource.getrlimit(kind)[0]
+            if most is not None and (inherited == resource.RLIM_INFINITY or most < inherited):
+                resource.prlimit(pid, kind, (most, most))
 
 
 def _tail(stream: IO[bytes]) -> str:

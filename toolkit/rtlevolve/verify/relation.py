@@ -116,7 +116,11 @@ class _Matcher:
             watched = (*(bit for _, w in words for bit in w), *(bit for w in logic for bit in w))
             flushed = sample(self._product, watched, from_zero=False)
             for name, word in words:
-                if (value := _closest(flushed, word, logic)) and not self._reads(value, word):
+                value = _closest(flushed, word, logic)
+                if not value or self._reads(value, word):
+                    continue
+                # The same register, loaded at other times, is left to be matched by its name.
+                if value != tuple(other.registers.get(name, {}).values()):
                     self._matches.update(zip(word, value, strict=True))
                     self._notes["moved registers start as the logic moved across them"].append(name)
                     self._new_power_up_states |= side is self._gate
