@@ -3,6 +3,7 @@
 Icarus takes its delays from OpenSTA's SDF file, so no time in it comes from rtlevolve.
 """
 
+import functools
 import re
 from collections import defaultdict
 
@@ -118,13 +119,15 @@ def _read_sdf(text):
     return delays
 
 
+@functools.cache
+def _expression(variables, table):
+    return sum_of_products(table, variables).replace("*", "&").replace("+", "|")
+
+
 def _model(name, cell, delays):
     """Gates, flip-flops without asynchronous resets, and clock gates, which take no time."""
-    behaviour, variables = cell.behaviour, [*cell.inputs, *["state"] * cell.has_state]
-
-    def function(table):
-        return sum_of_products(table, variables).replace("*", "&").replace("+", "|")
-
+    behaviour = cell.behaviour
+    function = functools.partial(_expression, (*cell.inputs, *["state"] * cell.has_state))
     lines = [f"module {name} (input {', '.join(cell.inputs)}, output {', '.join(cell.outputs)});"]
     if cell.clock_gate_enables:
         clock, enable = (cell.inputs[i[0]] for i in (cell.clock_pins, cell.clock_gate_enables))

@@ -21,7 +21,7 @@ class Mapped:
 
     def __init__(self, circuit: Circuit, library: Library) -> None:
         self.circuit = circuit
-        self.area = float(circuit.areas.sum())
+        self.area = round(float(circuit.areas.sum()), 6)
         self.timing = timing.analyse(circuit, library)
         self._library = library
         self._powers: dict[Stimulus, power.Power] = {}

@@ -49,7 +49,7 @@ class Recipe:
         if any('"cells.vh"' in text for _, text in self.files):
             files["cells.vh"] = library.files["cells.vh"]
         script = _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), self.script)
-        return script, files | dict(self.files)
+        return _allowing_boxes(script), files | dict(self.files)
 
 
 def built_in_names() -> list[str]:
@@ -92,6 +92,20 @@ def export(recipe: Recipe, library: Library, top: str) -> Mapping[str, str]:
         f"hierarchy -top {top}\nproc\n"
     )
     return {"synth.ys": f"{start}{script}write_verilog -noattr netlist.v\n", **files}
+
+
+def _allowing_boxes(script: str) -> str:
+    """Without the hierarchy checks, which black boxes fail. The design is elaborated already."""
+
+    def unchecked(command: re.Match[str]) -> str:
+        labels = re.search(r" +-run +(\w*):(\w*)", command[0])
+        if not labels:
+            return f"{command[0].rstrip()} -run coarse:check "
+        first = "coarse" if labels[1] in ("", "begin") else labels[1]
+        return command[0].replace(labels[0], f" -run {first}:{labels[2] or 'check'}")
+
+    script = re.sub(r"(?m)^[ \t]*synth(?![^ \n])[^;#\n]*", unchecked, script)
+    return re.sub(r"(?m)^([ \t]*hierarchy\b.*?) -check\b", r"\1", script)
 
 
 def _read(path: Path, name: str) -> Recipe:

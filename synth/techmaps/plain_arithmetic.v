@@ -1,4 +1,4 @@
-// The plainest multiplier. Unlike Yosys's own, its gates keep the source line of the product.
+// The plainest multiplier and adder. Yosys's own lose source lines, or mix up those of like cells.
 (* techmap_celltype = "$mul" *)
 module _80_mul_shift_and_add (A, B, Y);
     parameter A_SIGNED = 0, B_SIGNED = 0, A_WIDTH = 1, B_WIDTH = 1, Y_WIDTH = 1;
@@ -23,4 +23,20 @@ module _80_mul_shift_and_add (A, B, Y);
         assign {upper[W*i+W +: W], lower[i]} = sum;
     end
     assign Y = $signed({upper[W*ROWS +: W], lower});
+endmodule
+
+(* techmap_celltype = "$add $sub" *)
+module _80_add_to_alu (A, B, Y);
+    parameter A_SIGNED = 0, B_SIGNED = 0, A_WIDTH = 1, B_WIDTH = 1, Y_WIDTH = 1;
+    parameter _TECHMAP_CELLTYPE_ = "";
+    (* force_downto *) input [A_WIDTH-1:0] A;
+    (* force_downto *) input [B_WIDTH-1:0] B;
+    output [Y_WIDTH-1:0] Y;
+
+    localparam [0:0] SUBTRACT = _TECHMAP_CELLTYPE_ == "$sub";
+    wire [Y_WIDTH-1:0] differ, carries;
+    \$alu #(
+        .A_SIGNED(A_SIGNED), .B_SIGNED(B_SIGNED),
+        .A_WIDTH(A_WIDTH), .B_WIDTH(B_WIDTH), .Y_WIDTH(Y_WIDTH)
+    ) alu (.A(A), .B(B), .CI(SUBTRACT), .BI(SUBTRACT), .X(differ), .Y(Y), .CO(carries));
 endmodule
