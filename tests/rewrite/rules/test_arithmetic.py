@@ -102,6 +102,7 @@ endmodule
         ("long_division", "a / b"),
         ("shift_and_add", "$signed(a) * -22"),
         ("negate_before_shifting", "b[0] ? -({12'd0, a[2:0]} << b) : {12'd0, a[2:0]} << b"),
+        ("share_shifter", "a[0] ? $signed(a) << b : a[1] ? $signed(a) >> b : $signed(a) >>> b"),
         ("factor_out", "a * b - a * a[2:0] + b"),
     ],
 )
@@ -133,3 +134,14 @@ endmodule
     assert ".SUM_OUT_BITS($clog2(N)+W))" in after
     assert "  parameter W = 8,  // operand width\n  parameter SUM_OUT_BITS = 32  //" in after
     assert is_proved(before, after, N=5, W=2)
+
+
+def test_signed_lanes_do_not_borrow_from_each_other():
+    before = """module top (input whole, input signed [5:0] a, b, output [11:0] y);
+  wire signed [11:0] full = a * b;
+  wire signed [5:0] low = $signed(a[2:0]) * $signed(b[2:0]);
+  wire signed [5:0] high = $signed(b[5:3]) * $signed(a[5:3]);
+  assign y = whole ? full : {high, low};
+endmodule
+"""
+    assert is_proved(before, rewrites(before, "one_multiplier_for_lanes")[0])

@@ -22,7 +22,7 @@ from rtlevolve.rewrite.view.ranges import ranges_of
 from rtlevolve.rewrite.view.sizes import Size, narrowest, widest
 from rtlevolve.rewrite.writing.library import call
 from rtlevolve.rewrite.writing.phrases import common_type, negation, product, shown, total, value
-from rtlevolve.rewrite.writing.terms import Term, choose, repeat
+from rtlevolve.rewrite.writing.terms import Term, choose, concat, constant, repeat
 from rtlevolve.rewrite.writing.writer import Writer, name_for
 
 
@@ -96,6 +96,24 @@ def three_multiplies(module: Module) -> Iterator[Rewrite]:
                 functools.partial(_write_complex, real, imaginary, factors),
                 comment="Complex product with three multipliers",
             )
+
+
+@rule(family="sharing")
+def one_multiplier_for_lanes(module: Module) -> Iterator[Rewrite]:
+    """s ? {ah*bh, al*bl} : a*b  ->  (s ? al : a) * bl + ((s ? {ah, 0} : a) * bh << h)"""
+    for expr in module.choices():
+        for when_true in (True, False):
+            packed, whole = expr.args[1:] if when_true else expr.args[:0:-1]
+            found = _only_product(whole, expr)
+            if found and (lanes := _lanes(private(packed), found)):
+                yield Rewrite(
+                    f"Let the multiplier {shown(found.expr)} work out its two lanes too",
+                    "With the cross terms masked, the wide multiplier's halves are the lanes.",
+                    2 * lanes[0].area * (0.3 if found.a.signed else 1),
+                    expr.span,
+                    functools.partial(_write_lanes, expr, found, lanes[1].a.size, when_true),
+                    comment="Each half of the multiplier serves the wide product, or its own lane",
+                )
 
 
 @rule(family="sharing")
@@ -181,6 +199,43 @@ def _write_masked(expr: Expr, found: Product, test: Expr, passes: bool, writer: 
     masked = writer.wire(name, value(writer, narrow) & repeat(enable, narrow.size), narrow.signed)
     factors = (value(writer, wide), wide.signed), (masked, narrow.signed)
     writer.replace(expr, product(writer, f"{name_for(expr)}_prod", *factors, expr.room))
+
+
+def _lanes(packed: Expr, whole: Product) -> list[Product] | None:
+    """The high and the low lane, if these are the products of the factors' halves."""
+    width, half = whole.a.width, whole.a.width // 2
+    if packed.op != "concat" or [each.width for each in packed.args] != [width, width]:
+        return None
+    lanes = [lane for each in packed.args if (lane := product_in(number(each), width, None))]
+    for lane, low in zip(lanes, (half, 0), strict=False):
+        parts = {(_half_of(each), each.signed) for each in (lane.a, lane.b)}
+        if parts != {((f.expr.source.key, low, half), whole.a.signed) for f in (whole.a, whole.b)}:
+            return None
+    return lanes if len(lanes) == 2 and whole.b.width == width == 2 * half else None
+
+
+def _half_of(factor: Number) -> object:
+    part = factor.expr.source
+    return part.op == "slice" and (part.args[0].source.key, part.low.value, part.width)
+
+
+def _write_lanes(expr: Expr, whole: Product, half: Size, when_true: bool, writer: Writer) -> None:
+    stem, signed, size = name_for(expr), whole.a.signed, whole.a.size
+    test = writer.truth(expr.args[0])
+    split = writer.named(test if when_true else negation(test), f"{stem}_split")
+    a, b = (writer.named(value(writer, each), f"{stem}_factor") for each in (whole.a, whole.b))
+    a_low, b_low = (writer.bits(each, 0, half) for each in (a, b))
+    a_high, b_high = (writer.bits(each, half, size - half) for each in (a, b))
+    for_low = writer.wire(f"{stem}_low_in", choose(split, writer.resize(a_low, size, signed), a))
+    for_high = writer.wire(f"{stem}_high_in", concat(a_high, a_low & repeat(negation(split), half)))
+    if signed:
+        b_low = concat(split.binary("&&", writer.top_bit(b_low)), b_low)
+    low = product(writer, f"{stem}_low", (for_low, signed), (b_low, signed), size + half)
+    high = product(writer, f"{stem}_high", (for_high, signed), (b_high, signed), size * 2 - half)
+    carried = writer.resize(writer.bits(low, half, size), high.size, signed)
+    if signed:  # a negative low lane must not borrow from the high one
+        carried &= concat(repeat(negation(split), size), constant(-1, high.size - size))
+    writer.replace(expr, concat(high + carried, writer.bits(low, 0, half)))
 
 
 def _sums_of_products(module: Module) -> Iterator[_SumOfProducts]:

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rtlevolve.rewrite.registry import Rewrite, rule
-from rtlevolve.rewrite.view.cones import MUX
+from rtlevolve.rewrite.view.cones import MUX, is_settled
 from rtlevolve.rewrite.view.dataflow import (
     SHIFTS,
+    Assignment,
+    Case,
     Expr,
     Guard,
     If,
@@ -25,6 +27,7 @@ from rtlevolve.rewrite.view.numbers import (
 )
 from rtlevolve.rewrite.view.observation import observed_under, parting
 from rtlevolve.rewrite.view.sizes import narrowest, widest
+from rtlevolve.rewrite.writing.library import call
 from rtlevolve.rewrite.writing.phrases import (
     all_of,
     any_of,
@@ -34,7 +37,7 @@ from rtlevolve.rewrite.writing.phrases import (
     product,
     value,
 )
-from rtlevolve.rewrite.writing.terms import Term, choose, repeat
+from rtlevolve.rewrite.writing.terms import Term, choose, concat, repeat
 from rtlevolve.rewrite.writing.writer import Writer, name_for
 
 _MOST_USES = 48
@@ -91,13 +94,8 @@ def share_multiplier(module: Module) -> Iterator[Rewrite]:
 def share_operator(module: Module) -> Iterator[Rewrite]:
     """s ? a >> n : b >> m  ->  (s ? a : b) >> (s ? n : m), and so for <<, /, % and <"""
     kinds: dict[tuple[str, bool], list[_Use]] = {}
-    for expr in module.find("<<", ">>", ">>>", "/", "%", "<", ">", "<=", ">="):
-        left, right = expr.args
-        if expr.span and left.core.op != "const" and right.core.op != "const":
-            first = operand(left, left.signed and expr.op != ">>")
-            second = operand(right, right.signed and expr.op not in SHIFTS)
-            use = _Use(expr, observed_under(expr), (Addend(first), Addend(second)))
-            kinds.setdefault((expr.op, left.signed), []).append(use)
+    for use in _operator_uses(module):
+        kinds.setdefault((use.expr.op, use.expr.args[0].signed), []).append(use)
     for (op, _), uses in kinds.items():
         noun = "divider" if op in "/%" else "shifter" if op in SHIFTS else "comparator"
         for group in _exclusive(uses, commutes=False):
@@ -105,6 +103,33 @@ def share_operator(module: Module) -> Iterator[Rewrite]:
             area = {"divider": a * b, "shifter": a * min(b, 6) * MUX, "comparator": a * 0.6}[noun]
             if (gain := area * (len(group) - 1) - _selected_bits(group) * MUX) > 0:
                 yield _sharing(noun, group, gain, _write_operator)
+
+
+@rule(family="sharing")
+def share_shifter(module: Module) -> Iterator[Rewrite]:
+    """s ? a << n : a >>> n  ->  one right shifter, with a mirror on either side"""
+    uses = [use for use in _operator_uses(module) if use.expr.op in SHIFTS]
+    for group in _exclusive(uses, commutes=False):
+        if len(kinds := {_direction(use) for use in group}) > 1:
+            width, stages = group[0].expr.width, min(group[0].operands[1].number.width, 6)
+            spared = (len(group) - 1) * (stages + 1) - 2 * ("left" in kinds)
+            if (gain := (width * spared - _selected_bits(group)) * MUX) > 0:
+                yield _sharing("shifter", group, gain, _write_shifter)
+
+
+def _operator_uses(module: Module) -> Iterator[_Use]:
+    for expr in module.find(*sorted(SHIFTS), "/", "%", "<", ">", "<=", ">="):
+        left, right = expr.args
+        if expr.span and left.core.op != "const" and right.core.op != "const":
+            first = operand(left, left.signed and expr.op != ">>")
+            second = operand(right, right.signed and expr.op not in SHIFTS)
+            yield _Use(expr, observed_under(expr), (Addend(first), Addend(second)))
+
+
+def _direction(use: _Use) -> str:
+    if use.expr.op == "<<":
+        return "left"
+    return "arithmetic" if use.expr.op == ">>>" and use.expr.signed else "logical"
 
 
 def _addends(expr: Expr) -> tuple[Addend, ...]:
@@ -234,6 +259,38 @@ def _write_operator(group: list[_Use], writer: Writer) -> Term:
     return writer.wire(name, a.binary(first.op, b))
 
 
+def _write_shifter(group: list[_Use], writer: Writer) -> Term:
+    size, stem = widest(*(use.expr.size for use in group)), name_for(_widest_cover(group)[0])
+
+    def when(direction: str) -> Term | None:
+        chosen = [use for use in group if _direction(use) == direction]
+        return (
+            writer.named(_tests(group, chosen, writer), f"{stem}_{direction}") if chosen else None
+        )
+
+    def mirrored(term: Term) -> Term:
+        return (
+            choose(left, call(writer, "mirror", "mirrored", [term], size), term) if left else term
+        )
+
+    left, arithmetic = when("left"), when("arithmetic")
+    if len({use.operands[0].number.expr.source.key for use in group}) == 1 and all(
+        use.operands[0].number.size.same(size) for use in group
+    ):
+        bits = value(writer, group[0].operands[0].number)  # the same bits, whatever their sign
+    else:
+        term, signed = _selected(group, 0, writer, cut=False)
+        bits = writer.resize(term, size, signed)
+    bits, distance = writer.named(bits, f"{stem}_in"), _selected(group, 1, writer, cut=False)[0]
+    if arithmetic:
+        fill = arithmetic.binary("&&", writer.top_bit(bits))
+        filled = concat(fill, mirrored(bits)).as_signed()
+        shifted = writer.bits(filled.binary(">>>", distance), 0, size, f"{stem}_shifted")
+    else:
+        shifted = writer.wire(f"{stem}_shifted", mirrored(bits).binary(">>", distance))
+    return mirrored(shifted)
+
+
 def _widest_cover(group: list[_Use]) -> list[Expr]:
     """The largest expressions that are nothing but a choice between members."""
     members = {use.expr for use in group}
@@ -258,8 +315,25 @@ def _widest_cover(group: list[_Use]) -> list[Expr]:
     return covers
 
 
+def _alike_arms(case: Case, covers: list[Expr]) -> list[Assignment]:
+    """The arms of a case, if they will all say the same once they share the operator."""
+    bodies = [*(arm.body for arm in case.arms), case.default]
+    arms = [each for each in bodies if isinstance(each, Assignment)]
+    alike = len(arms) == len(bodies) and len({(each.target.key, each.kind) for each in arms}) == 1
+    read = (signal for expr in (case.condition, *covers) for signal in expr.signals())
+    settled = all(is_settled(signal, case.process) for signal in read)
+    return arms if alike and settled and {each.value.written for each in arms} == {*covers} else []
+
+
 def _put_in_place(group: list[_Use], result: Term, writer: Writer) -> None:
     covers = _widest_cover(group)
+    case = next((g.decision for g in group[0].expr.guards if isinstance(g.decision, Case)), None)
+    if case and (arms := _alike_arms(case, covers)):
+        arrow = "<=" if arms[0].kind == "nonblocking" else "="
+        whole = writer.resize(result, arms[0].target.size)
+        writer.place_before(case.item)
+        writer.replace_text(case.span, f"{arms[0].target.text} {arrow} {whole};")
+        return
     if len(covers) > 1:
         result = writer.named(result, f"{name_for(covers[0])}_shared")
     for cover in covers:

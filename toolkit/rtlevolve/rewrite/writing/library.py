@@ -14,6 +14,7 @@ _LOCALS = {
     "multiply": "multiplicand multiplier extended raised times0 times1 times2 times3 row digits "
     "digit inverse place",
     "divide": "dividend divisor remainder widened trial place",
+    "mirror": "original place",
     "square": "root row total place",
     "shift_right": "operand distance moved too_high seen overflow sticky stage",
 }
