@@ -70,3 +70,34 @@ def test_a_fault_is_named_with_its_place_and_a_way_out(project, text, top, messa
     (project / "top.v").write_text(text)
     with pytest.raises(InputError, match=message):
         load("top.v", top)
+
+
+MODERN = """
+package kinds; typedef struct packed { logic [3:0] high, low; } pair_t; endpackage
+interface link; logic [7:0] data; modport source(output data); endinterface
+module add(input kinds::pair_t parts [2], link.source out);
+  assign out.data = parts[0] + parts[1].low;
+endmodule
+module top(input logic [7:0] a, output logic [7:0] y, output logic z);
+  kinds::pair_t parts [2];
+  assign parts = '{a, 8'd`STEP};
+  link bus();
+  add u(.parts, .out(bus));
+  vendor v(.i(a[0]), .o(z));
+  assign y = bus.data;
+endmodule
+module vendor(input i, output o); endmodule
+module bench; missing m(); initial $vcdpluson; endmodule
+"""
+
+
+def test_packages_interfaces_arrays_and_black_boxes_are_read(project):
+    (project / "top.sv").write_text(MODERN)
+    sources = Sources(files=["top.sv"], defines=["STEP=3"], blackboxes=["vendor"])
+    assert output_for_4(load_design(sources, "top")) == 7
+
+
+def test_a_top_with_an_interface_port_is_told_to_be_wrapped(project):
+    (project / "top.sv").write_text(MODERN)
+    with pytest.raises(InputError, match=r"(?s)top.sv:4: .*interface port.*wrap"):
+        load("top.sv", "add")

@@ -146,6 +146,9 @@ def _errors(parsed: Parsed) -> Iterator[InputError]:
             )
         elif diagnostic.code == pyslang.Diags.CouldNotOpenIncludeFile:
             yield InputError("the included file was not found", place, "name its folder with -I")
+        elif diagnostic.code == pyslang.Diags.TopModuleIfacePort:
+            fix = "wrap it in a module with plain ports, and give that as --top"
+            yield InputError(engine.formatMessage(diagnostic), place, fix)
         else:
             yield InputError(engine.formatMessage(diagnostic), place, "correct the source")
     known = {p.name for p in parsed.top.body.parameters if not p.isLocalParam}
