@@ -140,3 +140,28 @@ def test_an_operand_of_a_cast_keeps_the_casts_brackets():
 endmodule
 """
     assert "assign y = signed'(moved);" in written(before, move_to_wire("y"))
+
+
+@pytest.mark.parametrize(("comment", "stays"), [("Both sums", False), ("verilator lint_on", True)])
+def test_a_paragraph_takes_its_comment_with_it_unless_a_tool_reads_that(comment, stays):
+    before = f"""module top (input s, input [7:0] a, b, c, d, output [7:0] y);
+
+  // {comment}
+  wire [7:0] first = a + b;
+  wire [7:0] second = c + d;
+
+  assign y = s ? first : second;
+endmodule
+"""
+    after = rewrites(before, "share_adder")[0]
+    assert (comment in after) == stays
+    assert "\n\n\n" not in after
+
+
+def test_long_lines_are_broken_inside_brackets_if_need_be():
+    before = """module top (input signed [39:0] x, input [4:0] n, output [7:0] clipped);
+    wire signed [40:0] rounded = (x + $signed((41'd1 << n) >> 1)) >>> n;
+    assign clipped = rounded > 127 ? 8'h7F : rounded < -128 ? 8'h80 : rounded[7:0];
+endmodule
+"""
+    assert max(map(len, rewrites(before, "saturate_while_shifting")[0].splitlines())) <= 100

@@ -27,6 +27,7 @@ from rtlevolve.rewrite.writing.writer import Writer
 _LOG = logging.getLogger(__name__)
 _REPORTED: set[tuple[str, str]] = set()
 _BATCH = 24
+_BATCH_CHARACTERS = 2_000_000
 _PRICE_OF_A_GUARD = 0.015
 """The share of a design that an edit must promise for each generate block that it adds."""
 _MOST_ALONE = 4
@@ -77,8 +78,10 @@ class RuleMutator:
         chances = _ranked(
             find_chances(design, self.objective, self.rules), request.parent, self.objective
         )
-        start = request.round * _BATCH
-        return list(itertools.islice(proposals(design, chances), start, start + _BATCH))
+        # Each proposal is compiled before it is offered, so a large design gets fewer at a time.
+        batch = max(3, min(_BATCH, _BATCH_CHARACTERS // sum(map(len, design.texts.values()))))
+        start = request.round * batch
+        return list(itertools.islice(proposals(design, chances), start, start + batch))
 
 
 @functools.lru_cache(maxsize=4)

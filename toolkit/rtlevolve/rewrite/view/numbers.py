@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rtlevolve.rewrite.view.dataflow import Assignment, Expr
+from rtlevolve.rewrite.view.dataflow import Expr
 from rtlevolve.rewrite.view.ranges import Range, Ranges, sign_extended
 from rtlevolve.rewrite.view.sizes import Size
 
@@ -144,14 +144,6 @@ def is_sum_root(expr: Expr) -> bool:
 def is_index(expr: Expr) -> bool:
     """Arithmetic on loop counters, such as `i * WIDTH`, is worked out before synthesis."""
     return all(any(driver.counts_loop for driver in each.drivers) for each in expr.signals())
-
-
-def assignment_of(expr: Expr) -> Assignment | None:
-    """The assignment whose whole right side this is."""
-    while expr.parent and expr.parent.implicit:
-        expr = expr.parent
-    owner = expr.owner
-    return owner if isinstance(owner, Assignment) and owner.value is expr else None
 
 
 def _inside(read: Expr, use: Expr) -> bool:

@@ -9,6 +9,11 @@ from rtlevolve.design.slang import Span
 from rtlevolve.rewrite.view.dataflow import Module, Signal
 from rtlevolve.rewrite.writing.layout import Layout
 
+_PARAGRAPH = re.compile(r"(?:^[ \t]*\S.*\n)+[ \t\r]*\n", re.MULTILINE)
+_DIRECTIVE = re.compile(
+    r"/\*|\*/|synopsys|synthesis|pragma|verilator|spyglass|EVOLVE", re.IGNORECASE
+)
+"""Comments that a tool may read, or that may reach beyond their paragraph."""
 _Part = tuple[Span, Span]
 """A declarator or an assignment, and the comma-separated item that holds it."""
 
@@ -36,7 +41,8 @@ def without_dead_signals(
             and _lost_its_readers(layout.mentions.get(name, []), parts, [*gone, *kept])
         }
         if not found:
-            return kept + _removals(layout, [p for parts in dead.values() for p in parts]), [*dead]
+            removals = _removals(layout, [part for parts in dead.values() for part in parts])
+            return kept + _with_their_comments(layout, removals, kept), [*dead]
         dead.update(found)
 
 
@@ -134,6 +140,22 @@ def _removals(layout: Layout, parts: list[_Part]) -> list[Replacement]:
                 rest = layout.text[commas[place] + 1 : item.end]
                 end = item.end - len(rest.lstrip())
                 removals.append(Replacement(item.path, part.start, end, ""))
+    return removals
+
+
+def _with_their_comments(
+    layout: Layout, removals: list[Replacement], others: list[Replacement]
+) -> list[Replacement]:
+    """A paragraph that loses all its code loses its comments too, and the blank line after it."""
+    for paragraph in _PARAGRAPH.finditer(layout.text, layout.module.start, layout.module.end):
+        start, end = paragraph.span()
+        inside = [each for each in removals if start <= each.start and each.end <= end]
+        code = sum(len("".join(layout.code[each.start : each.end].split())) for each in inside)
+        emptied = inside and code == len("".join(layout.code[start:end].split()))
+        shared = any(each.start < end and start <= each.end for each in others)
+        if emptied and not shared and not _DIRECTIVE.search(paragraph[0]):
+            whole = Replacement(layout.module.path, start, end, "")
+            removals = [*(each for each in removals if each not in inside), whole]
     return removals
 
 

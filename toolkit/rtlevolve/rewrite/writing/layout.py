@@ -8,8 +8,11 @@ from rtlevolve.core.edit import Replacement
 from rtlevolve.design.lexical import IDENTIFIER, without_comments
 from rtlevolve.design.slang import Span
 
-_LINE_LENGTH = 100
-_BREAK_BEFORE = re.compile(r"(?<!begin) (?:[-+|:^?]|\|\|) ")
+_LINE_LENGTH = 99
+"""Leaves room for a semicolon."""
+_CONTINUED = 24
+"""The column where a continuation line starts, at the most."""
+_BREAK_BEFORE = re.compile(r"(?<!begin) (?:[-+|:^?]|\|\||&&) ")
 
 
 class Layout:
@@ -101,17 +104,17 @@ class Layout:
         return text.replace("\r\n", "\n").replace("\n", self.newline)
 
 
-def _broken(line: str, column: int) -> list[str]:
-    """Break a long line before its outermost operators."""
-    if column + len(line) <= _LINE_LENGTH or "//" in line or "\n" in line:
+def _broken(line: str, column: int, depth: int = 0) -> list[str]:
+    """Break a long line before its outermost operators, and within brackets only if need be."""
+    if column + len(line) <= _LINE_LENGTH or "//" in line or "\n" in line or depth > 2:
         return [line]
-    pieces, start, previous = [], 0, 0
+    pieces, start, previous, margin = [], 0, 0, column
     for place in (*(found.start() for found in _BREAK_BEFORE.finditer(line)), len(line)):
         head = line[:place]
-        if sum(map(head.count, "({[")) != sum(map(head.count, ")}]")):
+        if sum(map(head.count, "({[")) - sum(map(head.count, ")}]")) > depth:
             continue
-        if column + place - start > _LINE_LENGTH and previous > start:
-            pieces.append(line[start:previous])
-            start, column = previous + 1, min(column, 12)
+        if margin + place - start > _LINE_LENGTH and previous > start:
+            pieces += _broken(line[start:previous], margin, depth + 1)
+            start, margin = previous + 1, min(column + 4, _CONTINUED)
         previous = place
-    return [*pieces, line[start:]]
+    return [*pieces, *_broken(line[start:], margin, depth + 1)]
