@@ -100,15 +100,22 @@ def test_a_bad_choice_writes_nothing(flags):
     assert (invoke("apply", "run", *flags.split()).exit_code, SOURCE.read_text()) == (2, UNIT)
 
 
-@pytest.mark.parametrize(
-    "spoil", [lambda p: p.write_text("//"), Path.unlink, lambda p: p.chmod(0o444)]
-)
-def test_one_changed_missing_or_read_only_source_stops_every_write(spoil):
+@pytest.mark.parametrize("fault", ["has changed", "is missing", "is read-only"])
+def test_one_changed_missing_or_read_only_source_stops_every_write(fault, monkeypatch):
     two_file_run()
-    spoil(Path("rtl/other.v"))
+    other = Path("rtl/other.v").resolve()
+    if fault == "has changed":
+        other.write_text("//")
+    elif fault == "is missing":
+        other.unlink()
+    else:
+        # No mode stops root, who may be running this.
+        monkeypatch.setattr(workspace.os, "access", lambda path, _: path != other)
     before = sources()
     done = invoke("apply", "run")
-    assert (done.exit_code, "rtl/other.v" in done.stderr, sources()) == (2, True, before)
+    assert (done.exit_code, sources()) == (2, before)
+    assert "rtl/other.v" in done.stderr
+    assert fault in done.stderr
     assert not Path("run/undo.json").exists()
 
 

@@ -134,7 +134,8 @@ def versioned(content: Json) -> bytes:
 def read_versioned(path: Path) -> Json:
     """One of a run folder's JSON files, if this release can read it."""
     if not path.parent.is_dir():
-        raise InputError("there is no such folder", str(path.parent), "name a run's --out folder")
+        cause = "this is not a folder" if path.parent.exists() else "there is no such folder"
+        raise InputError(cause, str(path.parent), "name a run's --out folder")
     if not path.is_file():
         fix = "name the --out folder of a run that has ended"
         raise InputError(f"this folder has no {path.name}", str(path.parent), fix)

@@ -125,8 +125,8 @@ def undo_last(folder: Path) -> Written:
 def _replace_all(contents: Mapping[Path, bytes]) -> None:
     """Whatever can fail for want of room or rights is done before the first rename."""
     for place in contents:
-        # By its mode too: Perforce and its kin mark files that are not checked out that way.
-        if not os.access(place, os.W_OK) or not place.stat().st_mode & 0o222:
+        # A rename would go through, but Perforce and its kin lock files that way.
+        if not os.access(place, os.W_OK):
             fix = f"{_NOTHING_WRITTEN}; check it out or make it writable"
             raise InputError("the file is read-only", _shown(place), fix)
     new: dict[Path, Path] = {}
