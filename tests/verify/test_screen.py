@@ -67,6 +67,43 @@ def test_text_that_could_act_on_the_machine_is_refused(text):
     assert isinstance(judge(with_product(PLAIN), with_product(f"{PLAIN}\n{text}")), Refused)
 
 
+@pytest.mark.parametrize(
+    "block",
+    [
+        "always @* begin t[0] = 0; r = {a[3:1], t[1]}; t[1] = a[0]; end",
+        "always @* begin case (b[0]) 1: t = a; endcase r = t; t = a; end",
+    ],
+)
+def test_a_value_left_from_the_last_pass_is_seen_bit_by_bit_and_path_by_path(block):
+    verdict = judge(with_product(PLAIN), with_product(f"{COMB} {block}"))
+    assert "reads t before it sets it" in verdict.reason
+
+
+def test_a_clock_that_arrives_after_the_data_is_a_race():
+    gold = f"{COMB} always @(posedge clk) r <= a;"
+    gate = f"{COMB} reg late; always @* late <= clk; always @(posedge late) r <= a;"
+    assert "the clock late" in judge(with_product(gold), with_product(gate)).reason
+
+
+def test_a_block_that_is_no_circuit_is_refused():
+    gate = f"{COMB} always @(posedge clk or a) r <= a;"
+    assert "non-synthesizable" in judge(with_product(PLAIN), with_product(gate)).reason
+
+
+def test_a_wire_that_nothing_drives_is_no_licence():
+    gold, gate = (with_product(f"wire [3:0] u; assign z = {name} + u;") for name in "ab")
+    assert not isinstance(judge(gold, gate), Proved)
+
+
+def test_a_table_is_judged_by_its_initial_contents():
+    table = "reg [7:0] m [0:1]; initial begin m[0] = 3; m[1] = 9; end assign z = {};"
+    gold = with_product(table.format("m[a[0]]"))
+    assert isinstance(judge(gold, with_product(table.format("a[0] ? 9 : 3"))), Proved)
+    assert isinstance(judge(gold, with_product(table.format("a[0] ? 3 : 9"))), Different)
+    doubled = table.format("{t, 7'd0} | m[a[0]]") + "wire t; assign t = 0; assign t = 1;"
+    assert isinstance(judge(gold, with_product(doubled)), Refused)
+
+
 def test_logic_that_feeds_a_boundary_may_change_but_not_its_value():
     gold = with_product("box u(a + a, z);")
     assert isinstance(judge(gold, with_product("box u(a << 1, z);")), Proved)

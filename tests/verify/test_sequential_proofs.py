@@ -70,9 +70,17 @@ def test_an_earlier_counterexample_is_tried_before_any_proof():
     assert isinstance(check(gold, gate, clocking, seconds=0, earlier=[trace]), Different)
 
 
-def test_a_clock_gate_equals_an_enable():
-    verdict = judge_bodies(PORTS, accumulator(), gated("en | rst"), CLOCK_GATE)
+@pytest.mark.parametrize("path", ["top.v", "top.sv"])
+def test_a_clock_gate_equals_an_enable(path):
+    verdict = judge_bodies(PORTS, accumulator(), gated("en | rst"), CLOCK_GATE, path=path)
     assert isinstance(verdict, Proved)
+
+
+def test_a_divided_clock_need_not_tick_during_reset():
+    body = """reg half, r; always @(posedge clk) half <= !rst && !half;
+        always @(posedge half) r <= !rst && r && en; assign y = {};"""
+    verdict = judge_bodies(PORTS, body.format("r"), body.format("r & a[0]"), resets=["rst=1"])
+    assert not isinstance(verdict, Proved)
 
 
 def test_partial_sums_narrow_to_their_range_through_stalls():

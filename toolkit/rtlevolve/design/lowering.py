@@ -13,6 +13,7 @@ from rtlevolve.design.operators import MEANINGS, Value, choose, known, spoiled
 from rtlevolve.design.rtlil import FLOATING, ONE, UNKNOWN, ZERO, constant_bits
 from rtlevolve.design.schedule import LOOP, schedule
 from rtlevolve.design.solver import Solver
+from rtlevolve.design.substitution import Substitution
 
 _FLOPS = ("$dff", "$dffe", "$adff", "$adffe", "$aldff", "$aldffe")
 _DESCRIPTIONS = {
@@ -129,8 +130,10 @@ class _Lowering:
     def _get(self, nets: list[int]) -> Value:
         for net in nets:
             if net not in self._bits:
-                self._bits[net] = self._free_bit(Freedom.UNDRIVEN, self._netlist.label(net))
-                self._unknown[net] = TRUE
+                # Frozen, so no licence: a proof must hold whether it is x or has any value.
+                label = self._netlist.label(net)
+                self._bits[net] = self._free_bit(Freedom.UNDRIVEN, label)
+                self._unknown[net] = self._free_bit(Freedom.UNDRIVEN, label, "is x")
         bits, unknown = self._bits, self._unknown
         return Value(tuple([bits[n] for n in nets]), tuple([unknown.get(n, FALSE) for n in nets]))
 
@@ -287,7 +290,8 @@ class _Lowering:
                 latch, position = self._latches.get(held & ~1, (None, 0))
                 if latch and self._active(latch, "EN") == known((clock ^ 1,)):
                     (bit,), unknown = self._get(latch.inputs["D"]).part(position, 1)
-                    return clock, Value((bit ^ (held & 1),), unknown)
+                    while_open = Substitution(self._graph, {clock: FALSE}).word
+                    return clock, Value(while_open((bit ^ (held & 1),)), while_open(unknown))
         return None
 
     def _freeze(self, literal: int, role: str) -> str:

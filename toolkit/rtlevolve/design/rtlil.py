@@ -74,8 +74,8 @@ def read_rtlil(text: str) -> dict[str, Module]:
             module = modules[words[0]] = Module(opaque="blackbox" in attributes)
         elif keyword == "end":
             instance = None
-        elif keyword in ("process", "memory"):
-            raise ToolError(f"Yosys left a {keyword} in its netlist")
+        elif keyword == "process":
+            raise ToolError("Yosys left a process in its netlist")
         attributes = {}
     return modules
 

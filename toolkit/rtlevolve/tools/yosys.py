@@ -36,8 +36,8 @@ def run_yosys(script: str, folder: Path, seconds: float) -> str:
         raise ToolTimeoutError(f"Yosys ran past {seconds:g} s") from None
     if finished.status == 0:
         return finished.output
-    if error := re.search(r"^.*(?:ERROR|error): .*$", finished.output, re.MULTILINE):
-        raise ScriptError(re.sub(r"(?:ERROR|error): ", "", error[0]).strip())
+    if error := re.search(r"^.*(?:ERROR:|error: ).*$", finished.output, re.MULTILINE):
+        raise ScriptError(re.sub(r"ERROR: ?|error: ", "", error[0]).strip())
     last = finished.output.strip().rpartition("\n")[2]
     raise ToolError(f"Yosys crashed with status {finished.status}: {last}")
 

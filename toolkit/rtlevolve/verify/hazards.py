@@ -1,5 +1,6 @@
 """Finds procedural code that a simulator runs differently from what synthesis builds."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +12,8 @@ from rtlevolve.design import lexical
 _Kind = syntax.SyntaxKind
 _NAMES = (_Kind.IdentifierName, _Kind.IdentifierSelectName)
 _BLOCKS = (_Kind.AlwaysBlock, _Kind.AlwaysCombBlock, _Kind.AlwaysFFBlock)
+_LITERAL_SELECT = re.compile(r"\[(\d{1,4})(?::(\d{1,4}))?\]")
+_EDGE = re.compile(r"\b(?:pos|neg)?edge\b\W*(\w*)")
 _DECLARATIONS = (_Kind.NetDeclaration, _Kind.DataDeclaration, _Kind.PortDeclaration)
 
 
@@ -35,15 +38,19 @@ def nodes_of(root: Any, *kinds: Any) -> list[Any]:
 def hazards_in(module: Any) -> Iterator[Hazard]:
     signals = _declared(module)
     blocks = [(block, _Flow(block.statement)) for block in nodes_of(module, *_BLOCKS)]
+    events = nodes_of(module, _Kind.SignalEventExpression)
+    edges = {name for event in events for name in _EDGE.findall(plain_text(event))}
     for block, flow in blocks:
         start = block.sourceRange.start
         timing = getattr(block.statement, "timingControl", None)
-        if timing is not None and "edge" in lexical.IDENTIFIER.sub(_edge_only, plain_text(timing)):
+        if timing is not None and _EDGE.search(plain_text(timing)):
             for name in sorted(flow.blocking & signals - _declared(block)):
                 if readers := _other_readers(module, name, block, blocks):
                     what = f"a race: {name} is set by a blocking assignment at a clock edge"
                     yield Hazard(what, " ".join(readers), start)
             continue
+        for name in sorted(flow.nonblocking & edges):
+            yield Hazard(f"a race: the clock {name} is set by a nonblocking assignment", "", start)
         for name in sorted(flow.stale):
             yield Hazard(f"a combinational block that reads {name} before it sets it", "", start)
         inputs = flow.early_reads & signals - flow.blocking
@@ -63,10 +70,6 @@ def hazards_in(module: Any) -> Iterator[Hazard]:
                 f"a function or task that uses {', '.join(hidden)} without taking it as an argument"
             )
             yield Hazard(what, plain_text(routine), routine.sourceRange.start)
-
-
-def _edge_only(word: Any) -> str:
-    return "edge" if word[0] in ("posedge", "negedge", "edge") else ""
 
 
 def _declared(scope: Any) -> set[str]:
@@ -105,7 +108,9 @@ class _Flow:
     def __init__(self, statement: Any) -> None:
         self.early_reads: set[str] = set()
         """Read on some path before the block sets them."""
+        self._early_parts: set[str] = set()
         self.blocking: set[str] = set()
+        self.nonblocking: set[str] = set()
         self.stale: set[str] = set()
         """Read early and set later, so a simulator sees the value from the last pass."""
         self._walk(getattr(statement, "statement", statement), frozenset())
@@ -115,7 +120,10 @@ class _Flow:
             return assigned
         kind = node.kind.name
         if node.kind in _NAMES:
-            self.early_reads |= {node.identifier.valueText} - assigned
+            name = node.identifier.valueText
+            if name not in assigned and (unset := _parts(node) - assigned):
+                self.early_reads.add(name)
+                self._early_parts |= unset
         elif kind.endswith("AssignmentExpression"):
             assigned = self._walk(node.right, assigned)
             if kind not in ("AssignmentExpression", "NonblockingAssignmentExpression"):
@@ -125,7 +133,9 @@ class _Flow:
             assigned = self._walk(node.predicate, assigned)
             return self._either([node.statement, node.elseClause], assigned)
         elif node.kind == _Kind.CaseStatement:
-            return self._either(list(node.items), self._walk(node.expr, assigned))
+            has_default = any(item.kind == _Kind.DefaultCaseItem for item in node.items)
+            branches = [*node.items, *[None] * (not has_default)]
+            return self._either(branches, self._walk(node.expr, assigned))
         elif node.kind == _Kind.ForLoopStatement:
             for part in (*node.initializers, node.stopExpr, node.statement, *node.steps):
                 assigned = self._walk(part, assigned)
@@ -137,12 +147,12 @@ class _Flow:
         return assigned
 
     def _either(self, branches: list[Any], assigned: frozenset[str]) -> frozenset[str]:
-        before, after, results = self.early_reads, set(self.early_reads), []
+        before, after, results = self._early_parts, set(self._early_parts), []
         for branch in branches:
-            self.early_reads = set(before)
+            self._early_parts = set(before)
             results.append(self._walk(branch, assigned))
-            after |= self.early_reads
-        self.early_reads = after
+            after |= self._early_parts
+        self._early_parts = after
         return frozenset.intersection(*results) if results else assigned
 
     def _write(self, target: Any, assigned: frozenset[str], *, blocking: bool) -> frozenset[str]:
@@ -159,7 +169,21 @@ class _Flow:
             self._walk(selector, assigned)
         name = target.identifier.valueText
         if not blocking:
+            self.nonblocking.add(name)
             return assigned
         self.blocking.add(name)
-        self.stale |= {name} & self.early_reads
-        return assigned | {name}
+        written = _parts(target)
+        early = {part for part in self._early_parts if part.partition("[")[0] == name}
+        if early and (name in written | early or early & written):
+            self.stale.add(name)
+        return assigned | written
+
+
+def _parts(name: Any) -> set[str]:
+    """The bits that literal indices select, or else the whole name."""
+    whole = name.identifier.valueText
+    selects = "".join(map(plain_text, getattr(name, "selectors", ()))).replace(" ", "")
+    if not (found := _LITERAL_SELECT.fullmatch(selects)):
+        return {whole}
+    low, high = sorted((int(found[1]), int(found[2] or found[1])))
+    return {f"{whole}[{index}]" for index in range(low, high + 1)}

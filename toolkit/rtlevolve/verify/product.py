@@ -94,7 +94,9 @@ class Product:
             *map(self._compare_boundary, gold.live.boundaries),
         ]
         self.reset_steps = clocking.reset_cycles * (1 + self.half_cycles)
-        self.during_reset = dict.fromkeys(self.ticks.values(), TRUE)
+        # A clock that logic makes may stand still during reset.
+        ports = (tick for clock, tick in self.ticks.items() if clock in machine.input_bits)
+        self.during_reset = dict.fromkeys(ports, TRUE)
         for reset in clocking.resets:
             self.during_reset[self.input_bit(reset.name)] = reset.active
 
@@ -124,7 +126,7 @@ class Product:
         graph, edges = self.graph, {}
         for clock in self.clocks:
             tick = TRUE
-            if len(self.clocks) > 1:
+            if len(self.clocks) > 1 or clock not in self.gold.machine.input_bits:
                 tick = self.ticks[clock] = graph.variable()
             edges[Domain(clock, True)] = edges[Domain(clock, False)] = tick
             if self.half_cycles:

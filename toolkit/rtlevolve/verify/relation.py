@@ -14,6 +14,7 @@ from rtlevolve.verify.recoding import recoded
 from rtlevolve.verify.samples import disagreement, sample
 
 _LEAST_AGREEMENT = 0.2
+_SAME_NAME = "registers of the same name start equal"
 _EXTENDED = "dropped bits start as their extension"
 _CONSTANT = "constant registers start at their value"
 
@@ -67,7 +68,7 @@ class _Matcher:
                 (bits[i], same[i]) for i in bits if i in same and self._is_open(bits[i], same[i])
             ]
             if pairs and not (only_if_equal and self._differ(pairs)):
-                self._pair(pairs, "registers of the same name start equal", "")
+                self._pair(pairs, _SAME_NAME, "")
 
     def match_recoded(self) -> None:
         """The original starts in the state that the rewrite's code stands for."""
@@ -119,8 +120,11 @@ class _Matcher:
                 value = _closest(flushed, word, logic)
                 if not value or self._reads(value, word):
                     continue
-                # The same register, loaded at other times, is left to be matched by its name.
-                if value != tuple(other.registers.get(name, {}).values()):
+                same = tuple(other.registers.get(name, {}).values())
+                if value == same and side is self._gate and self._is_open(*same):
+                    # Not moved: it only loads at other times.
+                    self._pair(list(zip(word, same, strict=True)), _SAME_NAME, "")
+                else:
                     self._matches.update(zip(word, value, strict=True))
                     self._notes["moved registers start as the logic moved across them"].append(name)
                     self._new_power_up_states |= side is self._gate

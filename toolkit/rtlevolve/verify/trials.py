@@ -77,7 +77,7 @@ class Trials:
                 bool(product.during_reset.get(b, v))
                 for b, v in zip(product.inputs, row, strict=True)
             ]
-        stimulus = np.array(rows, np.uint64).reshape(len(rows), -1, 1) * ALL_LANES
+        stimulus = np.array(rows, np.uint64).reshape(len(rows), len(product.inputs), 1) * ALL_LANES
         free = np.array([bit in power_up for bit in self._unrelated], np.uint64) * ALL_LANES
         return self._try(stimulus, self._start(free.reshape(-1, 1)), len(steps))
 
@@ -95,6 +95,7 @@ class Trials:
             true |= {bit for clock, bit in product.ticks.items() if clock in moment.ticks}
             true |= {b for key, b in self._pulses().items() if key in moment.pulses}
             steps.append(frozenset(true))
+        steps += steps[-1:] * (product.reset_steps + 1 - len(steps))
         return self.replay(
             frozenset(), steps + steps[-1:] * min(trace.cycle + 1 - len(steps), 1024)
         )
@@ -121,7 +122,11 @@ class Trials:
             return None
         # Only a mismatch that rests on no arbitrary choice of ours is a difference.
         choices = product.free_bits(Freedom.CHOICE)
-        unknown = (*self._unknown_state, *choices, *product.free_bits(Freedom.OPAQUE))
+        unknown = (
+            *self._unknown_state,
+            *choices,
+            *product.free_bits(Freedom.OPAQUE, Freedom.UNDRIVEN),
+        )
         if sure := self._program([self._at_ports]).first_true(stimulus, start, unknown, cycles):
             return self._different(*_one_lane(stimulus, start, *sure), unknown, sure[0])
         stimulus, start = _one_lane(stimulus, start, *hit)
@@ -153,7 +158,7 @@ class Trials:
             return Refused(f"the rewrite changes what goes into {first.name}, which is frozen")
         if first.watch is Watch.KEPT:
             return Refused(f"the rewrite changes the value of {first.name}, which frozen text uses")
-        opaque = product.free_bits(Freedom.OPAQUE)
+        opaque = product.free_bits(Freedom.OPAQUE, Freedom.UNDRIVEN)
         if opaque and first not in self._mismatches(stimulus, start, opaque, cycle):
             self.doubt = f"{first.name} differs for some values out of a part that is not judged"
         else:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import json
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -20,12 +21,14 @@ from rtlevolve.score.scorer import Scorer
 from rtlevolve.tasks.rtl import manners
 from rtlevolve.tasks.rtl.cases import Case, Contract, changed_parameters
 from rtlevolve.verify import gate
-from rtlevolve.verify.verdict import Different, Proved, Refused, Undecided, Verdict
+from rtlevolve.verify.verdict import Different, Proved, Refused, Trace, Undecided, Verdict
 
 OTHER_VALUES_SECONDS = 5.0
 _FIRST_TRY_SECONDS = 2.0
 _LARGE_GAIN = 0.05
 _LEAST_SHARE = 0.2
+# What random simulation missed. Mutators repeat their mistakes, so these are tried first.
+_counterexamples: deque[Trace] = deque(maxlen=16)
 
 
 class Bench(Protocol):
@@ -167,7 +170,10 @@ class RtlEvaluator:
 def _checked(
     gold: Design, rewrite: Design, clocking: Clocking, hints: str, seconds: float
 ) -> Verdict:
-    return gate.check(gold, rewrite, clocking, json.loads(hints), seconds)
+    verdict = gate.check(gold, rewrite, clocking, json.loads(hints), seconds, [*_counterexamples])
+    if isinstance(verdict, Different) and verdict.trace and verdict.trace not in _counterexamples:
+        _counterexamples.appendleft(verdict.trace)
+    return verdict
 
 
 def _ran_out(verdict: Verdict) -> bool:
