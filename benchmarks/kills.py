@@ -23,7 +23,9 @@ import psutil
 
 from rtlevolve import api
 
-CANDIDATES = 24
+CANDIDATES = 40
+# A kill strikes a random time after one of these, so that every phase gets its share.
+CUES = [("phase",), ("Searching",), ("proved", "report"), ("proved", "report")]
 
 
 class Announcer(api.Observer):
@@ -74,7 +76,6 @@ def main():
 
 
 def run_and_kill(rng, left):
-    """One kill in four strikes during set-up; the rest, as long again into the search."""
     with tempfile.TemporaryDirectory() as temp:
         began, said = time.monotonic(), []
         with subprocess.Popen(
@@ -83,13 +84,13 @@ def run_and_kill(rng, left):
             stdout=subprocess.PIPE,
             text=True,
         ) as run:
-            early = rng.random() < 0.25
+            cues = rng.choice(CUES)
             while line := run.stdout.readline():
                 said.append(line.strip())
-                if early or "Searching" in line:
+                if any(cue in line for cue in cues):
                     break
             with contextlib.suppress(subprocess.TimeoutExpired):
-                run.wait(rng.uniform(0, 2 * (time.monotonic() - began)))
+                run.wait(rng.uniform(0, (time.monotonic() - began) / 2))
             family = psutil.Process(run.pid).children(recursive=True) if run.poll() is None else []
             run.kill()
             said += run.stdout.read().splitlines()

@@ -126,6 +126,8 @@ def test_edits_stand_alone_and_steps_build_on_each_other():
         (f"FILE: ../../other.v\n{SHIFT}", "there is no file '../../other.v'"),
         (f"HINTS: maybe\n{SHIFT}", "HINTS must be"),
         ("```verilog\nassign y = 0;\n```", "unclear where the code belongs"),
+        ("EDIT: Shift\nJust shift it.", "no SEARCH block follows"),
+        (f"```\n`define BY 1\n{SHIFTED['rtl/top.v']}```", "``define BY 1` is new"),
         ("I cannot improve this.", "holds no edit"),
         (f"```\n{TOP}```", "holds no edit"),
     ],

@@ -37,6 +37,17 @@ def test_a_job_that_crashes_takes_no_dask_worker_and_the_run_leaves_no_process(c
     assert [child for process in before for child in process.children()] == []
 
 
+def test_the_last_check_runs_on_this_machine(cluster):
+    theirs = {process.pid for process in dask_processes(cluster)}
+
+    class AtHome(Judge):
+        def confirm(self, candidate):
+            assert not theirs & {parent.pid for parent in psutil.Process().parents()}
+
+    table, address = Table([("a", 1)]), cluster.scheduler_address
+    assert search(start(a=5), [table], AtHome(), scheduler=address).improved
+
+
 def test_a_run_that_loses_a_dask_worker_ends_as_a_local_run_does(cluster):
     victim = dask_processes(cluster)[0]
 

@@ -30,6 +30,8 @@ class Section:
     title: str = ""
     continues: bool = False
     """It builds on the section before."""
+    announced: bool = False
+    """Its heading says that an edit follows, and is not just a step of some reasoning."""
     why: str = ""
     hints: str = ""
     changes: list[Change] = field(default_factory=list)
@@ -74,7 +76,7 @@ class _Reader:
             elif fence := _FENCE.fullmatch(line):
                 self._fence(fence[1], fence[2].strip())
             elif label := _LABEL.fullmatch(line):
-                self._label(label[1].lower(), label[2], label[3].strip().strip("*").strip())
+                self._label(label[1], label[2], label[3].strip().strip("*").strip())
             elif _REPLACE.fullmatch(line) and "REPLACE" in line:
                 self.sections[-1].flaw = "a block has no `<<<<<<< SEARCH` line"
             else:
@@ -85,10 +87,11 @@ class _Reader:
     def _opens_code(self, at: int) -> bool:
         return any(_SEARCH.fullmatch(x) or _FENCE.fullmatch(x) for x in self._lines[at : at + 1])
 
-    def _label(self, name: str, number: str, value: str) -> None:
+    def _label(self, typed: str, number: str, value: str) -> None:
+        name = typed.lower()
         if name in ("edit", "then", "step"):
             continues = name == "then" or (name == "step" and number not in ("", "1"))
-            self.sections.append(Section(value, continues))
+            self.sections.append(Section(value, continues, announced=typed in ("EDIT", "THEN")))
         elif name == "why":
             self.sections[-1].why = self._paragraph(value)
         elif name == "advice":
@@ -105,7 +108,6 @@ class _Reader:
             if not re.match(r"[\w(`]", line) or any(mark.fullmatch(line) for mark in marks):
                 break
             words.append(line)
-            # The lines stay in the prose, in case they turn out to be unfenced code.
         return " ".join(words).strip()
 
     def _search_block(self) -> None:

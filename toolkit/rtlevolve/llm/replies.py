@@ -1,6 +1,7 @@
 """Turns a reply into edits. Whatever cannot be used is reported, and never skipped."""
 
 import json
+import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from rtlevolve.llm.briefing import Briefing, Excerpt
 from rtlevolve.llm.draft import Draft, ReplyError
 from rtlevolve.llm.outline import Section, outline
 
+_CODE_LINE = re.compile(r"^[ \t]*(?:`\w.*|\w.*;)\s*$", re.MULTILINE)
 _MOST_IDEAS = 6
 _MOST_STEPS = 12
 _CUT_OFF = "the reply was cut off at its length limit, so its last edit is lost: write less"
@@ -69,7 +71,7 @@ class ReplyReader:
             yield idea
 
     def _has_content(self, section: Section, has_changes: bool) -> bool:
-        if section.changes or section.flaw or self._units_in(section):
+        if section.announced or section.changes or section.flaw or self._units_in(section):
             return True
         return bool(section.code) and not has_changes
 
@@ -98,8 +100,22 @@ class ReplyReader:
         if units := self._units_in(section):
             for name, code in units.items():
                 self._put_unit(draft, name, self._clean(code), only_if_new=bool(section.changes))
-        elif not section.changes:
+            if not section.changes:
+                self._refuse_stray_code(section)
+        elif section.code and not section.changes:
             self._put_code(draft, *section.code[-1])
+        elif not section.changes:
+            raise ReplyError("no SEARCH block follows the title")
+
+    def _refuse_stray_code(self, section: Section) -> None:
+        """Only the units of a whole file are taken, so a change between them would be lost."""
+        for _, code in section.code:
+            units = self.briefing.units("", code)
+            for unit in reversed(units):
+                code = code[: unit.start] + code[unit.end :]
+            for line in _CODE_LINE.findall(code) if units else ():
+                if not any(line.strip() in text for text in self.texts.values()):
+                    raise ReplyError(f"`{line.strip()[:200]}` is new, and outside any module")
 
     def _units_in(self, section: Section) -> dict[str, str]:
         """Of several versions of one unit, the last counts."""

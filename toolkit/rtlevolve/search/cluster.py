@@ -5,6 +5,7 @@ limits, although Dask cannot stop a task, and a job that crashes takes no Dask w
 """
 
 import contextlib
+import logging
 import pickle
 import queue
 import threading
@@ -16,8 +17,8 @@ from typing import Any
 import distributed
 
 from rtlevolve.core.errors import InputError, RtlevolveError, ToolError
-from rtlevolve.search.executors import Deliver, Done, run_in
-from rtlevolve.search.jobs import Job, Toolbox, fault
+from rtlevolve.search.executors import Deliver, Done, LocalExecutor, run_in
+from rtlevolve.search.jobs import Confirm, Job, Toolbox, fault
 from rtlevolve.tools.worker import Worker, pack
 
 _CONNECT_SECONDS = 20
@@ -96,6 +97,9 @@ class ClusterExecutor:
     def __init__(
         self, toolbox: Toolbox, deliver: Deliver, address: str, seconds: float, memory: int
     ) -> None:
+        # A lost scheduler is reported as one error, without the client's tracebacks.
+        for name in ("distributed.client", "distributed.batched", "distributed.core"):
+            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
         self._deliver = deliver
         self._address = address
         self._name = f"rtlevolve-{uuid.uuid4().hex}"
@@ -111,6 +115,8 @@ class ClusterExecutor:
         except (OSError, RuntimeError):
             fix = "check the address, and that the scheduler is up"
             raise ToolError("no Dask scheduler answers", address, fix) from None
+        # The last check may run the user's own tests, whose files and tools are on this machine.
+        self._here = LocalExecutor(toolbox, deliver, 1, seconds, memory)
         try:
             self._client.register_plugin(_Crew(pack(toolbox), seconds, memory), name=self._name)
         except Exception as error:
@@ -127,6 +133,9 @@ class ClusterExecutor:
         return self._slots
 
     def submit(self, number: int, job: Job) -> None:
+        if isinstance(job, Confirm):
+            self._here.submit(number, job)
+            return
         if self._client.status != "running":
             raise ToolError("the scheduler is gone", self._address, _RESUME)
         # Dask would search a job's fields for tasks and futures, so it travels as bytes.
@@ -137,12 +146,14 @@ class ClusterExecutor:
         future.add_done_callback(lambda _: self._collect(number, future))
 
     def cancel(self, number: int) -> None:
+        self._here.cancel(number)
         if (future := self._futures.pop(number, None)) is not None:
             with contextlib.suppress(Exception):
                 future.cancel()
                 self._client.run(_cancel, self._name, number, on_error="ignore")
 
     def close(self) -> None:
+        self._here.close()
         futures, self._futures = list(self._futures.values()), {}
         if self._client.status == "running":
             with contextlib.suppress(Exception):

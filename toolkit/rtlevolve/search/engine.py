@@ -93,12 +93,12 @@ def _executor(toolbox: Toolbox, settings: SearchSettings, deliver: Deliver) -> E
 
 
 def _rebuild(agenda: Agenda, journal: Store, clock: Clock, models: Sequence[str]) -> None:
-    count = 0
-    for count, event in enumerate(journal.events(), 1):  # noqa: B007
+    event = None
+    for event in journal.events():
         agenda.absorb(event)
         if isinstance(event, Evaluated | Confirmed | Answered):
             clock.earlier = event.seconds
-    if count:
+    if event is not None:
         agenda.resumed(models)
 
 

@@ -171,8 +171,9 @@ class Planner:
         if not self._method.learns or not is_champion or member.offered or member.exhausted:
             return None
         donor = next((m for m in islice(member.ancestors(), _DONORS) if m.offered), None)
-        for offer in self._ranked(donor, member) if donor else ():
-            assert donor is not None
+        if donor is None:
+            return None
+        for offer in self._ranked(donor, member):
             try:
                 moved = rebase_chain(offer.proposal, donor.candidate.texts, member.candidate.texts)
             except InputError:
