@@ -103,6 +103,8 @@ def _words(lines: Sequence[str], span: range) -> list[str]:
 
 
 def _offsets(words: Sequence[str], span: range, lead: int) -> range:
+    if all(words[index].isspace() for index in span):
+        return range(0)
     start = lead + sum(map(len, words[: span.start]))
     return range(start, start + sum(len(words[index]) for index in span))
 
