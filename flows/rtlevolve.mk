@@ -30,7 +30,7 @@ rtlevolve_command := $(strip $(RTLEVOLVE) optimize $(RTLEVOLVE_SOURCES) \
 
 # Written only after a run has ended well, so other flags or an interrupt mean a new run.
 rtlevolve_stamp := $(rtlevolve_out)/.made
-rtlevolve_made := $(strip $(rtlevolve_command) $(rtlevolve_config))
+rtlevolve_made := $(filter-out --resume,$(rtlevolve_command) $(rtlevolve_config))
 
 # A + lends make's job slots to a command, but would also run it under -n, -q and -t.
 rtlevolve_dry := $(strip $(foreach flag,n q t,$(findstring $(flag),$(firstword -$(MAKEFLAGS)))))
@@ -42,7 +42,7 @@ rtlevolve: $(RTLEVOLVE_RESULT)
 
 # An interrupted run writes its best result whole, and that is worth keeping.
 .PRECIOUS: $(RTLEVOLVE_RESULT)
-$(RTLEVOLVE_RESULT):
+$(RTLEVOLVE_RESULT): $(RTLEVOLVE_SOURCES)
 	@rm -f $(rtlevolve_stamp)
 	$(rtlevolve_lend)$(rtlevolve_command)
 	@printf '%s\n' $(call rtlevolve_quote,$(rtlevolve_made)) > $(rtlevolve_stamp)

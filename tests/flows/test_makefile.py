@@ -94,7 +94,16 @@ def test_other_flags_mean_a_new_run():
 def test_an_interrupted_run_can_be_reviewed_but_is_not_taken_as_done():
     make(status=2, STATUS="130")
     assert make("rtlevolve-review") == ["8 review rtlevolve-out"]
-    assert len(make()) == 1
+    assert len(make("RTLEVOLVE_FLAGS=--resume")) == 1
+    assert make() == []
+
+
+def test_a_generated_source_is_made_first():
+    Path("Makefile").write_text("include rtlevolve.mk\nmade.v:\n\techo generator >> calls\n")
+    assert make("rtlevolve", "RTLEVOLVE_SOURCES=made.v") == [
+        "generator",
+        "8 optimize made.v --out rtlevolve-out",
+    ]
 
 
 def test_a_dry_run_runs_nothing():
