@@ -76,7 +76,8 @@ def replace_loop(module: Module) -> Iterator[Rewrite]:
     for body, loop in loops:
         inside = [each for each in leaves(loop) if isinstance(each, Assignment)]
         results = _results(inside)
-        if not 0 < len(results) <= 2 or len(inside) < len(list(leaves(loop))):
+        carries = [each.size.value for each in results[:-1]]
+        if not results or carries not in ([], [1]) or len(inside) < len(list(leaves(loop))):
             continue
         wanted = functools.reduce(
             lambda high, low: high << low.size.value | bench.of(low),

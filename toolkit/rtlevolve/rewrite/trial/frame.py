@@ -45,10 +45,16 @@ class Work:
     left: int
     kind: type
 
+    def spend(self, amount: int) -> None:
+        self.left -= amount
+        if self.left < 0:
+            raise ExhaustedError
+
     def constant(self, value: int) -> Lanes:
         return np.array([value], self.kind)
 
     def arbitrary(self, name: str, width: int, lanes: int) -> Lanes:
+        self.spend(lanes // 32)
         generator = random.Random(name)
         return np.array([generator.getrandbits(width) for _ in range(lanes)], self.kind)
 
@@ -112,9 +118,7 @@ class Frame:
 
     def plain(self, expr: Expr) -> Lanes:
         """The value that the expression's own text gives."""
-        self.work.left -= 1
-        if self.work.left < 0:
-            raise ExhaustedError
+        self.work.spend(1 + self.lanes // 128 if self.work.kind is object else 1)
         if expr.op == "const":
             return self.work.constant(expr.value or 0)
         if expr.op == "signal" and expr.signal:
@@ -198,7 +202,7 @@ class Frame:
         columns = np.broadcast_arrays(*indices)
         names = np.array(["".join(f"[{i}]" for i in row) for row in zip(*columns, strict=True)])
         distinct = sorted(set(names.tolist()))
-        self.work.left -= 2 * len(distinct) + len(names) // 4
+        self.work.spend(2 * len(distinct) + len(names) // 4)
         return [(name, names == name) for name in distinct]
 
     def _call(self, name: str, values: list[Lanes]) -> Lanes | None:
