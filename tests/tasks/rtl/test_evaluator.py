@@ -89,5 +89,7 @@ def test_a_set_that_the_user_lists_is_proved_even_beyond_the_spread(evaluator):
 
 @pytest.mark.skipif(not SIMULATORS["verilator"].version(), reason="verilator is not on PATH")
 def test_a_new_lint_warning_is_refused(evaluator):
-    outcome = evaluate(evaluator, (f"assign y = {SUMS};", f"wire idle = s; assign y = {SHARED};"))
-    assert outcome.reason.startswith("top.v:3: new lint warning UNUSEDSIGNAL")
+    outcome = evaluate(
+        evaluator, (f"assign y = {SUMS};", f"wire p = s, q = t; assign y = {SHARED};")
+    )
+    assert outcome.reason.count("top.v:3: new lint warning UNUSEDSIGNAL") == 2

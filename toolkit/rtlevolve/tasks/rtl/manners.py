@@ -14,6 +14,7 @@ from rtlevolve.tools.process import scratch_folder
 from rtlevolve.tools.simulators import LintWarning, Model, verilator_lint
 
 _LINT_SECONDS = 300
+_MOST_NAMED = 6
 _ABOUT_FILE_NAMES = "DECLFILENAME"
 
 
@@ -61,9 +62,10 @@ def new_lint_warning(parent: Design, child: Design) -> str | None:
     added = Counter((w.code, w.file) for w in after) - Counter((w.code, w.file) for w in before)
     old_lines = {_line(parent, warning) for warning in before}
     suspects = [warning for warning in after if (warning.code, warning.file) in added]
-    for warning in sorted(suspects, key=lambda warning: _line(child, warning) in old_lines):
-        return f"{warning.file}:{warning.line}: new lint warning {warning.code}: {warning.message}"
-    return None
+    on_new_lines = [warning for warning in suspects if _line(child, warning) not in old_lines]
+    named = (on_new_lines or suspects)[:_MOST_NAMED]
+    lines = (f"{w.file}:{w.line}: new lint warning {w.code}: {w.message}" for w in named)
+    return "\n".join(lines) or None
 
 
 def is_linted(design: Design) -> bool:

@@ -54,6 +54,12 @@ class Job:
 
 
 def optimize(job: Job, observer: Observer) -> Result:
+    with job_slots(job.search.local_jobs()) as jobs:
+        scoring, search = replace(job.scoring, jobs=jobs), replace(job.search, jobs=jobs)
+        return _optimize(replace(job, scoring=scoring, search=search), observer)
+
+
+def _optimize(job: Job, observer: Observer) -> Result:
     began, design = time.monotonic(), job.contract.design
     for destination in job.mutators.destinations():
         observer.say(destination)
@@ -203,14 +209,9 @@ def _search(
         "library or recipes": digest(scorer.original.metrics),
         "testbench": job.testbench and digest(Path(job.testbench).read_bytes().hex()),
     }
-    with job_slots(job.search.local_jobs()) as jobs:
-        settings = replace(
-            job.search, seconds=budget.for_search(), jobs=jobs, least_gain=_LEAST_GAIN
-        )
-        start = Candidate(design.texts, scorer.original)
-        return evolve(
-            start, evaluator, mutators, settings, folder.store, observer.searching, identity
-        )
+    settings = replace(job.search, seconds=budget.for_search(), least_gain=_LEAST_GAIN)
+    start = Candidate(design.texts, scorer.original)
+    return evolve(start, evaluator, mutators, settings, folder.store, observer.searching, identity)
 
 
 def _account(job: Job, found: searched.Result) -> written.Run:
