@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from rtlevolve.core.text import line_of
 from rtlevolve.design.slang import Span
 from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.view.cones import FLOP
@@ -96,12 +97,13 @@ def _machine(module: Module, register: Signal) -> _Machine | None:
 
 
 def _commented(module: Module, machine: _Machine) -> bool:
+    """Whether a comment stands above the states or beside one of them."""
     spans = [state.declarator for state in machine.states if state.declarator]
     if not spans:
         return False
-    lines = module.design.texts[spans[0].path][: spans[-1].end + 80].split("\n")
-    first = module.design.texts[spans[0].path].count("\n", 0, spans[0].start)
-    return any("//" in line for line in lines[max(first - 1, 0) : first + len(spans)])
+    text = module.design.texts[spans[0].path]
+    first, last = line_of(text, spans[0].start), line_of(text, spans[-1].end)
+    return any("//" in line for line in text.split("\n")[max(first - 2, 0) : last])
 
 
 def _encodings(module: Module, machine: _Machine, width: int) -> Iterator[tuple[str, _Codes]]:
