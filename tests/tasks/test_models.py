@@ -97,6 +97,11 @@ def test_an_undecided_edit_is_split_and_its_steps_are_asked_for():
     assert any("as a chain of small" in last_message(request) for request in server.requests)
 
 
+def test_a_bad_last_step_does_not_cost_the_steps_before_it():
+    with serving(f"{GOOD}THEN: Guess\n{block('b = 90', 'b = wrong')}", "") as server:
+        assert values(run(server, candidates=3).best) == {"a": "1", "b": "90", "c": "70"}
+
+
 def test_rules_polish_a_bold_rewrite_and_the_model_sees_it():
     class Polish(Table):
         def propose(self, request):

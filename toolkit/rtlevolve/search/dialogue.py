@@ -132,7 +132,9 @@ class Dialogue:
         talk.feedback.append(Feedback(attempt.title, rejection))
         talk.pending -= 1
         self._review(talk)
-        if rejection is not None and rejection.undecided:
+        # A chain's last step is often a guess, which should not take the others down with it.
+        is_spoilt_chain = len(attempt.proposal) > 1 and not reward
+        if is_spoilt_chain or (rejection is not None and rejection.undecided):
             parent = self._breeding.population.member(attempt.parent)
             for part in split(attempt.proposal, attempt.parent.texts):
                 self._waiting.append(_Waiting(parent, part, attempt.island, talk.reply.number))

@@ -1,4 +1,4 @@
-"""Smaller tries at a proposal that the prover could not decide."""
+"""Smaller tries at a proposal that failed as a whole."""
 
 import re
 from dataclasses import replace

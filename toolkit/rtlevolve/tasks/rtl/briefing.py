@@ -3,13 +3,15 @@
 import contextlib
 import random
 import unicodedata
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rtlevolve.core.candidate import Score
 from rtlevolve.core.edit import Json, Texts
 from rtlevolve.core.protocols import Request
+from rtlevolve.core.text import line_of
 from rtlevolve.design.design import Design
 from rtlevolve.design.hierarchy import module_uses
 from rtlevolve.design.language import systemverilog_uses
@@ -17,11 +19,10 @@ from rtlevolve.design.lexical import module_ranges
 from rtlevolve.llm.briefing import Brief, Briefing, Excerpt
 from rtlevolve.rewrite.view.elaborate import elaborate
 from rtlevolve.rewrite.view.ranges import ranges_of
-from rtlevolve.tasks.rtl.focus import choose_focus, context_of, offsets_of_lines
+from rtlevolve.tasks.rtl.focus import choose_focus, context_of
 
 _TEMPLATES = Path(__file__).with_name("prompts")
 _LINES_SHOWN = 14
-_PATH_STEPS_SHOWN = 16
 _RANGES_SHOWN = 20
 _PLAIN = str.maketrans(
     {"\u2013": "-", "\u2014": "-", "\u2212": "-", "\u2018": "'", "\u2019": "'", "\u00d7": "*"}
@@ -34,6 +35,8 @@ class RtlBriefing(Briefing):
     design: Design
     objective: str = "area"
     clocking: str = ""
+    has_clock: bool = True
+    stimulus: str = ""
     max_delay: float | None = None
     do_not_touch: tuple[str, ...] = ()
 
@@ -46,11 +49,14 @@ class RtlBriefing(Briefing):
         metric = "power" if self.objective == "power" else "area"
         focus = choose_focus(design, score, metric, self.do_not_touch, rng, room)
         names = list(dict.fromkeys(part.name for part in focus))
+        shown = _lines_in(design.texts, focus)
         modern = systemverilog_uses(design)
         facts = {
             "top": design.top,
             "objective": self.objective,
             "clocking": self.clocking,
+            "has_clock": self.has_clock,
+            "stimulus": self.stimulus,
             "max_delay": self.max_delay,
             "defines": dict(design.defines),
             "is_systemverilog": all(
@@ -58,8 +64,8 @@ class RtlBriefing(Briefing):
             ),
             "uses": _uses(design, names),
             "context": context_of(design, focus, room // 4),
-            "lines": _dearest_lines(design.texts, score, focus, metric),
-            "critical_path": score.details.get("critical_path", [])[-_PATH_STEPS_SHOWN:],
+            "lines": _dearest_lines(shown, score, metric),
+            "critical_path": _critical_path(shown, score),
             "ranges": _ranges(design, names),
         }
         return Brief(tuple(focus), facts)
@@ -93,20 +99,35 @@ def _uses(design: Design, names: list[str]) -> list[Json]:
     ]
 
 
-def _dearest_lines(texts: Texts, score: Score, focus: list[Excerpt], metric: str) -> list[Json]:
-    starts = {part.path: offsets_of_lines(texts[part.path]) for part in focus}
-    rows = []
-    for row in score.details.get("lines", []):
-        if row["path"] in starts and row["line"] < len(starts[row["path"]]):
-            start, end = starts[row["path"]][row["line"] - 1 : row["line"] + 1]
-            if any(p.path == row["path"] and p.start < end and start < p.end for p in focus):
-                shares = {
-                    name: row.get(name, 0.0) / (score.metrics.get(name) or 1.0)
-                    for name in ("area", "power")
-                }
-                rows.append({**row, **shares, "text": texts[row["path"]][start:end].strip()})
+def _lines_in(texts: Texts, focus: list[Excerpt]) -> dict[tuple[str, int], str]:
+    """The code of each line that is shown, by path and number."""
+    shown = {}
+    for part in focus:
+        lines = texts[part.path][part.start : part.end].split("\n")
+        for number, line in enumerate(lines, line_of(texts[part.path], part.start)):
+            shown[part.path, number] = " ".join(line.split())
+    return shown
+
+
+def _dearest_lines(shown: Mapping[tuple[str, int], str], score: Score, metric: str) -> list[Json]:
+    rows: list[Json] = [
+        {name: row.get(name, 0.0) / (score.metrics.get(name) or 1.0) for name in ("area", "power")}
+        | {"text": shown[row["path"], row["line"]]}
+        for row in score.details.get("lines", [])
+        if (row["path"], row["line"]) in shown
+    ]
     rows.sort(key=lambda row: -row[metric])
     return [row for row in rows[:_LINES_SHOWN] if max(row["area"], row["power"]) >= 0.005]
+
+
+def _critical_path(shown: Mapping[tuple[str, int], str], score: Score) -> list[Json]:
+    """A mapped path wanders between lines, so each line's visits are summed."""
+    delays: defaultdict[str, float] = defaultdict(float)
+    before = 0.0
+    for step in score.details.get("critical_path", []):
+        delays[shown.get((step["path"], step["line"]), "")] += step["arrival"] - before
+        before = step["arrival"]
+    return [{"text": text, "delay": ns} for text, ns in delays.items() if ns >= 0.03 * before]
 
 
 def _ranges(design: Design, names: list[str]) -> list[Json]:
@@ -120,8 +141,8 @@ def _ranges(design: Design, names: list[str]) -> list[Json]:
                 if signal.is_array or signal.array or not (signal.drivers or signal.ports):
                     continue
                 width = signal.size.value
-                known = ranges_of(module).of_signal(signal).tightest(width)
-                if known.bits < width:
+                known = ranges_of(module).of_signal(signal).read_as(width, signal.signed)
+                if known.low < known.high and known.bits < width:
                     place = {"module": module.name, "name": signal.name, "width": width}
                     found.append(
                         {**place, "low": known.low, "high": known.high, "bits": known.bits}

@@ -49,7 +49,8 @@ def choose_focus(
         return [around(design.texts, chosen, _hot_spot(design, score, metric, chosen, rng), room)]
     focus, left = [chosen], room // 2 - (chosen.end - chosen.start)
     for name in _neighbours(design, chosen.name):
-        if (part := modules.get(name)) in free and part and part.end - part.start <= left:
+        part, has_logic = modules.get(name), costs.get(name, {}).get(metric)
+        if part and part in free and has_logic and part.end - part.start <= left:
             focus.append(part)
             left -= part.end - part.start
     return [_with_its_comment(design, part) for part in focus]
@@ -65,7 +66,7 @@ def context_of(design: Design, focus: list[Excerpt], room: int) -> list[str]:
     return passages
 
 
-def offsets_of_lines(text: str) -> list[int]:
+def _offsets_of_lines(text: str) -> list[int]:
     return list(accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
 
 
@@ -83,7 +84,7 @@ def _blocks_in(design: Design, part: Excerpt) -> list[tuple[int, int]]:
 
 
 def _hot_spot(design: Design, score: Score, metric: str, part: Excerpt, rng: random.Random) -> int:
-    starts = offsets_of_lines(design.texts[part.path])
+    starts = _offsets_of_lines(design.texts[part.path])
     blocks = [(max(a, part.start), min(b, part.end)) for a, b in _blocks_in(design, part)]
     blocks = blocks or [(part.start, part.end)]
     spots: dict[int, float] = {

@@ -189,6 +189,8 @@ def _briefing(job: Job, scorer: Scorer) -> RtlBriefing:
         design=job.contract.design,
         objective=job.scoring.objective,
         clocking=job.contract.clocking.describe(),
+        has_clock=bool(job.contract.clocking.clocks),
+        stimulus=scorer.activity.description,
         max_delay=scorer.max_delay,
         do_not_touch=job.mutators.do_not_touch,
     )
