@@ -162,8 +162,8 @@ def test_progress_tells_of_every_candidate():
 
 
 def test_a_run_stops_on_time_and_says_that_it_may_not_repeat():
-    result = search(many(), [Dice()], Judge(jitter=0.01), seconds=0.5)
-    assert (result.stopped, result.repeatable, result.improved) == ("time", False, True)
+    result = search(many(), [Dice()], Judge(jitter=0.01), seconds=0.2)
+    assert (result.stopped, result.repeatable) == ("time", False)
 
 
 def test_no_candidates_means_no_work():

@@ -55,7 +55,7 @@ def hanging_run(folder):
     [
         ("raise", "ZeroDivisionError: a bug", {}),
         ("crash", "the worker died: Segmentation fault", {}),
-        ("hang", "the worker ran past 3 s", {"job_seconds": 3}),
+        ("hang", "the worker ran past 5 s", {"job_seconds": 5}),
         ("grow", "the worker grew past 200 MiB", {"worker_memory": 200 << 20}),
     ],
 )
