@@ -80,7 +80,8 @@ def advice(result: Result) -> Iterator[str]:
         if stage in _ADVICE and count >= max(2, result.candidates / 5):
             yield _ADVICE[stage]
     if result.stopped != "exhausted":
-        yield "The search had more to try: go on with --resume and a larger --time."
+        limit = "--candidates" if result.stopped == "candidates" else "--time"
+        yield f"The search had more to try: go on with --resume and a larger {limit}."
     if "llm" not in result.settings.get("mutators", ()):
         yield "A language model proposes edits that no rule knows: add --mutator llm."
     other = "area" if result.objective == "power" else "power"
