@@ -7,17 +7,23 @@ LIB is plain Liberty text. Needs `sta` and `iverilog` on PATH.
 """
 
 import argparse
+import functools
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
 
 from rtlevolve.design.design import Design
+from rtlevolve.score.activity import plan_activity
+from rtlevolve.score.liberty.library import load_library
 from rtlevolve.score.measure import Mapped
 from rtlevolve.score.power import add_up
-from rtlevolve.score.scorer import Scorer
-from rtlevolve.score.settings import ScoreSettings
+from rtlevolve.score.recipes import load_recipes
+from rtlevolve.score.synthesis import Synthesiser
 from rtlevolve.tools.process import scratch_folder
 from score_witnesses import icarus_toggles, opensta_delay
+
+library_at = functools.cache(load_library)
 
 
 def rank_correlation(first, second):
@@ -26,18 +32,21 @@ def rank_correlation(first, second):
     return np.corrcoef(ranks)[0, 1]
 
 
-def measure(design, scorer, bundled):
-    """Our figures and the second opinions, for the netlist that counts."""
-    score, library, stimulus = scorer.full(design), scorer.library, scorer.activity.search
-    mapped = Mapped(
-        scorer.synthesiser.mapped(design, scorer.recipes[score.details["recipe"]]), library
-    )
+def smallest(design, recipes, library):
+    netlists = (Mapped(Synthesiser(library).mapped(design, recipe), library) for recipe in recipes)
+    return min(netlists, key=lambda mapped: mapped.area)
+
+
+def measure(design, stimulus, recipes, liberty):
+    """Our figures and the second opinions, for the smallest netlist."""
+    library = library_at(liberty)
+    mapped, bundled = (smallest(design, recipes, each) for each in (library, library_at(None)))
     with scratch_folder() as folder:
-        delay = opensta_delay(mapped, library, scorer.settings.liberty, stimulus, folder)
+        delay = opensta_delay(mapped, library, liberty, stimulus, folder)
         toggles = icarus_toggles(mapped, library, stimulus, folder)
     return {
-        **score.metrics,
-        **{f"bundled {name}": value for name, value in bundled.full(design).metrics.items()},
+        **asdict(mapped.figures(stimulus)),
+        **{f"bundled {name}": value for name, value in asdict(bundled.figures(stimulus)).items()},
         "OpenSTA": delay,
         "Icarus": add_up(mapped.circuit, mapped.timing, library, toggles, stimulus.cycles).total,
     }
@@ -57,7 +66,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("designs", type=Path)
     parser.add_argument("liberty", type=lambda path: Path(path).resolve())
+    parser.add_argument("--recipe", action="append", help="in place of the portfolio")
     arguments = parser.parse_args()
+    recipes = load_recipes(arguments.recipe or ())
     print(
         "design | netlists | worst delay error | worst energy error | energy rank | "
         "bundled area rank | bundled power rank"
@@ -66,11 +77,9 @@ def main():
     for folder in sorted(path.parent for path in arguments.designs.glob("*/design.v")):
         paths = [folder / "design.v", *sorted(folder.glob("variants/*.v"))]
         designs = [Design.from_text(path.read_text(), folder.name) for path in paths]
-        scorer, bundled = (
-            Scorer(designs[0], ScoreSettings(liberty, "none", "area"))
-            for liberty in (arguments.liberty, None)
-        )
-        rows = [measure(design, scorer, bundled) for design in designs]
+        plain = Synthesiser(library_at(None)).plain(designs[0])
+        stimulus = plan_activity(designs[0], plain, None, None).search
+        rows = [measure(design, stimulus, recipes, arguments.liberty) for design in designs]
         report(folder.name, rows)
         everything += rows
     report("all", everything)

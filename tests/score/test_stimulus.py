@@ -5,6 +5,7 @@ from rtlevolve.core.errors import InputError
 from rtlevolve.score.netlist import Netlist
 from rtlevolve.score.stimulus import Port, find_roles, inference_stimulus
 from rtlevolve.score.waveform import recorded_stimulus
+from rtlevolve.tools.process import run
 from support.scoring import numbers_in, written
 
 PORTS = (Port("clk", 1, "clock"), Port("a", 70, "data"))
@@ -56,6 +57,17 @@ def test_a_waveform_is_split_into_a_half_to_search_on_and_a_half_held_out(tmp_pa
     assert numbers_in(search.levels["clk"]) == [0, 1] * 10
     assert [value >> 64 for value in numbers_in(search.levels["a"])[:5]] == [0, 1, 1, 2, 2]
     assert (held_out.warm_up, held_out.steps, held_out.cycles) == (search.steps, 40, 10)
+
+
+def test_an_fst_file_from_icarus_drives_a_design_that_has_no_clock(tmp_path):
+    bench = """module bench; reg [3:0] a = 0;
+        initial begin $dumpfile("run.fst"); $dumpvars; repeat (12) #1 a = a + 1; end endmodule"""
+    written(tmp_path, bench, "bench.v")
+    for command in (["iverilog", "bench.v"], ["vvp", "a.out", "-fst"]):
+        assert run(command, tmp_path, 60).status == 0
+    _, held_out = recorded_stimulus(tmp_path / "run.fst", [Port("a", 4, "data")], [], 100)
+    assert numbers_in(held_out.levels["a"]) == list(range(12))
+    assert (held_out.warm_up, held_out.cycles) == (6, 6)
 
 
 @pytest.mark.parametrize(

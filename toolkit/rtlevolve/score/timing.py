@@ -45,7 +45,8 @@ class Tables:
         if id(table) not in self._starts:
             self._starts[id(table)] = len(self._flat)
             self._flat += (len(table.slews), len(table.loads), *table.slews, *table.loads)
-            self._flat += (value for row in table.values for value in row)
+            for row in table.values:
+                self._flat += row
         return self._starts[id(table)]
 
     def array(self) -> Figures:
