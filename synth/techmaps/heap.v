@@ -28,25 +28,33 @@ module _heap_ (R, Y);
 
     // In words of B bits: the number of adders, two bits left in each column, three inputs an adder.
     function [FEEDS+3*B*MOST+QUEUE-1:0] plan(input [W*ROWS-1:0] fixed, input [W*ROWS-1:0] value);
-        integer i, j, k, own, zeros, carries, adders, done;
+        integer i, j, k, own, carries, adders, done, steady;
         reg [32*LIVE+31:0] starts;
-        reg [QUEUE-1:0] queue;
+        reg [QUEUE-1:0] queue, step;
         reg [2*B*W-1:0] ends;
         reg [W-1:0] constant, row;
+        // The columns whose live bits or constant differ from those of the column before.
+        reg [W:0] changes;
         begin
             constant = 0;
+            changes = {1'b1, {W{1'b0}}};
             k = 0;
             for (i = 0; i < W * ROWS; i = i + W) begin
                 row = fixed[i +: W] & value[i +: W];
                 if (^row === 1'bx) for (j = 0; j < W; j = j + 1) row[j] = row[j] === 1'b1;
                 constant = constant + row;
+                changes = changes | fixed[i +: W] ^ {fixed[i +: W], 1'b0};
                 starts[32*k +: 32] = i;
                 k = k + !(&fixed[i +: W]);
             end
+            changes = changes | constant ^ {constant, 1'b0};
             done = 0;
             carries = 0;
-            for (j = 0; j < W; j = j + 1) begin
+            steady = 0;
+            j = 0;
+            while (j < W) begin
                 // A column is a queue from which each adder takes three. Constants come first.
+                step = queue;
                 queue = constant[j];
                 own = constant[j];
                 for (i = 0; i < 32 * LIVE; i = i + 32)
@@ -54,10 +62,9 @@ module _heap_ (R, Y);
                         queue[B*own +: B] = starts[i +: 32] + j + 2;
                         own = own + 1;
                     end
-                adders = own + carries > LEFT ? (own + carries - LEFT + 1) / 2 : 0;
-                zeros = 2 * adders + LEFT - own - carries;
-                queue = queue << B * zeros;
-                own = own + zeros;
+                adders = (own + carries + 1 - LEFT) / 2;
+                for (own = own; own + carries < 2 * adders + LEFT; own = own + 1)
+                    queue = {queue, {B{1'b0}}};
                 // Sums and carries join by turns, which is about the order in which they settle,
                 // but a sum never joins before its own adder is fed.
                 for (k = 0; k < carries; k = k + 1)
@@ -67,9 +74,15 @@ module _heap_ (R, Y);
                     i = k + 3 > own ? 2 * k + 3 - own : k;
                     queue[B * (own + k + (i < carries ? i : carries)) +: B] = ADDED + 2 * (done + k);
                 end
-                plan[FEEDS + 3*B*done +: QUEUE] = queue;
-                ends[2*B*j +: 2*B] = queue[3*B*adders +: 2*B];
-                done = done + adders;
+                // After two columns of one shape, each like column is the last plus the same step.
+                steady = carries != adders ? 0 : changes[j] ? 1 : steady + 1;
+                step = steady > 1 ? queue - step : 0;
+                for (k = j; j == k || steady > 1 && !changes[j]; j = j + 1) begin
+                    if (j != k) queue = queue + step;
+                    plan[FEEDS + 3*B*done +: QUEUE] = queue;
+                    ends[2*B*j +: 2*B] = queue[3*B*adders +: 2*B];
+                    done = done + adders;
+                end
                 carries = adders;
             end
             plan[FEEDS-1:0] = {ends, done[B-1:0]};
