@@ -101,6 +101,17 @@ def test_of_two_equally_fast_heuristics_the_shorter_costs_less():
     assert outcome.candidate.score.cost > parent.score.cost
 
 
+def test_a_rule_that_fits_the_training_shapes_alone_loses_on_their_neighbours():
+    def with_rule(otherwise):
+        rule = f"    tn = 128 if m in (4096, 700, 16) else {otherwise}\n    tm = min(m, C_"
+        source = DEFAULT.replace("    tm = min(m, C_", rule)
+        return evaluate(source)[1].candidate.score
+
+    general, narrow = with_rule(128), with_rule(1024)
+    assert general.metrics == narrow.metrics
+    assert general.cost < 0.9 * narrow.cost
+
+
 def test_a_slower_heuristic_is_never_delivered_for_being_short():
     _, outcome = evaluate('def tile(m, n, k):\n    return 64, 64, 64, "mnk"\n')
     assert not outcome.candidate.score.feasible

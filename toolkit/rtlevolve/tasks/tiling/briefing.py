@@ -28,14 +28,14 @@ class TilingBriefing(Briefing):
     templates: Path | None = _PROMPTS
 
     def brief(self, request: Request, rng: random.Random, room: int) -> Brief:
-        chip, training = self.evaluator.accelerator, self.evaluator.training
+        chip, training = self.evaluator.accelerator, self.evaluator.training.products
         heuristic = Heuristic(request.parent.texts[FILE], chip)
         drawn = rng.sample(training, min(len(training), _SHAPES_DRAWN))
         rows = [self._row(product.shape, heuristic.tiling(product.shape)) for product in drawn]
         facts = {
             "chip": chip,
             "axes": ["mnk"[axis] for axis in chip.axes],
-            "measured": not isinstance(self.evaluator.model, CycleModel),
+            "measured": not isinstance(self.evaluator.training.model, CycleModel),
             "most_lines": self.evaluator.most_lines,
             "most_columns": MOST_COLUMNS,
             "most_steps": MOST_STEPS,
@@ -44,7 +44,7 @@ class TilingBriefing(Briefing):
         return Brief(super().brief(request, rng, room).focus, facts)
 
     def _row(self, shape: Shape, tiling: Tiling) -> Json:
-        model, optimum, gap = self.evaluator.model, None, 1.0
+        model, optimum, gap = self.evaluator.training.model, None, 1.0
         if isinstance(model, CycleModel):
             optimum = _optimum(self.evaluator.accelerator, shape)
         if optimum is not None:

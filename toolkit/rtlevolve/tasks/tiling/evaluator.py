@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 from rtlevolve.core.candidate import Accepted, Candidate, Outcome, Rejected, Score, Step
 from rtlevolve.core.protocols import Proposal
@@ -17,6 +17,8 @@ from rtlevolve.tasks.tiling.subset import HeuristicError, count_lines
 from rtlevolve.tasks.tiling.workload import Product, geometric_mean
 
 MOST_LINES = 40
+_NEARBY_WEIGHT = 0.5
+_HOPED_FOR_NEARBY = 0.004
 
 
 class KernelError(Exception):
@@ -29,20 +31,45 @@ class CostModel(Protocol):
 
 
 @dataclass(frozen=True)
+class Sample:
+    """Shapes to time heuristics on, and the start's cost for each."""
+
+    products: tuple[Product, ...]
+    model: CostModel
+    start_costs: tuple[float, ...]
+
+    @classmethod
+    def of(cls, products: Sequence[Product], model: CostModel, start: Heuristic) -> Self:
+        return cls(tuple(products), model, tuple(_costs(products, model, start)))
+
+    def time(self, heuristic: Heuristic) -> float:
+        """As a share of the start's."""
+        costs = _costs(self.products, self.model, heuristic)
+        ratios = [cost / start for cost, start in zip(costs, self.start_costs, strict=True)]
+        return geometric_mean(ratios, self.products)
+
+
+def _costs(products: Sequence[Product], model: CostModel, heuristic: Heuristic) -> list[float]:
+    return model.costs([(product.shape, heuristic.tiling(product.shape)) for product in products])
+
+
+@dataclass(frozen=True)
 class TilingEvaluator:
     accelerator: Accelerator
-    training: tuple[Product, ...]
-    model: CostModel
     start: str
-    start_costs: tuple[float, ...]
+    training: Sample
+    neighbours: Sample | None
+    """Made-up shapes near the training ones, on which a rule that only fits those loses."""
     price_of_size: float
     """The share of the run time that one more statement or expression must save."""
-    most_lines: int = MOST_LINES
+
+    @property
+    def most_lines(self) -> int:
+        return max(MOST_LINES, count_lines(self.start))
 
     def first(self) -> Candidate:
         heuristic = Heuristic(self.start, self.accelerator)
-        score = self._score(heuristic, self.start, self._tilings(heuristic))
-        return Candidate({FILE: self.start}, score)
+        return Candidate({FILE: self.start}, self._score(heuristic, self.start, 1.0, 1.0))
 
     def evaluate(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome:
         texts = parent.texts
@@ -50,19 +77,23 @@ class TilingEvaluator:
             texts = edit.apply(texts)
         source = texts[FILE]
         if (lines := count_lines(source)) > self.most_lines:
-            return Rejected(
-                "length", f"it has {lines} lines of code; the most is {self.most_lines}"
-            )
+            reason = f"it has {lines} lines of code; the most is {self.most_lines}"
+            return Rejected("length", reason)
         try:
             heuristic = Heuristic(source, self.accelerator)
         except HeuristicError as error:
             return Rejected("subset", str(error))
         try:
-            score = self._score(heuristic, source, self._tilings(heuristic))
+            time, nearby = self.training.time(heuristic), parent.score.details["nearby"]
+            # Most children lose on the training shapes by more than the others could make up.
+            hope = self._score(heuristic, source, time, nearby * (1 - _HOPED_FOR_NEARBY))
+            if self.neighbours is not None and hope.cost <= bar:
+                nearby = self.neighbours.time(heuristic)
+            score = self._score(heuristic, source, time, nearby)
             if score.cost > bar:
-                change = score.metrics["time"] / parent.score.metrics["time"] - 1
-                reason = f"the run time changes by {change:+.2%}, which does not pay for its length"
-                return Rejected("score", reason, cost=score.cost)
+                return Rejected(
+                    "score", "it is slower, or no faster for its length", cost=score.cost
+                )
             self._probe(heuristic, source)
         except HeuristicError as error:
             return Rejected("legality", str(error))
@@ -82,14 +113,10 @@ class TilingEvaluator:
             if not heuristic.is_legal_for(shape) and start().is_legal_for(shape):
                 heuristic.tiling(shape)
 
-    def _tilings(self, heuristic: Heuristic) -> list[tuple[Shape, Tiling]]:
-        return [(product.shape, heuristic.tiling(product.shape)) for product in self.training]
-
-    def _score(self, heuristic: Heuristic, source: str, jobs: list[tuple[Shape, Tiling]]) -> Score:
-        ratios = [a / b for a, b in zip(self.model.costs(jobs), self.start_costs, strict=True)]
-        time = geometric_mean(ratios, self.training)
+    def _score(self, heuristic: Heuristic, source: str, time: float, nearby: float) -> Score:
         return Score(
-            cost=time * math.exp(self.price_of_size * heuristic.size),
+            cost=time * nearby**_NEARBY_WEIGHT * math.exp(self.price_of_size * heuristic.size),
             metrics={"time": time, "lines": count_lines(source)},
             feasible=time <= 1,
+            details={"nearby": nearby},
         )

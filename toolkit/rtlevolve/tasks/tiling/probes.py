@@ -1,18 +1,32 @@
-"""Made-up shapes, which test a heuristic's legality and play no part in its cost."""
+"""Made-up shapes, which keep a heuristic legal and fast beyond the ones that it is trained on."""
 
 import functools
 import itertools
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from random import Random
 
 from rtlevolve.tasks.tiling.accelerator import Accelerator
 from rtlevolve.tasks.tiling.legality import Shape
+from rtlevolve.tasks.tiling.workload import LARGEST, Product
 
 _HUGE = 1_000_003
+_NEIGHBOURS = 100
+_SCALES = (1 / 8, 1 / 4, 1 / 2, 1, 1, 1, 1, 2)
+"""Mostly down: a rule that suits large shapes does its harm in small ones."""
+
+
+def neighbours_of(products: Sequence[Product]) -> list[Shape]:
+    """Like other layers of the same models: their sizes, times a power of two."""
+    random = Random(0)
+    drawn = random.choices(products, [product.count for product in products], k=_NEIGHBOURS)
+    scaled = ([math.ceil(size * random.choice(_SCALES)) for size in p.shape] for p in drawn)
+    return [Shape(*sizes) for sizes in scaled if max(sizes) <= LARGEST]
 
 
 def probe_shapes(source: str, accelerator: Accelerator) -> Iterator[Shape]:
+    """For legality alone."""
     yield from _spread(accelerator)
     # A threshold that is a little too generous fails only at the sizes next to it.
     numbers = {int(digits) for digits in re.findall(r"[<>]=? *(\d{1,9})\b", source)}

@@ -14,25 +14,21 @@ from rtlevolve.tasks.models import MutatorChoice
 from rtlevolve.tasks.tiling import comparison
 from rtlevolve.tasks.tiling.briefing import TilingBriefing
 from rtlevolve.tasks.tiling.cycles import CycleModel
-from rtlevolve.tasks.tiling.evaluator import (
-    MOST_LINES,
-    CostModel,
-    KernelError,
-    TilingEvaluator,
-)
+from rtlevolve.tasks.tiling.evaluator import KernelError, Sample, TilingEvaluator
 from rtlevolve.tasks.tiling.heuristic import Heuristic
 from rtlevolve.tasks.tiling.measure import MeasuredCosts
 from rtlevolve.tasks.tiling.moves import MOVES
 from rtlevolve.tasks.tiling.mutators import MoveMutator
 from rtlevolve.tasks.tiling.outline import FILE
-from rtlevolve.tasks.tiling.probes import probe_shapes
+from rtlevolve.tasks.tiling.probes import neighbours_of, probe_shapes
 from rtlevolve.tasks.tiling.problem import Problem
 from rtlevolve.tasks.tiling.report import TilingRun
-from rtlevolve.tasks.tiling.subset import HeuristicError, count_lines
+from rtlevolve.tasks.tiling.subset import HeuristicError
+from rtlevolve.tasks.tiling.workload import Product
 
 # A line has about ten statements and expressions, so it must save 0.02% of the modelled time.
 # Measured times differ by far more than that through noise alone.
-MODELLED_PRICE_OF_SIZE = 2e-5
+MODELLED_PRICE_OF_SIZE = 3e-5
 MEASURED_PRICE_OF_SIZE = 3e-4
 
 
@@ -76,22 +72,16 @@ def dry_run(problem: Problem, choice: MutatorChoice, seed: int) -> str:
 
 
 def evaluator_for(problem: Problem) -> TilingEvaluator:
-    start = Heuristic(problem.start, problem.accelerator)
-    tilings = {product.shape: start.tiling(product.shape) for product in problem.training}
-    model: CostModel
+    chip, start = problem.accelerator, Heuristic(problem.start, problem.accelerator)
     if problem.kernel:
-        model, price = MeasuredCosts(problem.kernel, tilings), MEASURED_PRICE_OF_SIZE
-    else:
-        model, price = CycleModel(problem.accelerator), MODELLED_PRICE_OF_SIZE
-    return TilingEvaluator(
-        problem.accelerator,
-        problem.training,
-        model,
-        problem.start,
-        start_costs=tuple(model.costs(list(tilings.items()))),
-        price_of_size=price,
-        most_lines=max(MOST_LINES, count_lines(problem.start)),
-    )
+        tilings = {product.shape: start.tiling(product.shape) for product in problem.training}
+        training = Sample.of(problem.training, MeasuredCosts(problem.kernel, tilings), start)
+        return TilingEvaluator(chip, problem.start, training, None, MEASURED_PRICE_OF_SIZE)
+    model = CycleModel(chip)
+    nearby = [Product(s) for s in neighbours_of(problem.training) if start.is_legal_for(s)]
+    training = Sample.of(problem.training, model, start)
+    neighbours = Sample.of(nearby, model, start) if nearby else None
+    return TilingEvaluator(chip, problem.start, training, neighbours, MODELLED_PRICE_OF_SIZE)
 
 
 def _try_the_kernel(problem: Problem) -> None:
