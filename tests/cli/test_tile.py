@@ -74,7 +74,8 @@ def test_a_model_edits_the_heuristic_and_sees_only_the_training_half(here):
     line = '    return 64, 64, 64, "mnk"'
     edits = [(line, line.replace("64, 64, 64", "512, 128, 256")), (line, "    return eval('1')")]
     result = tile("four.csv", "--start", "fixed.py", *replying(here, *edits))
-    assert "512, 128, 256" in (here / "run" / "heuristic.py").read_text()
+    assert {(row["best"]["tm"], row["best"]["tk"]) for row in result["holdout"]} == {(512, 256)}
+    assert "the tiles are aligned and fit" in (here / "run" / "heuristic.py").read_text()
     assert result["search"]["rejections"] == {"subset": 1}
     prompts = (here / "prompts.txt").read_text()
     assert all(f"m={row['m']} " in prompts for row in result["training"])

@@ -64,6 +64,19 @@ class Idioms:
         giving_way = [self.shrink(other, self.room_beside(other, axis)) for other in others(axis)]
         return [self.choose(axis, most), *giving_way]
 
+    def clamp(self) -> list[str]:
+        """Makes any three integers into aligned tiles that fit, and leaves such tiles alone."""
+        limits = {
+            N: str(self.largest(N)),
+            M: f"min({self.room_beside(M, N)}, {self.largest(M)})",
+            K: f"min({self.room_beside(K, M)}, {self.room_beside(K, N)})",
+        }
+        return [
+            f"{self.tiles[axis]} = "
+            f"fit(min({self.sizes[axis]}, {self.tiles[axis]}), {limit}, {self.step(axis)})"
+            for axis, limit in limits.items()
+        ]
+
     def _fit(self, axis: int, size: str, limits: tuple[object, ...]) -> str:
         tile, step, listed = self.tiles[axis], self.step(axis), ", ".join(map(str, limits))
         if step == "1" and limits == (tile,):

@@ -42,7 +42,7 @@ class Outline:
         self.returns = [p for p in self.places if isinstance(p.statement, ast.Return)]
 
         sizes = tuple(parameter.arg for parameter in self.entry.args.args)
-        answers = [names for place in self.returns if (names := _returned_names(place.statement))]
+        answers = [names for place in self.returns if (names := returned_names(place.statement))]
         self.tiles_are_named = bool(answers)
         self.idioms = (
             Idioms(accelerator, sizes, answers[-1]) if answers else Idioms(accelerator, sizes)
@@ -151,7 +151,7 @@ def _places(block: list[ast.stmt]) -> Iterator[Place]:
             yield from _places(statement.orelse)
 
 
-def _returned_names(statement: ast.stmt) -> tuple[str, ...]:
+def returned_names(statement: ast.stmt) -> tuple[str, ...]:
     match statement:
         case ast.Return(value=ast.Tuple(elts=[ast.Name(id=a), ast.Name(id=b), ast.Name(id=c), _])):
             return (a, b, c) if len({a, b, c}) == 3 else ()

@@ -15,15 +15,16 @@ from rtlevolve.tasks.tiling import comparison
 from rtlevolve.tasks.tiling.briefing import TilingBriefing
 from rtlevolve.tasks.tiling.cycles import CycleModel
 from rtlevolve.tasks.tiling.evaluator import KernelError, Sample, TilingEvaluator
+from rtlevolve.tasks.tiling.guard import guarded
 from rtlevolve.tasks.tiling.heuristic import Heuristic
 from rtlevolve.tasks.tiling.measure import MeasuredCosts
 from rtlevolve.tasks.tiling.moves import MOVES
 from rtlevolve.tasks.tiling.mutators import MoveMutator
 from rtlevolve.tasks.tiling.outline import FILE
-from rtlevolve.tasks.tiling.probes import neighbours_of, probe_shapes
+from rtlevolve.tasks.tiling.probes import neighbours_of
 from rtlevolve.tasks.tiling.problem import Problem
 from rtlevolve.tasks.tiling.report import TilingRun
-from rtlevolve.tasks.tiling.subset import HeuristicError
+from rtlevolve.tasks.tiling.subset import HeuristicError, count_lines
 from rtlevolve.tasks.tiling.workload import Product
 
 # A line has about ten statements and expressions, so it must save 0.02% of the modelled time.
@@ -57,10 +58,10 @@ def evolve_tiling(
         )
 
         source, notes = _last_that_is_legal(problem, search.best)
+        source = _with_guard(problem, source, evaluator.most_lines, notes)
         if problem.kernel:
             say("Timing the start and the result in turn, on both halves.")
         training, holdout, source = _judge(problem, source, notes)
-        notes += _limits_inherited(problem, source)
         run = TilingRun(problem, settings.seed, search, source, training, holdout, tuple(notes))
         folder.publish("tiling", run.to_json(), run.files())
     return run
@@ -114,12 +115,15 @@ def _last_that_is_legal(problem: Problem, best: Candidate) -> tuple[str, list[st
     return problem.start, notes[:1]
 
 
-def _limits_inherited(problem: Problem, source: str) -> list[str]:
-    heuristic = Heuristic(source, problem.accelerator)
-    for shape in probe_shapes(source, problem.accelerator):
-        if not heuristic.is_legal_for(shape):
-            return [f"Like the start, it is illegal for some other shapes, such as {shape}."]
-    return []
+def _with_guard(problem: Problem, source: str, most_lines: int, notes: list[str]) -> str:
+    if source == problem.start:
+        return source
+    shapes = [product.shape for product in problem.training + problem.holdout]
+    clamped = guarded(source, problem.accelerator, shapes)
+    if clamped is not None and count_lines(clamped) <= most_lines:
+        return clamped
+    notes.append("No clamp could be added to this function: check its tiles for other shapes.")
+    return source
 
 
 def _lineage(source: str, best: Candidate) -> Iterator[str]:

@@ -1,0 +1,24 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rtlevolve.tasks.tiling.accelerator import Accelerator
+from rtlevolve.tasks.tiling.guard import guarded
+from rtlevolve.tasks.tiling.heuristic import Heuristic
+from rtlevolve.tasks.tiling.idioms import default_heuristic
+from rtlevolve.tasks.tiling.legality import Shape
+from support.accelerators import accelerators, quickly, shapes
+
+
+@quickly
+@given(accelerators(), shapes(300), st.tuples(*[st.integers(-5, 400)] * 3))
+def test_the_clamp_makes_any_sizes_legal_and_changes_no_legal_answer(chip, shape, sizes):
+    wild = "def tile(m, n, k):\n    return {}, {}, {}, 'mnk'\n".format(*sizes)
+    assert Heuristic(guarded(wild, chip, []), chip).is_legal_for(shape)
+    default = default_heuristic(chip)
+    clamped = guarded(default, chip, [shape])
+    assert Heuristic(clamped, chip).tiling(shape) == Heuristic(default, chip).tiling(shape)
+
+
+def test_no_clamp_is_claimed_where_a_return_would_pass_it_by():
+    source = "def tile(m, n, k):\n    if m: return m, n, k, 'mnk'\n    return 1, 64, 64, 'mnk'\n"
+    assert guarded(source, Accelerator(), [Shape(1, 1, 1)]) is None
