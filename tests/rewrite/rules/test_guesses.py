@@ -138,3 +138,14 @@ endmodule
     assert after.count("\n") == after.count("\r\n")
     assert "(a & {4{en}})" in after
     assert proved(before, after)
+
+
+def test_a_listed_block_with_nonblocking_assignments_keeps_its_list():
+    before = """module top(input s, input [7:0] a, b, c, d, output reg [7:0] y);
+    always @(s, a, b, c, d) begin
+        if (s) y <= a + b;
+        else y <= c + d;
+    end
+endmodule
+"""
+    assert "always @(s, a, b, c, d, y_lhs, y_rhs)" in rewrites(before, "share_adder")[0]

@@ -214,8 +214,14 @@ class Draft:
             known = self.names | {signal.name for signal in self.module.signals}
             used = set(IDENTIFIER.findall(" ".join(texts))) & known
             events = re.compile(r"@\s*\([^)]*\)").search(self.layout.code, span.start, span.end)
-            if events and used - listed - self.unsettled(site):
-                changes.append(Replacement(span.path, events.start(), events.end(), "@*"))
+            own = [each for each in self.module.assignments if each.process is process]
+            used -= {signal.name for each in own for signal in each.signals}
+            if events and (missing := sorted(used - listed - self.unsettled(site))):
+                text = "@*"
+                if any(each.kind == "nonblocking" for each in own):  # lint allows none under @*
+                    joint = ", " if "," in events[0] else " or "
+                    text = joint.join([events[0].removesuffix(")"), *missing]) + ")"
+                changes.append(Replacement(span.path, events.start(), events.end(), text))
         return [each for each in dict.fromkeys(changes) if each not in self._changes]
 
     def _check(self, changes: list[Replacement]) -> None:
