@@ -11,15 +11,16 @@ from rtlevolve.core.errors import InputError
 
 _FOLDER = "rtlevolve-demo"
 _TOP = "matmul_unit"
-_TIME = "90s"
+# A budget of work, so that a slow or busy machine takes longer and still shows the gain.
+_BUDGET = {"candidates": 4, "proof_time": "20s"}
 
 
 @click.command()
 @click.option("--out", metavar="DIR", type=options.PATH, default=_FOLDER, help=f"[{_FOLDER}]")
-@click.option("--time", metavar="TIME", default=_TIME, help=f"Stop after this long. [{_TIME}]")
+@click.option("--time", metavar="TIME", help="Search this long, and not for a few candidates.")
 @options.as_json
 @click.pass_context
-def demo(ctx: click.Context, out: str, time: str, as_json: bool) -> None:
+def demo(ctx: click.Context, out: str, time: str | None, as_json: bool) -> None:
     """Optimize the bundled int8 matrix unit. Needs no key and no other program.
 
     Its sources are copied to DIR/rtl, so that the patches can be applied; the run is in DIR/run.
@@ -28,7 +29,8 @@ def demo(ctx: click.Context, out: str, time: str, as_json: bool) -> None:
     from rtlevolve.design.filelist import read_file_lists
 
     bundled = read_file_lists([str(data_folder("rtl") / f"{_TOP}.f")], beside_lists=True).files
-    settings = Settings.of(top=_TOP, time=time, out=str(Path(out, "run")))
+    budget = _BUDGET if time is None else {"time": time}
+    settings = Settings.of(top=_TOP, **budget, out=str(Path(out, "run")))
     copies = _copy(list(map(Path, bundled)), Path(out, "rtl"))
     run_and_print(ctx, settings.model_copy(update={"files": copies}), as_json=as_json)
 
