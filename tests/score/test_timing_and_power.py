@@ -42,6 +42,17 @@ def test_a_path_runs_from_the_clock_through_loads_and_slews_to_a_setup_time():
     assert timing.analyse(circuit, library).delay == pytest.approx(expected)
 
 
+def test_a_very_wide_net_is_timed_as_if_buffered_but_keeps_its_whole_load():
+    def timed(fanout):
+        readers = [("inv_1", "wide", f"y{i}") for i in range(fanout)]
+        circuit, nets = circuit_of("a", "y0", ("inv_1", "a", "wide"), *readers)
+        result = timing.analyse(circuit, load_library())
+        return result.delay, result.loads[nets["wide"], RISE]
+
+    (delay, load), (wider_delay, wider_load) = timed(256), timed(2560)
+    assert (wider_delay, wider_load) == pytest.approx((delay, 10 * load), rel=0.01)
+
+
 def test_a_combinational_loop_is_found():
     with pytest.raises(LoopError):
         circuit_of("a", "y", ("nand2_1", "a", "y", "z"), ("inv_1", "z", "y"))

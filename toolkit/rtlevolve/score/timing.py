@@ -17,6 +17,8 @@ from rtlevolve.sim.compiled import compiled
 _KINDS = {"logic": 0, "clock": 1, "untimed": 2}
 _LOGIC, _CLOCK = _KINDS["logic"], _KINDS["clock"]
 _NEVER = -1e30
+_MOST_FANOUT = 256
+"""Any flow buffers a wider net. Unbuffered, one enable would hide every real path of an array."""
 
 # The columns of an array of arcs. A node is twice a net, plus 1 for its falling edge.
 SOURCE, TARGET, PIN, OUTPUT, INSTANCE, _KIND, _DELAY, _SLEW = range(8)
@@ -71,8 +73,9 @@ def analyse(circuit: Circuit, library: Library) -> Timing:
     slews = np.zeros((netlist.nets, 2))
     slews[ideal | (circuit.driver < 0)[:, None]] = library.slew
     causes = np.full(2 * netlist.nets, -1, np.int64)
+    driven = loads / np.maximum(1, np.diff(circuit.wiring.first_reader) / _MOST_FANOUT)[:, None]
     delays = _propagate(
-        arcs, tables, loads.ravel(), ideal.ravel(), slews.ravel(), arrivals.ravel(), causes
+        arcs, tables, driven.ravel(), ideal.ravel(), slews.ravel(), arrivals.ravel(), causes
     )
 
     needs = np.full((netlist.nets, 2), _NEVER)
