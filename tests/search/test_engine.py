@@ -193,3 +193,10 @@ def test_an_overtaken_candidate_is_searched_too_before_the_run_is_called_dry():
             return Table(rows.get(values(request.parent)["a"], [])).propose(request)
 
     assert values(search(start(a=900, b=900), [Fork()]).best) == {"a": "100", "b": "1"}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_proposals_are_tried_in_their_order_until_there_are_results(seed):
+    judge, rows = Judge(), [(f"k{number}", 1, f"rule{number}") for number in range(12)]
+    search(many(), [Table(rows)], judge, candidates=4, seed=seed)
+    assert judge.tried[:3] == [[f"Set k{number} to 1"] for number in range(3)]

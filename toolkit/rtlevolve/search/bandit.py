@@ -24,7 +24,9 @@ class Bandit:
         self._costs[arm] = self._costs[arm] * _MEMORY + cost
 
     def sample(self, arm: str, rng: random.Random) -> float:
-        """A plausible rate of reward for cost."""
+        """A plausible rate of reward for cost. Untried arms tie, so the caller's order decides."""
+        if not self._costs[arm]:
+            return self.mean(arm)
         reward, cost = self._rewards[arm] + _PRIOR_REWARD, self._costs[arm] + _PRIOR_COST
         return rng.gammavariate(reward, 1 / cost)
 
