@@ -136,10 +136,12 @@ def run_ours(settings, loop, url, calls, jobs, folder):
 
 def run_openevolve(settings, loop, url, calls, folder):
     (folder / "loop.pickle").write_bytes(pickle.dumps(loop))
-    scripts = HERE / "scripted_loop"
+    scripts, config = HERE / "scripted_loop", folder / "openevolve.yaml"
+    # Its --api-base flag does not reach the models of a config, which keep the default endpoint.
+    config.write_text((scripts / config.name).read_text().replace("{url}", url))
     command = [sys.executable, "-m", "openevolve.cli", *settings.files, scripts / "judge.py"]
-    command += ["--config", scripts / "openevolve.yaml", "--output", folder / "openevolve"]
-    command += ["--api-base", url, "--iterations", str(calls)]
+    command += ["--config", config, "--output", folder / "openevolve"]
+    command += ["--iterations", str(calls)]
     variables = {**os.environ, "SCRIPTED_LOOP": str(folder), "OPENAI_API_KEY": "none"}
     began = time.time()
     subprocess.run(command, env=variables, check=True, capture_output=True)

@@ -4,6 +4,7 @@ diff_based_evolution: false
 max_code_length: 1000000
 log_level: WARNING
 llm:
+  api_base: "{url}"
   api_key: none
   retries: 0
   models:
