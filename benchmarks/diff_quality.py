@@ -154,7 +154,7 @@ def _edited_modules(before: Design, after: Design) -> list[str]:
 
 
 def _unseen(chain: Chain, module: str, options: argparse.Namespace) -> list[Design]:
-    """Up to twice each default, with all parameters drawn at once or only some."""
+    """Not far above each default, since a parameter may be an exponent."""
     alone = replace(chain.design, top=module, parameters=())
     cases = [case for patch in chain.patches for link in patch.links for case in link.cases]
     seen = [alone, *(alone.with_parameters(c.parameters) for c in cases if c.top == module)]
@@ -169,7 +169,7 @@ def _unseen(chain: Chain, module: str, options: argparse.Namespace) -> list[Desi
     draw, found = random.Random(f"{options.seed} {module}"), list[Design]()
     for _ in range(_DRAWS * bool(defaults)):
         names = draw.sample(sorted(defaults), draw.randint(1, len(defaults)))
-        values = {name: str(draw.randint(1, 2 * defaults[name] + 3)) for name in names}
+        values = {name: str(draw.randint(1, defaults[name] + 4)) for name in names}
         variant = alone.with_parameters(values)
         if is_legal(variant, alone) and adjustable(variant) not in known and _builds(variant):
             known.append(adjustable(variant))
