@@ -54,7 +54,7 @@ def cancels(problem: Problem, word: Word) -> bool:
 
 
 def _vanishes(problem: Problem, ranges: Ranges | None, focus: int | None) -> bool:
-    """With a `focus`, only nodes from that number up are rewritten, and only their terms need vanish."""
+    """With a `focus`, only the nodes from that number up are rewritten, and need vanish."""
     shared = problem.cones[0] & problem.cones[1]
     own = [number for number in problem.nodes if number not in shared]
     adders = sum(problem.graph.nodes[number][0] in (MAJORITY, RESULT) for number in own)
