@@ -1,7 +1,7 @@
 """Selection and control: the operations of an ALU, folded into one carry chain."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rtlevolve.rewrite.registry import Rewrite, rule
@@ -16,7 +16,12 @@ from rtlevolve.rewrite.writing.writer import Writer, name_for
 
 # Truth tables of two bits: bit 2 * a + b of a table is the function's value.
 _A, _B, _ALL = 0b1100, 0b1010, 0b1111
-_BITWISE = {"&": int.__and__, "|": int.__or__, "^": int.__xor__, "~^": lambda x, y: _ALL ^ x ^ y}
+_BITWISE: dict[str, Callable[[int, int], int]] = {
+    "&": int.__and__,
+    "|": int.__or__,
+    "^": int.__xor__,
+    "~^": lambda x, y: _ALL ^ x ^ y,
+}
 
 
 @dataclass(frozen=True)
