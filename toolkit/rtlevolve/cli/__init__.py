@@ -22,6 +22,7 @@ COMMANDS: dict[str, str] = {
     "apply": "Write a run's patches into your sources, or undo that.",
     "verify": "Prove a run's patches again, from its folder alone.",
     "check": "Prove two designs equivalent, or show where they differ.",
+    "netlist": "Make a mapped netlist smaller or cooler.",
     "tile": "Evolve a tiling heuristic for matrix products.",
     "evolve": "Evolve the marked blocks of any text file.",
     "init": "Write rtlevolve.toml and make rules for this project.",

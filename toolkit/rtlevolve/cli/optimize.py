@@ -32,7 +32,7 @@ Examples:
   rtlevolve optimize mac.v --model NAME --base-url http://localhost:8080/v1 --max-calls 50"""
 )
 @options.sources
-@click.option("--objective", metavar="area|power|both", help="What to make smaller. [both]")
+@options.objective
 @options.scoring
 @options.search
 @options.clocking

@@ -59,9 +59,11 @@ clocking = _together(
     _one("--reset-cycles", "N", "How long reset is held before outputs are compared."),
 )
 
+proof_time = _one("--proof-time", "TIME", "The limit for one proof. [30s]")
+
 proof = _together(
     _many("--parameter-set", "parameter_sets", "A=1,B=2", "Prove at these values as well."),
-    _one("--proof-time", "TIME", "The limit for one proof. [30s]"),
+    proof_time,
 )
 
 testing = _together(
@@ -70,22 +72,30 @@ testing = _together(
     _one("--simulator", "auto|icarus|verilator|none", "What cocotb runs on. [auto]"),
 )
 
-scoring = _together(
+objective = _one("--objective", "area|power|both", "What to make smaller. [both]")
+
+measuring = _together(
     _one("--liberty", "FILE", "Your cell library, also .gz. [a bundled one]", type=PATH),
     _one("--max-delay", "+5%|2ns|none", "The longest path that is allowed."),
-    _many("--recipe", "recipes", "FILE", "Score with your own Yosys scripts.", type=PATH),
     _one("--waveform", "FILE", "Take activity for power from a VCD or FST file.", type=PATH),
 )
 
-search = _together(
+scoring = _together(
+    measuring, _many("--recipe", "recipes", "FILE", "Score with your own Yosys scripts.", type=PATH)
+)
+
+budget = _together(
     _one("--out", "DIR", "The run folder. [rtlevolve-out]", type=PATH),
     _one("--time", "TIME", "Stop after this long, as in 90s or 2h."),
     _one("--candidates", "N", "Stop after this many; a seeded run then repeats exactly."),
     _one("--seed", "N", "Seeds every random choice. [0]"),
     _one("--jobs", "N", "Worker processes. [all cores]"),
     _one("--scheduler", "ADDRESS", "Do the work on this Dask cluster."),
-    _one("--method", "climb|islands", "How to search. [climb; islands with a model]"),
     click.option("--resume", is_flag=True, help="Go on with the run in --out."),
+)
+
+search = _together(
+    budget, _one("--method", "climb|islands", "How to search. [climb; islands with a model]")
 )
 
 mutators = _together(

@@ -1,4 +1,4 @@
-"""What `tile` and `evolve` share: settings that concern no design, and the closing summary."""
+"""What `netlist`, `tile` and `evolve` share: settings apart from the RTL's, and the summary."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,7 +29,7 @@ def load_settings(flags: dict[str, Any]) -> "Settings":
     """rtlevolve.toml serves, but its run folder and do-not-touch list are the design's."""
     from rtlevolve.config import Settings
 
-    own = {key: flags[key] or getattr(Settings(), key) for key in ("out", "do_not_touch")}
+    own = {key: flags.get(key) or getattr(Settings(), key) for key in ("out", "do_not_touch")}
     return Settings.load(**flags).model_copy(update=own)
 
 

@@ -18,7 +18,7 @@ class Markdown(str):
 
 
 def render(template: Path, **values: object) -> str:
-    """An .html template may extend "frame.html" and import "charts.html"."""
+    """An .html template may extend "frame.html" and import "charts.html" and "tables.html"."""
     is_markdown = template.suffix == ".md"
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([template.parent, TEMPLATES]),
@@ -37,6 +37,7 @@ def render(template: Path, **values: object) -> str:
         prose=_markdown_prose if is_markdown else _html_prose,
         code=_code_span,
         fenced=_code_block,
+        verbatim=Markdown,
     )
     script = (TEMPLATES / "frame.js").read_text(encoding="utf-8")
     environment.globals.update(

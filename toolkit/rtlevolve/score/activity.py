@@ -6,7 +6,13 @@ from pathlib import Path
 from rtlevolve.design.clocking import Clocking, find_clocking
 from rtlevolve.design.design import Design
 from rtlevolve.score.circuit import Circuit
-from rtlevolve.score.stimulus import Stimulus, checking_stimulus, find_roles, inference_stimulus
+from rtlevolve.score.stimulus import (
+    Port,
+    Stimulus,
+    checking_stimulus,
+    find_roles,
+    inference_stimulus,
+)
 from rtlevolve.score.waveform import recorded_stimulus
 
 _LEAST_RESET_CYCLES = 4
@@ -35,7 +41,13 @@ def plan_activity(
         name for name, nets in netlist.inputs.items() if "/" in name and on_pins >= set(nets)
     }
     ports = find_roles(netlist, clocks, {reset.name: reset.active for reset in clocking.resets})
-    reset = max(clocking.reset_cycles, _LEAST_RESET_CYCLES)
+    return activity_of(plain, ports, clocking.reset_cycles, waveform)
+
+
+def activity_of(
+    plain: Circuit, ports: tuple[Port, ...], reset_cycles: int, waveform: str | Path | None
+) -> Activity:
+    netlist, reset = plain.netlist, max(reset_cycles, _LEAST_RESET_CYCLES)
     cycles = max(_FEWEST_CYCLES, min(_MOST_CYCLES, _GATE_CYCLES // (len(plain.areas) + 1)))
     checking = checking_stimulus(ports, max(_FEWEST_CYCLES, cycles // 2), reset)
     if waveform is None:

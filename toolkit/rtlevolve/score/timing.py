@@ -32,6 +32,9 @@ class Timing:
     loads: Figures
     """By net and edge, as are the slews."""
     slews: Figures
+    arrivals: Figures
+    needs: Figures
+    """What a path that ends there must leave before the clock: a setup time, or none."""
     arcs: Indices
     arc_delays: Figures
 
@@ -92,7 +95,15 @@ def analyse(circuit: Circuit, library: Library) -> Timing:
     while delay and node >= 0:
         path.append((node // 2, float(arrivals.ravel()[node])))
         node = int(causes[node])
-    return Timing(delay, tuple(reversed(path)), loads, slews, arcs, delays)
+    return Timing(delay, tuple(reversed(path)), loads, slews, arrivals, needs, arcs, delays)
+
+
+def longest_paths(timed: Timing) -> Figures:
+    """The delay of the longest path through each net."""
+    rests = timed.needs.copy()
+    _propagate_back(timed.arcs, timed.arc_delays, rests.ravel())
+    longest: Figures = (timed.arrivals + rests).max(axis=1).clip(min=0)
+    return longest
 
 
 def _loads(circuit: Circuit, library: Library) -> Figures:
@@ -189,3 +200,10 @@ def _propagate(
             arrivals[target] = arrival
             causes[target] = source if kind == _LOGIC else -1
     return delays
+
+
+@compiled
+def _propagate_back(arcs: Indices, delays: Figures, rests: Figures) -> None:
+    for i in range(len(arcs) - 1, -1, -1):
+        if arcs[i, _KIND] == _LOGIC:
+            rests[arcs[i, SOURCE]] = max(rests[arcs[i, SOURCE]], delays[i] + rests[arcs[i, TARGET]])

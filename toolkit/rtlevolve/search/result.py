@@ -9,13 +9,14 @@ from rtlevolve.core.candidate import Candidate, Score
 from rtlevolve.core.edit import Json
 from rtlevolve.core.models import Usage
 
-Stop = Literal["candidates", "time", "exhausted", "interrupted"]
+Stop = Literal["candidates", "time", "exhausted", "interrupted", "replayed"]
 
 _STOPS: Mapping[Stop, str] = {
     "candidates": "it had tried as many candidates as it was given",
     "time": "its time was up",
     "exhausted": "nothing new was left to try",
     "interrupted": "it was interrupted",
+    "replayed": "it had taken every step that it was given",
 }
 _MOST_HISTORY = 4000
 _MOST_NOTICES = 20
@@ -80,6 +81,11 @@ class Result:
     seconds: float
     usage: Usage
     notices: tuple[str, ...]
+
+    @classmethod
+    def replayed(cls, start: Candidate, best: Candidate, steps: int, seconds: float) -> "Result":
+        """For steps that were given, and not searched for."""
+        return cls(start, best, (best,), (), steps, 0, {}, {}, "replayed", True, seconds, Usage(), ())
 
     @property
     def improved(self) -> bool:

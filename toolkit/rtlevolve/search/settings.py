@@ -57,6 +57,8 @@ class SearchSettings:
     """The share of the cost that a child must save to count as better."""
     slack: float = 0.02
     """How much worse than its parent a stepping stone may be."""
+    plans_ahead: bool = True
+    """Keeps jobs waiting for the workers. Where most children gain, those would be out of date."""
     job_seconds: float = 900.0
     worker_memory: int = 4 << 30
     fence: Fence = Fence()  # noqa: RUF009
@@ -82,6 +84,8 @@ class SearchSettings:
 
     def window(self, slots: int) -> int:
         """How many jobs may be under way. Under `candidates` it must not depend on the machine."""
+        if not self.plans_ahead:
+            return max(slots, 1) if self.candidates is None else 2
         if self.candidates is None:
             return max(6, 2 * slots)
         return min(max(math.isqrt(self.candidates // 2), 4), 64)

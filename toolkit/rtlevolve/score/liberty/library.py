@@ -43,6 +43,9 @@ class Library(Mapping[str, Cell]):
         self.slew: float = stored["slew"]
         """How inputs and clocks are taken to arrive, in ns."""
         self.has_power: bool = stored["has_power"]
+        self.usable: list[str] = stored["usable"]
+        """The cells that synthesis may choose."""
+        self.buffer: str = stored["buffer"]
         self.full_adder: str | None = stored["full_adder"]
         self.clock_gate: str | None = stored["clock_gate"]
         self.storage: list[str] = stored["storage"]
@@ -71,6 +74,12 @@ class Library(Mapping[str, Cell]):
             group = syntax.parse(self._stored["cells"][name]).groups[0]
             self._cells[name] = self._reader.cell(group)
         return self._cells[name]
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Library) and other.key == self.key
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpack, (self.key, self._packed)
@@ -163,6 +172,8 @@ def _digest_library(text: str, path: str) -> dict[str, Any]:
         "load": chosen.load,
         "slew": chosen.slew,
         "has_power": voltage > 0 and any(cell.energies for cell in chosen.smallest),
+        "usable": [cell.name for cell in chosen.usable],
+        "buffer": chosen.buffer.name,
         "full_adder": chosen.full_adder and chosen.full_adder.name,
         "clock_gate": chosen.clock_gate and chosen.clock_gate.name,
         "storage": sorted(

@@ -1,0 +1,1 @@
+"""Optimizes a mapped netlist, window by window."""

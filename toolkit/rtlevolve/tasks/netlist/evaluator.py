@@ -1,0 +1,47 @@
+"""Makes the moves that an edit adds to a candidate's list."""
+
+from dataclasses import dataclass
+
+from rtlevolve.core.candidate import Accepted, Candidate, Outcome, Rejected, Step
+from rtlevolve.core.protocols import Proposal
+from rtlevolve.score.measure import Checker
+from rtlevolve.score.stimulus import Stimulus
+from rtlevolve.tasks.netlist.logic import Logic
+from rtlevolve.tasks.netlist.measure import Gauge, Measured
+from rtlevolve.tasks.netlist.moves import Move, make
+from rtlevolve.tasks.netlist.mutator import MOVES
+
+GATES = "gates"
+
+
+@dataclass(frozen=True)
+class NetlistEvaluator:
+    original: Logic
+    gauge: Gauge
+    checking: Stimulus
+    proof_seconds: float
+
+    def start(self) -> Candidate:
+        texts = {MOVES: "", GATES: self.original.text()}
+        return Candidate(texts, Measured(self.original, self.gauge).score)
+
+    def measured(self, candidate: Candidate) -> Measured:
+        return Measured(Logic.parse(self.original.shell, candidate.texts[GATES]), self.gauge)
+
+    def evaluate(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome:
+        now, listed, steps = self.measured(parent), parent.texts[MOVES], []
+        for edit in proposal:
+            (added,) = edit.replacements
+            now, proofs = make(Move.parse(added.text), now, self.proof_seconds)
+            listed += added.text
+            steps.append(Step(edit, {"proofs": dict(proofs)}, now.score))
+        if not any(step.evidence["proofs"] for step in steps):
+            return Rejected("score", "no window gains", cost=now.score.cost)
+        texts = {MOVES: listed, GATES: now.logic.text()}
+        return Accepted(Candidate(texts, now.score, (*parent.steps, *steps)))
+
+    def confirm(self, candidate: Candidate) -> Rejected | None:
+        """A guard on how proved windows are put together: the whole is simulated."""
+        original = Measured(self.original, self.gauge).mapped.circuit
+        fault = Checker(original, self.checking).fault(self.measured(candidate).mapped)
+        return Rejected("simulation", fault.replace("RTL", "input")) if fault else None

@@ -1,0 +1,193 @@
+"""A run on a netlist: read and measure it, search or replay, and write the run folder."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rtlevolve.core.candidate import Accepted, Candidate
+from rtlevolve.core.digest import digest
+from rtlevolve.core.errors import InputError, ToolError
+from rtlevolve.core.text import TextFile, read_text_file
+from rtlevolve.review.folder import claim_folder
+from rtlevolve.score.activity import Activity, activity_of
+from rtlevolve.score.circuit import Circuit
+from rtlevolve.score.liberty.library import Library, load_library
+from rtlevolve.score.measure import Checker, Mapped
+from rtlevolve.score.settings import DelayLimit, ScoreSettings
+from rtlevolve.score.stimulus import find_roles
+from rtlevolve.score.yardstick import Yardstick
+from rtlevolve.search.engine import evolve
+from rtlevolve.search.result import Progress, Result
+from rtlevolve.search.settings import Method, SearchSettings
+from rtlevolve.tasks.netlist.evaluator import NetlistEvaluator
+from rtlevolve.tasks.netlist.logic import Logic
+from rtlevolve.tasks.netlist.measure import AS_GIVEN, Gauge, Measured
+from rtlevolve.tasks.netlist.moves import Move
+from rtlevolve.tasks.netlist.mutator import MoveMutator, proposal_of
+from rtlevolve.tasks.netlist.partition import Partition, partition
+from rtlevolve.tasks.netlist.reader import Source, read_source
+from rtlevolve.tasks.netlist.report import MOVES_VERSION, NetlistRun
+from rtlevolve.tasks.netlist.writer import write_netlist
+from rtlevolve.tools.jobserver import job_slots
+
+DEFAULT_SECONDS = 120.0
+# Moves never lose, so there is nothing to learn from a worse parent.
+_METHOD = Method()
+
+
+@dataclass(frozen=True)
+class Job:
+    path: str
+    top: str | None
+    scoring: ScoreSettings
+    search: SearchSettings
+    out: Path
+    proof_seconds: float
+    moves: str | None = None
+    """A file of moves to make, in place of a search."""
+    config: str | None = None
+
+    @property
+    def inputs(self) -> list[str]:
+        paths = (self.path, self.scoring.liberty, self.scoring.waveform, self.moves, self.config)
+        return [str(path) for path in paths if path]
+
+
+def optimize_netlist(job: Job, progress: Callable[[Progress], None] | None = None) -> NetlistRun:
+    began, file = time.monotonic(), read_text_file(job.path)
+    moves = None if job.moves is None else _read_moves(job.moves)
+    with claim_folder(job.out, job.inputs) as folder:
+        library = load_library(job.scoring.liberty)
+        source = read_source(file, job.top, library)
+        parted = partition(source, library)
+        evaluator, activity = _prepare(job, parted)
+        start = evaluator.start()
+        if moves is None:
+            # Writing the result and reading it back is about as much work as all of the above.
+            search = _search(job, evaluator, folder.store, 2 * (time.monotonic() - began), progress)
+        else:
+            search = _replay(evaluator, moves)
+        stimulus = activity.held_out if library.has_power else None
+        before, after = (evaluator.measured(each) for each in (start, search.best))
+        first, last = (each.mapped.figures(stimulus) for each in (before, after))
+        notes = _notes(source, parted, after)
+        yardstick = replace(evaluator.gauge.yardstick, original={AS_GIVEN: first})
+        if search.improved and not (before.lateness or _holds(yardstick, after, activity)):
+            notes.append("The search found a gain, but it did not hold on the held-out stimulus.")
+            search, after, last = replace(search, best=start), before, first
+        written = file
+        if search.improved:
+            written = TextFile(file.path, write_netlist(source, parted, after.logic))
+            _check(written, source.top, library, after.mapped, activity)
+        run = NetlistRun(
+            written,
+            source.top,
+            job.scoring,
+            yardstick.limit,
+            first,
+            last,
+            (before.mapped.circuit.netlist.kinds, after.mapped.circuit.netlist.kinds),
+            search,
+            tuple(notes),
+            activity.description,
+        )
+        folder.publish("netlist", run.to_json(), run.files(job.out, job.inputs))
+    return run
+
+
+def _read_moves(path: str) -> list[Move]:
+    lines = enumerate(read_text_file(path).text.splitlines(), 1)
+    typed = [(f"{path}:{n}", text) for n, line in lines if (text := line.partition("#")[0].strip())]
+    for place, text in typed:
+        if text.split()[0].lower() == "version" and text.split()[1:] != [str(MOVES_VERSION)]:
+            fix = f"this rtlevolve reads version {MOVES_VERSION}: upgrade it"
+            raise InputError(f"the moves are of {text}", place, fix)
+    lowered = [(place, text.lower()) for place, text in typed]
+    return [Move.parse(text, place) for place, text in lowered if text.split()[0] != "version"]
+
+
+def _prepare(job: Job, parted: Partition) -> tuple[NetlistEvaluator, Activity]:
+    logic, scoring = parted.logic, job.scoring
+    library = logic.shell.library
+    if scoring.objective != "area" and not library.has_power:
+        cause = "the library has no power tables or no supply voltage, so power cannot be estimated"
+        raise InputError(cause, str(scoring.liberty), "use --objective area")
+    given = _mapped(logic)
+    ports = find_roles(given.circuit.netlist, parted.clocks, {})
+    activity = activity_of(given.circuit, ports, 0, scoring.waveform)
+    stimulus = None if scoring.objective == "area" else activity.search
+    limit = DelayLimit.parse(scoring.max_delay).resolve(given.timing.delay)
+    yardstick = Yardstick(scoring.objective, limit, {AS_GIVEN: given.figures(stimulus)})
+    gauge = Gauge(yardstick, stimulus)
+    return NetlistEvaluator(logic, gauge, activity.checking, job.proof_seconds), activity
+
+
+def _mapped(logic: Logic) -> Mapped:
+    library = logic.shell.library
+    return Mapped(Circuit(logic.shell.around(logic.gates), library), library)
+
+
+def _search(
+    job: Job,
+    evaluator: NetlistEvaluator,
+    store: Path,
+    spent: float,
+    progress: Callable[[Progress], None] | None,
+) -> Result:
+    settings, yardstick = job.search, evaluator.gauge.yardstick
+    library, start = evaluator.original.shell.library, evaluator.start()
+    if settings.seconds is not None or settings.candidates is None:
+        settings = replace(settings, seconds=max((settings.seconds or DEFAULT_SECONDS) - spent, 0))
+    identity = {
+        "objective": yardstick.objective,
+        "delay limit": yardstick.limit,
+        "library or waveform": digest(library.key, start.score.metrics),
+        "registers and ports": digest(evaluator.original.shell.netlist.encode().decode()),
+    }
+    mutator = MoveMutator(library.full_adder is not None, yardstick.limit is not None)
+    with job_slots(settings.local_jobs()) as jobs:
+        settings = replace(settings, jobs=jobs, method=_METHOD, plans_ahead=False)
+        return evolve(start, evaluator, [mutator], settings, store, progress, identity)
+
+
+def _replay(evaluator: NetlistEvaluator, moves: Sequence[Move]) -> Result:
+    began, start = time.monotonic(), evaluator.start()
+    best: Candidate = start
+    for move in moves:
+        outcome = evaluator.evaluate(best, proposal_of(best, [move]), math.inf)
+        best = outcome.candidate if isinstance(outcome, Accepted) else best
+    if rejected := evaluator.confirm(best):
+        raise ToolError(f"the moves went wrong: {rejected.reason}", fix="please report this")
+    best = best if best.score.feasible else start
+    return Result.replayed(start, best, len(moves), time.monotonic() - began)
+
+
+def _holds(yardstick: Yardstick, after: Measured, activity: Activity) -> bool:
+    """Area is exact. Power is judged again, on the stimulus that the search never saw."""
+    if yardstick.objective == "area":
+        return True
+    first, last = yardstick.original[AS_GIVEN], after.mapped.figures(activity.held_out)
+    old, new = (yardstick.score(AS_GIVEN, figures) for figures in (first, last))
+    is_smaller = yardstick.objective == "both" and last.area < first.area
+    return new.feasible and (is_smaller or new.cost < old.cost * (1 - yardstick.noise.power))
+
+
+def _notes(source: Source, parted: Partition, after: Measured) -> list[str]:
+    notes = []
+    if source.was_flattened:
+        notes.append("The netlist is flattened: each name now starts with its instance's path.")
+    if boxes := sorted(set(parted.logic.shell.netlist.boxes.values())):
+        notes.append(f"These are kept as they are, and not counted or timed: {', '.join(boxes)}.")
+    if after.lateness:
+        notes.append("The input is over the delay limit, and no moves brought it within.")
+    return notes
+
+
+def _check(file: TextFile, top: str, library: Library, meant: Mapped, activity: Activity) -> None:
+    """Read back what was written, and hold it to the netlist that was proved."""
+    read = _mapped(partition(read_source(file, top, library), library).logic)
+    is_same = sorted(read.circuit.netlist.kinds) == sorted(meant.circuit.netlist.kinds)
+    if not is_same or Checker(meant.circuit, activity.checking).fault(read):
+        raise ToolError("Yosys did not write the netlist that was proved", fix="please report this")
