@@ -98,7 +98,9 @@ def main():
         cells += [f"{ratio - 1:+.1%}" for ratio in ratios[-1]]
         cells += [len(result["moves"]), sum(result["proofs"].values()), verdict]
         print(f"| {' | '.join(map(str, cells))} |", flush=True)
-    means = (f"{statistics.geometric_mean(column) - 1:+.1%}" for column in zip(*ratios, strict=True))
+    means = (
+        f"{statistics.geometric_mean(column) - 1:+.1%}" for column in zip(*ratios, strict=True)
+    )
     print(f"| **Geometric mean** | | {' | '.join(means)} | | | |")
     return int("DIFFERENT" in verdicts)
 

@@ -18,7 +18,7 @@ from rtlevolve.tools.jobserver import job_slots
 
 with job_slots(8) as jobs, open("calls", "a") as calls:
     print(jobs, *sys.argv[1:], file=calls)
-if sys.argv[1] == "optimize":
+if sys.argv[1] in ("optimize", "netlist"):
     out = Path(sys.argv[-1])
     with claim_folder(out) as folder:
         os.system(os.environ.get("DURING", ":"))
@@ -132,3 +132,15 @@ def test_the_users_default_goal_stays(text):
     Path("own.mk").write_text(rule)
     Path("Makefile").write_text(text.format(include="include rtlevolve.mk\n", rule=rule))
     assert make() == ["mine"]
+
+
+def test_a_netlist_follows_the_optimized_sources():
+    Path("Makefile").write_text(
+        "RTLEVOLVE_NETLIST := net.v\ninclude rtlevolve.mk\nnet.v: $(RTLEVOLVE_RESULT)\n\ttouch $@\n"
+    )
+    netlist = "8 netlist net.v --out rtlevolve-netlist-out"
+    assert make("rtlevolve-netlist") == ["8 optimize --out rtlevolve-out", netlist]
+    assert make("rtlevolve-netlist") == []
+    assert make("rtlevolve-netlist", RTLEVOLVE_NETLIST_FLAGS="--seed 1") == [
+        netlist.replace("--out", "--seed 1 --out")
+    ]

@@ -85,7 +85,9 @@ class Result:
     @classmethod
     def replayed(cls, start: Candidate, best: Candidate, steps: int, seconds: float) -> "Result":
         """For steps that were given, and not searched for."""
-        return cls(start, best, (best,), (), steps, 0, {}, {}, "replayed", True, seconds, Usage(), ())
+        return cls(
+            start, best, (best,), (), steps, 0, {}, {}, "replayed", True, seconds, Usage(), ()
+        )
 
     @property
     def improved(self) -> bool:

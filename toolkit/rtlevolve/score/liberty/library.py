@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -43,8 +44,8 @@ class Library(Mapping[str, Cell]):
         self.slew: float = stored["slew"]
         """How inputs and clocks are taken to arrive, in ns."""
         self.has_power: bool = stored["has_power"]
-        self.usable: list[str] = stored["usable"]
-        """The cells that synthesis may choose."""
+        self.sizes: list[list[str]] = stored["sizes"]
+        """The cells that synthesis may choose, in groups that differ only in size."""
         self.buffer: str = stored["buffer"]
         self.full_adder: str | None = stored["full_adder"]
         self.clock_gate: str | None = stored["clock_gate"]
@@ -159,6 +160,9 @@ def _digest_library(text: str, path: str) -> dict[str, Any]:
     # Read here, where a fault in them can still be given a line.
     voltage, _ = reader.voltage, reader.wire_loads
     chosen = selection.select(cells, path)
+    sizes = defaultdict(list)
+    for cell in chosen.usable:
+        sizes[len(cell.inputs), cell.behaviour].append(cell.name)
     shared = [group for group in library.groups if group.kind != "cell"]
 
     def trimmed(kept: Iterable[Cell], *without: str) -> str:
@@ -172,7 +176,7 @@ def _digest_library(text: str, path: str) -> dict[str, Any]:
         "load": chosen.load,
         "slew": chosen.slew,
         "has_power": voltage > 0 and any(cell.energies for cell in chosen.smallest),
-        "usable": [cell.name for cell in chosen.usable],
+        "sizes": list(sizes.values()),
         "buffer": chosen.buffer.name,
         "full_adder": chosen.full_adder and chosen.full_adder.name,
         "clock_gate": chosen.clock_gate and chosen.clock_gate.name,

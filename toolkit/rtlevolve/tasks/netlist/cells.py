@@ -2,8 +2,7 @@
 
 import functools
 import random
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from rtlevolve.score.liberty.cell import Cell
 from rtlevolve.score.liberty.library import Library
@@ -20,12 +19,12 @@ def resized(now: Measured, rng: random.Random) -> Iterator[Patch]:
     """Critical gates get a size that is faster under their load, and others the least size."""
     library = now.logic.shell.library
     for gate in now.ordered:
-        sizes = _sizes(library)[_function(library[gate.kind])]
+        sizes = _sizes(library, gate.kind)
         if _is_critical(now, gate):
             slew = max(now.slew(net) for net in gate.inputs)
             load = max(now.load(net) for net in gate.outputs)
             # A larger cell also loads the one before it, which is taken to be the least size.
-            times = {c.name: _time(c, sizes[0], slew, load) for c in (*sizes, library[gate.kind])}
+            times = {c.name: _time(c, sizes[0], slew, load) for c in sizes}
             spare = library[gate.kind].area * (rng.choice((1, 2)) if now.lateness else 1)
             kind = min((n for n in times if library[n].area <= spare), key=times.__getitem__)
         else:
@@ -84,18 +83,9 @@ def _dot(weights: Sequence[float], values: Sequence[float]) -> float:
     return sum(weight * value for weight, value in zip(weights, values, strict=True))
 
 
-def _function(cell: Cell) -> object:
-    return len(cell.inputs), cell.behaviour
-
-
-@functools.lru_cache(maxsize=2)
-def _sizes(library: Library) -> Mapping[object, list[Cell]]:
-    """By function, the smallest first. One that has no usable cell maps to nothing."""
-    sizes = defaultdict(list)
-    for cell in sorted(map(library.__getitem__, library.usable), key=_smallness):
-        sizes[_function(cell)].append(cell)
-    return sizes
-
-
-def _smallness(cell: Cell) -> tuple[float, float]:
-    return cell.area, sum(map(sum, cell.capacitances))
+@functools.lru_cache(maxsize=1024)
+def _sizes(library: Library, kind: str) -> list[Cell]:
+    """This cell and the usable ones with its function, the smallest and lightest first."""
+    twins = next((names for names in library.sizes if kind in names), [kind])
+    cells = map(library.__getitem__, twins)
+    return sorted(cells, key=lambda cell: (cell.area, sum(map(sum, cell.capacitances))))

@@ -33,9 +33,9 @@ class NetlistEvaluator:
         for edit in proposal:
             (added,) = edit.replacements
             now, proofs = make(Move.parse(added.text), now, self.proof_seconds)
-            listed += added.text
+            listed += added.text if proofs else ""
             steps.append(Step(edit, {"proofs": dict(proofs)}, now.score))
-        if not any(step.evidence["proofs"] for step in steps):
+        if listed == parent.texts[MOVES]:
             return Rejected("score", "no window gains", cost=now.score.cost)
         texts = {MOVES: listed, GATES: now.logic.text()}
         return Accepted(Candidate(texts, now.score, (*parent.steps, *steps)))

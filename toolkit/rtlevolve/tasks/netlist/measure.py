@@ -2,7 +2,7 @@
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rtlevolve.core.candidate import Score
 from rtlevolve.score import glitches, timing
@@ -36,7 +36,13 @@ class Measured:
 
     @functools.cached_property
     def score(self) -> Score:
-        return self.gauge.yardstick.score(AS_GIVEN, self.mapped.figures(self.gauge.stimulus))
+        yardstick = self.gauge.yardstick
+        score = yardstick.score(AS_GIVEN, self.mapped.figures(self.gauge.stimulus))
+        if not self.lateness:
+            return score
+        # Until it is in time, only its delay counts.
+        given = yardstick.score(AS_GIVEN, first := yardstick.original[AS_GIVEN])
+        return replace(score, cost=given.cost * self.delay / first.delay)
 
     def is_no_worse_than(self, other: "Measured") -> bool:
         """At equal cost it must be no slower, since slack is what later moves spend."""

@@ -101,7 +101,7 @@ def make(move: Move, now: Measured, proof_seconds: float) -> tuple[Measured, Cou
         answers = [prove(shell, patch, proof_seconds) for patch in group]
         if all(answers):
             now, taken = after, [*taken, *group]
-            proofs.update(engine for answer in answers if answer for engine in answer.engines)
+            proofs.update(" and ".join(sorted(each.engines)) for each in filter(None, answers))
         elif any(answers):
             groups.append([patch for patch, answer in zip(group, answers, strict=True) if answer])
     return now, proofs
@@ -117,7 +117,10 @@ def _patches(move: Move, now: Measured) -> Iterator[Patch]:
         may_grow = now.lateness or now.gauge.yardstick.objective == "power"
         allowed = (_GROWTH_FOR_POWER if may_grow else 1) + 1e-9
         for patch in remapped(shell, list(filter(None, _sketches(move, now, rng))), move.steps):
-            if shell.area(patch.gates) <= allowed * shell.area(patch.window.gates):
+            is_new = sorted(g.kind for g in patch.gates) != sorted(
+                g.kind for g in patch.window.gates
+            )
+            if is_new and shell.area(patch.gates) <= allowed * shell.area(patch.window.gates):
                 yield patch
 
 

@@ -18,12 +18,16 @@ _SIZES = (6, 10, 16, 25, 40, 70, 120, 250, 500)
 _SLACKS = (0, 0, 3, 8, 15, 30)
 _MOST_STEPS = 8
 _RECALLED = 12
+# Adders are easiest to find while the logic still has the shape that synthesis gave it.
+_OPENING = ("adders size=3000 choices", "sums size=3000 choices", "windows size=3000 choices")
+_TIMED_OPENING = ("pins", "windows size=3000 choices", "adders size=25 slack=8 choices")
 
 
 @dataclass(frozen=True)
 class MoveMutator:
     has_adder: bool
     is_timed: bool
+    counts_power: bool
 
     @property
     def name(self) -> str:
@@ -35,26 +39,24 @@ class MoveMutator:
             Move.parse(line)
             for candidate in (request.parent, *request.relatives[:1])
             for line in candidate.texts[MOVES].splitlines()[-_RECALLED:]
+            if "size=" in line
         ]
         chains = [
             [self._varied(paid, rng) if paid and rng.random() < 0.5 else self._fresh(rng)]
             for _ in range(_BATCH)
         ]
+        if self.is_timed:
+            # These seldom gain by themselves, but they free slack for the move that follows.
+            chains = [[Move(rng.choice(("pins", "pins", "resize"))), *chain] for chain in chains]
         if not request.parent.steps and not request.round:
-            chains = [self._openings(), self._openings()[-1:], *chains]
+            opening = _TIMED_OPENING if self.is_timed else _OPENING
+            chains.insert(0, list(map(Move.parse, opening)))
         seeded = ([replace(m, seed=rng.randrange(1, 1 << 16)) for m in chain] for chain in chains)
         return [proposal_of(request.parent, moves) for moves in seeded]
 
-    def _openings(self) -> list[Move]:
-        """Adders first, while the logic still has the shape that synthesis gave it."""
-        typed = ["adders size=3000 choices", "sums size=3000 choices", "sums size=3000 choices"]
-        if self.is_timed:
-            typed = ["pins", "sums size=3000 haste=1 choices", "adders size=3000 slack=15 choices"]
-        return [Move.parse(line) for line in (*typed, "windows size=3000 choices")]
-
     def _fresh(self, rng: random.Random) -> Move:
         odds = {"sums": 0.7, "adders": 3 * self.has_adder, "windows": 5, "cones": 2}
-        odds |= {"resize": 0.5, "pins": 1}
+        odds |= {"resize": 0.3, "pins": 1} if self.counts_power else {"resize": 0.2}
         (kind,) = rng.choices(list(odds), list(odds.values()))
         if kind in ("resize", "pins"):
             return Move(kind)
@@ -68,8 +70,6 @@ class MoveMutator:
 
     def _varied(self, paid: Sequence[Move], rng: random.Random) -> Move:
         move, other = rng.choice(paid), rng.choice(paid)
-        if not move.steps:
-            return move
         first = [step for step in move.steps if step in STEPS]
         last, at = list(move.steps[len(first) :]), rng.randint(0, len(first))
         match rng.randrange(7):

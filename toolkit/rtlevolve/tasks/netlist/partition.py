@@ -104,7 +104,9 @@ def _boundary(
 ) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
     """A bit of a black box or an inout is an output if something here drives it."""
     ports = source.module["ports"]
-    inputs = {n: list(map(net_of, p["bits"])) for n, p in ports.items() if p["direction"] == "input"}
+    inputs = {
+        n: list(map(net_of, p["bits"])) for n, p in ports.items() if p["direction"] == "input"
+    }
     drivers = {net: f"the input {name}" for name, nets in inputs.items() for net in nets}
     for name, gate in gates.items():
         for net in gate.outputs:

@@ -42,7 +42,12 @@ def choose_flips(
             for one in members:
                 for other, unlike, _ in ties[one]:
                     is_content = (flips[one] != flips[other]) == unlike
-                    if is_content and len(members) < most and other != ground and other not in members:
+                    if (
+                        is_content
+                        and len(members) < most
+                        and other != ground
+                        and other not in members
+                    ):
                         members.append(other)
             if cost(set(members)) <= 0:
                 for one in members:

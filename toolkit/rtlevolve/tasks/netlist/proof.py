@@ -63,7 +63,9 @@ def _steps(shell: Shell, patch: Patch, deadline: float) -> Iterator[Answer]:
 def _problem(old: Nodes, new: Nodes, bits: tuple[Signal, ...], deadline: float) -> Problem:
     graph = Graph()
     free = defaultdict(graph.variable, {LOW: FALSE, HIGH: TRUE})
-    sides = (literals(graph, each, (net for net, _ in bits), free.__getitem__) for each in (old, new))
+    sides = (
+        literals(graph, each, (net for net, _ in bits), free.__getitem__) for each in (old, new)
+    )
     left, right = (tuple(x ^ bit.inverted for x, bit in zip(s, bits, strict=True)) for s in sides)
     return Problem(Workspace(graph, deadline), left, right)
 

@@ -9,7 +9,7 @@ from rtlevolve.score.liberty.logic import ones, sum_of_products
 from rtlevolve.score.netlist import HIGH, LOW
 from rtlevolve.tasks.netlist.logic import Gate, Patch, Shell, Window, used_by
 from rtlevolve.tasks.netlist.network import Nodes, Route
-from rtlevolve.tasks.netlist.tables import BUFFER
+from rtlevolve.tasks.netlist.tables import BUFFER, parts
 from rtlevolve.tools.process import scratch_folder
 from rtlevolve.tools.yosys import run_abc
 
@@ -82,7 +82,13 @@ def _blif(sketch: Sketch) -> str:
         # ABC refuses a node that reads one net twice, so each pin gets a name of its own.
         pins = [f"{name(net)}.{pin}" for pin in range(len(nets))]
         lines += [f".names {name(n)} {pin}\n1 1" for n, pin in zip(nets, pins, strict=True)]
-        lines += [f".names {' '.join(pins)} {name(net)}", _cover(table, len(nets))]
+        # A flat cover would hide the two XORs of a three-input one.
+        while len(pins) > 2 and (found := parts(table, len(pins))):
+            (chosen, inner, table), part = found[0], f"{name(net)}.part{len(pins)}"
+            lines += [f".names {' '.join(pins[i] for i in chosen)} {part}"]
+            lines += [_cover(inner, len(chosen))]
+            pins = [*(pin for i, pin in enumerate(pins) if i not in chosen), part]
+        lines += [f".names {' '.join(pins)} {name(net)}", _cover(table, len(pins))]
     return "\n".join([*lines, ".end\n"])
 
 
@@ -118,7 +124,9 @@ def _patch(shell: Shell, sketch: Sketch, blif: str) -> Patch:
             case [".gate", kind, *connections]:
                 cell = shell.library[kind]
                 pins = dict(each.split("=") for each in connections)
-                ins, outs = (tuple(net_of(pins[p]) for p in ps) for ps in (cell.inputs, cell.outputs))
+                ins, outs = (
+                    tuple(net_of(pins[p]) for p in ps) for ps in (cell.inputs, cell.outputs)
+                )
                 if len(ins) == 1 and shell.tables(Gate(kind, ins, outs)) == (BUFFER,):
                     same[outs[0]] = ins[0]
                 elif made.setdefault((kind, ins), outs[0]) != outs[0]:

@@ -115,7 +115,11 @@ class NetlistRun:
             return '"$run"/' + shlex.quote(os.path.relpath(Path(path).resolve(), out.resolve()))
 
         scoring = self.scoring
-        paths = {"moves": out / _MOVES_FILE, "liberty": scoring.liberty, "waveform": scoring.waveform}
+        paths = {
+            "moves": out / _MOVES_FILE,
+            "liberty": scoring.liberty,
+            "waveform": scoring.waveform,
+        }
         words = {"top": self.top, "objective": scoring.objective, "max-delay": scoring.max_delay}
         arguments = [
             beside(self.written.path),

@@ -62,7 +62,7 @@ def optimize_netlist(job: Job, progress: Callable[[Progress], None] | None = Non
         library = load_library(job.scoring.liberty)
         source = read_source(file, job.top, library)
         parted = partition(source, library)
-        evaluator, activity = _prepare(job, parted)
+        evaluator, activity = prepare(job, parted)
         start = evaluator.start()
         if moves is None:
             # Writing the result and reading it back is about as much work as all of the above.
@@ -108,7 +108,7 @@ def _read_moves(path: str) -> list[Move]:
     return [Move.parse(text, place) for place, text in lowered if text.split()[0] != "version"]
 
 
-def _prepare(job: Job, parted: Partition) -> tuple[NetlistEvaluator, Activity]:
+def prepare(job: Job, parted: Partition) -> tuple[NetlistEvaluator, Activity]:
     logic, scoring = parted.logic, job.scoring
     library = logic.shell.library
     if scoring.objective != "area" and not library.has_power:
@@ -146,7 +146,11 @@ def _search(
         "library or waveform": digest(library.key, start.score.metrics),
         "registers and ports": digest(evaluator.original.shell.netlist.encode().decode()),
     }
-    mutator = MoveMutator(library.full_adder is not None, yardstick.limit is not None)
+    mutator = MoveMutator(
+        has_adder=library.full_adder is not None,
+        is_timed=yardstick.limit is not None,
+        counts_power=yardstick.objective != "area",
+    )
     with job_slots(settings.local_jobs()) as jobs:
         settings = replace(settings, jobs=jobs, method=_METHOD, plans_ahead=False)
         return evolve(start, evaluator, [mutator], settings, store, progress, identity)

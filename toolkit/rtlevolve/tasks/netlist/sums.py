@@ -154,7 +154,9 @@ class _Weights:
                 for adder in ways(with_carry) if dict(self.by_net) == before else ():
                     used |= {net: adder for net, _ in adder.results}
                     weight = self._weight(adder.sum)
-                    for signal, times in zip((*adder.addends, *adder.results), _BALANCE, strict=False):
+                    for signal, times in zip(
+                        (*adder.addends, *adder.results), _BALANCE, strict=False
+                    ):
                         self.add(signal, times * weight)
                     if not with_carry:
                         break

@@ -18,7 +18,9 @@ def literal_of(graph: Graph, table: int, inputs: Sequence[int]) -> int:
     if table in (0, ones(count)):
         return TRUE if table else FALSE
     if count == 3 and table in _MAJORITIES:
-        return graph.majority(*(bit ^ _MAJORITIES[table] >> pin & 1 for pin, bit in enumerate(inputs)))
+        return graph.majority(
+            *(bit ^ _MAJORITIES[table] >> pin & 1 for pin, bit in enumerate(inputs))
+        )
     if count > 2 and (found := parts(table, count)):
         pins, inner, outer = found[0]
         part = literal_of(graph, inner, [inputs[pin] for pin in pins])
