@@ -89,7 +89,7 @@ def test_what_must_stay_stays():
 def test_yosys_s_own_forms_come_back_in_kind(name, command):
     Path("n.v").write_text(mapped())
     Path("cells.lib").write_text(load_library().files["all.lib"])
-    run_yosys(f"read_liberty cells.lib\nread_verilog n.v\n{command} {name}", Path.cwd(), 60)
+    run_yosys(f"read_liberty -lib cells.lib\nread_verilog n.v\n{command} {name}", Path.cwd(), 60)
     result, _ = with_moves(name, Path(name).read_text())
     assert result["after"]["area"] < result["before"]["area"]
     read = command.replace("write", "read")

@@ -164,7 +164,8 @@ def _replay(evaluator: NetlistEvaluator, moves: Sequence[Move]) -> Result:
         best = outcome.candidate if isinstance(outcome, Accepted) else best
     if rejected := evaluator.confirm(best):
         raise ToolError(f"the moves went wrong: {rejected.reason}", fix="please report this")
-    best = best if best.score.feasible else start
+    if not best.score.feasible or (start.score.feasible and best.score.cost >= start.score.cost):
+        best = start
     return Result.replayed(start, best, len(moves), time.monotonic() - began)
 
 
