@@ -20,7 +20,7 @@ from rtlevolve.review.result import Result, read_result
 
 METRICS = ("area", "power", "delay")
 SCORING_FLAGS = ("--liberty", "--max-delay", "--objective", "--recipe")
-PLAIN_RECIPES = ("stock", "area_logic", "area_extract", "area_adders", "area_booth")
+PLAIN_RECIPES = ("area_adders", "area_booth", "area_extract", "area_logic", "stock")
 STOCK = "area, stock Yosys (µm²)"
 HEADINGS = ("Design", "Area (µm²)", "Power (µW)", "Delay (ns)", "Stock area", "Reference")
 HEADINGS += ("Proofs", "Tried", "Seconds", "Lines")

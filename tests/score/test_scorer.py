@@ -164,3 +164,11 @@ def test_a_gain_is_labelled_by_how_far_it_holds(hot, cool, reordered, label):
     areas = {"hot": Figures(hot, 5), "cool": Figures(cool, 5)}
     after = Survey(areas, "hot", [areas["hot"], Figures(reordered, 5)])
     assert Gain.between(before, after, "area", 0.01).label == label
+
+
+def test_in_haste_a_slow_recipe_drops_out_with_those_after_it(tmp_path):
+    slow = written(tmp_path, "exec -- sleep 600\n", "slow.ys")
+    settings = ScoreSettings(recipes=("logic", slow, "array"), patience=0.1)
+    scorer = Scorer(Design.from_text(MAC), settings)
+    assert list(scorer.recipes) == ["logic"]
+    assert "recipe array dropped out: it is too slow for this --time" in scorer.notes

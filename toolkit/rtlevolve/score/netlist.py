@@ -4,7 +4,7 @@ import functools
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 from rtlevolve.core.edit import Json
@@ -40,9 +40,11 @@ class Netlist:
     """The module of each black box."""
     parts: dict[str, int]
     """The cells in one instance of each module that Yosys did not flatten."""
+    seconds: float = field(default=0.0, compare=False)
+    """What it took to make, which a netlist from the cache still knows."""
 
     def encode(self) -> bytes:
-        return json.dumps([getattr(self, field.name) for field in fields(self)]).encode()
+        return json.dumps([getattr(self, each.name) for each in fields(self)]).encode()
 
     @classmethod
     def decode(cls, data: bytes) -> Self:

@@ -1,5 +1,6 @@
 """Scores the versions of one design, all against the original and on the same stimulus."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 
@@ -18,7 +19,7 @@ from rtlevolve.score.power import CLOCK_MHZ
 from rtlevolve.score.settings import DelayLimit, ScoreSettings
 from rtlevolve.score.stimulus import Stimulus
 from rtlevolve.score.synthesis import Synthesiser
-from rtlevolve.score.trial import Trial
+from rtlevolve.score.trial import SLOWER, Trial
 from rtlevolve.score.yardstick import Noise, Yardstick
 
 _CONTENDING = 1.08
@@ -52,6 +53,9 @@ class Scorer:
         self.activity = plan_activity(original, plain, clocking, settings.waveform)
 
         trial = self._trial(original, settings.jobs, plain)
+        # Only a limit that follows the smallest netlist can do without the fast recipes.
+        if settings.patience is not None and limit.ns is None and (limit.factor or 1) >= 1:
+            trial.run_in_haste(wanted, settings.patience)
         trial.run(wanted)
         if not trial.mapped and settings.recipes and not trial.timed_out:
             fix = "correct the recipe, or score without --recipe"
@@ -73,6 +77,10 @@ class Scorer:
         if len(samples) < 2:
             self.notes.append("no reordering could be synthesised, so the noise floor is a guess")
         self.original = _described(trial, self._yardstick, figures, self._stimulus())
+        patience = max(settings.patience or math.inf, SLOWER * max(trial.seconds))
+        self._stock_seconds = min(_STOCK_SHARE * self.synthesiser.seconds, patience)
+        self.final_seconds = sum(trial.seconds) / min(settings.jobs, len(trial.seconds))
+        """About how long the synthesis for `final` takes on a rewrite."""
         self._before: tuple[Survey, Score] | None = None
 
     @property
@@ -171,9 +179,8 @@ class Scorer:
     def _survey(self, design: Design, before: Survey | None) -> tuple[Survey, Score]:
         held_out, trial = self._stimulus(held_out=True), self._trial(design, self.settings.jobs)
         if before is None or STOCK in before.by_recipe:
-            hurried = replace(self.synthesiser, seconds=_STOCK_SHARE * self.synthesiser.seconds)
             stock = replace(recipes.built_in("stock"), name=STOCK)
-            trial.run([*self.recipes.values(), stock], hurried)
+            trial.run([*self.recipes.values(), stock], {stock: self._stock_seconds})
         trial.run(self.recipes.values())
         by_recipe = trial.figures(held_out)
         competing = _without_stock(by_recipe)

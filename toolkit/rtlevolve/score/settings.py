@@ -26,6 +26,8 @@ class ScoreSettings:
     """A VCD or FST file that holds the top's inputs, in place of the default stimulus."""
     jobs: int = 1
     """Recipes that run at once on the original, and for the report."""
+    patience: float | None = None
+    """Seconds past which a recipe that is much slower than the first is not worth waiting for."""
 
 
 @dataclass(frozen=True)

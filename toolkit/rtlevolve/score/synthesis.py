@@ -1,6 +1,7 @@
 """Runs recipes on a design, each once: netlists are cached by content and tool version."""
 
 import json
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -114,6 +115,7 @@ def _cached(
     key = digest("netlist", design.key, how, yosys_version(), cache.code_version())
     if (stored := cache.fetch(key)) is not None:
         return Netlist.decode(stored)
+    began = time.monotonic()
     with scratch_folder() as folder:
         run(folder)
         try:
@@ -124,5 +126,6 @@ def _cached(
         netlist = read_netlist(written, design.top, cells)
     except UnpricedError as error:
         raise ToolError(str(error)) from None
+    netlist = replace(netlist, seconds=time.monotonic() - began)
     cache.store(key, netlist.encode())
     return netlist

@@ -1,7 +1,8 @@
 """One design under several recipes: the netlists that count, and why the others dropped out."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from rtlevolve.core.errors import ToolError, ToolTimeoutError
 from rtlevolve.design.design import Design
@@ -11,7 +12,11 @@ from rtlevolve.score.stimulus import Stimulus
 from rtlevolve.score.synthesis import Synthesiser
 from rtlevolve.tools.threads import side_by_side
 
+SLOWER = 2
+"""How many times slower than another a recipe may always be."""
 _REORDERINGS = 4
+_MANY_CELLS = 3000
+"""A larger design averages over its parts, so half as many reorderings show its noise."""
 
 
 @dataclass(frozen=True)
@@ -29,15 +34,39 @@ class Trial:
         self.checker = checker
         self.mapped: dict[str, Mapped] = {}
         self.timed_out = False
+        self.seconds: list[float] = []
+        """What each netlist took to make, were it not cached."""
         self._synthesiser = synthesiser
         self._jobs = jobs
         self._faults: dict[str, str] = {}
 
-    def run(self, recipes: Iterable[Recipe], hurried: Synthesiser | None = None) -> None:
-        """Each recipe that has not been tried. `hurried` runs the last of them."""
-        runs = [_Run(recipe, self._synthesiser) for recipe in recipes]
-        if hurried:
-            runs[-1] = _Run(runs[-1].recipe, hurried)
+    def run_in_haste(self, recipes: Sequence[Recipe], patience: float) -> None:
+        """In order, until one is too slow. Those after it would be slower still."""
+        for start in range(0, len(recipes), self._jobs):
+            wave = recipes[start : start + self._jobs]
+            if not self.mapped:
+                self.run(wave)
+                continue
+            seconds = max(patience, SLOWER * min(self.seconds))
+            self.run(wave, dict.fromkeys(wave, seconds))
+            for name in self.mapped.keys() & {recipe.name for recipe in wave}:
+                # It came from the cache, and would not for a rewrite.
+                if (netlist := self.mapped[name].circuit.netlist).seconds > seconds:
+                    del self.mapped[name]
+                    self.seconds.remove(netlist.seconds)
+                    self.timed_out = True
+            if self.timed_out:
+                left = (recipe.name for recipe in recipes[start:] if recipe.name not in self.mapped)
+                self._faults |= dict.fromkeys(left, "it is too slow for this --time")
+                return
+
+    def run(self, recipes: Iterable[Recipe], limits: Mapping[Recipe, float] | None = None) -> None:
+        """Each recipe that has not been tried. `limits` gives some of them less time."""
+        usual = self._synthesiser
+        runs = [
+            _Run(r, replace(usual, seconds=min(usual.seconds, (limits or {}).get(r, math.inf))))
+            for r in recipes
+        ]
         runs = [run for run in runs if run.recipe.name not in {*self.mapped, *self._faults}]
         # The slowest come last in a portfolio, and should start first.
         outcomes = side_by_side(self._map, runs[::-1], self._jobs)[::-1]
@@ -55,7 +84,8 @@ class Trial:
 
     def reordered(self, recipe: Recipe, stimulus: Stimulus | None) -> Sequence[Figures]:
         """The figures as written, and after each harmless reordering that synthesises."""
-        runs = [_Run(recipe, self._synthesiser, order + 1) for order in range(_REORDERINGS)]
+        count = _REORDERINGS // (1 + (len(self.mapped[recipe.name].circuit.areas) > _MANY_CELLS))
+        runs = [_Run(recipe, self._synthesiser, order + 1) for order in range(count)]
         outcomes = [self.mapped[recipe.name], *side_by_side(self._map, runs, self._jobs)]
         return [one.figures(stimulus) for one in outcomes if isinstance(one, Mapped)]
 
@@ -75,4 +105,5 @@ class Trial:
             circuit = run.synthesiser.mapped(self.design, run.recipe, run.order)
         except ToolError as error:
             return error
+        self.seconds.append(circuit.netlist.seconds)
         return Mapped(circuit, run.synthesiser.library)

@@ -32,7 +32,9 @@ from rtlevolve.verify.cocotb.supplied import UserTests
 DEFAULT_SECONDS = 300.0
 _LEAST_GAIN = 0.001
 _MINIMISING_SHARE = 0.1
+_MOST_CLOSING_SHARE = 1 / 3
 _WRITING_SECONDS = 1.0
+_RECIPE_SHARE, _LEAST_RECIPE_SECONDS = 1 / 15, 4.0
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,11 @@ class Job:
 
 def optimize(job: Job, observer: Observer) -> Result:
     with job_slots(job.search.local_jobs()) as jobs:
-        scoring, search = replace(job.scoring, jobs=jobs), replace(job.search, jobs=jobs)
+        search = replace(job.search, jobs=jobs)
+        if search.seconds is None and search.candidates is None:
+            search = replace(search, seconds=DEFAULT_SECONDS)
+        patience = search.seconds and max(_RECIPE_SHARE * search.seconds, _LEAST_RECIPE_SECONDS)
+        scoring = replace(job.scoring, jobs=jobs, patience=patience)
         return _optimize(replace(job, scoring=scoring, search=search), observer)
 
 
@@ -71,8 +77,11 @@ def _optimize(job: Job, observer: Observer) -> Result:
             observer.doing("Simulating the original")
             bench, tested = _bench(job, scratch / "testbench.vcd")
             observer.doing("Synthesising the original")
-            scoring_began = time.monotonic()
             scorer, notes = _scorer(job, scratch / "testbench.vcd")
+        surveyed = time.monotonic()
+        # Now, so that a stall of stock Yosys comes out of the search's time and is not repeated.
+        stock_ran = scorer.final(design).details["stock"] is not None
+        closing = scorer.final_seconds + (time.monotonic() - surveyed) * stock_ran
         if not is_linted(design):
             notes.append("Edits were not linted, as Verilator is absent or cannot read the design.")
         if bench is None:
@@ -81,8 +90,7 @@ def _optimize(job: Job, observer: Observer) -> Result:
 
         thrifty = job.search.candidates is None
         evaluator = RtlEvaluator(job.contract, scorer, bench, job.proof_seconds, thrifty)
-        # The last scoring is about as much work as the first.
-        budget = _Budget.of(job.search, began, closing=time.monotonic() - scoring_began)
+        budget = _Budget(job.search.seconds, began, closing)
         found = _search(job, evaluator, budget, folder, observer)
         observer.doing("Shortening the patches, and writing the report")
         if not found.repeatable and job.search.candidates is not None:
@@ -118,16 +126,11 @@ class _Budget:
     began: float
     closing: float
 
-    @classmethod
-    def of(cls, search: SearchSettings, began: float, closing: float) -> "_Budget":
-        unlimited = search.seconds is None and search.candidates is None
-        return cls(DEFAULT_SECONDS if unlimited else search.seconds, began, closing)
-
     @property
     def notes(self) -> list[str]:
         if self.seconds is None or self.seconds > 3 * self.closing:
             return []
-        return [f"Scoring the original took {self.closing:.0f} s: give --time much more than that."]
+        return [f"A full scoring takes {self.closing:.0f} s: give --time much more than that."]
 
     def for_search(self) -> float | None:
         left = self.for_minimising()
@@ -137,7 +140,9 @@ class _Budget:
         if self.seconds is None:
             return None
         spent = time.monotonic() - self.began
-        return max(self.seconds - spent - self.closing - _WRITING_SECONDS, 0)
+        # An overrun with a result is better than a run that is on time and has tried nothing.
+        closing = min(self.closing, _MOST_CLOSING_SHARE * self.seconds)
+        return max(self.seconds - spent - closing - _WRITING_SECONDS, 0)
 
 
 def _bench(job: Job, vcd: Path) -> tuple[Bench | None, str]:
