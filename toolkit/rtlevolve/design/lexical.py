@@ -7,6 +7,7 @@ IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
 COMMENT_OR_STRING = re.compile(
     r'//[^\r\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|\\[!-~]+(?=\s)', re.DOTALL
 )
+_NAME = re.compile(rf'"(?:\\.|[^"\\\n])*"|(\\[!-~]+|{IDENTIFIER.pattern})')
 _INCLUDE = re.compile(r'`include\s*("[^"\n]*")')
 _MODULE_EDGE = re.compile(
     r"(?<![\w$])(?:module\s+(?:automatic\s+|static\s+)?(\\\S+|[\w$]+)"
@@ -23,6 +24,23 @@ def blank(text: str) -> str:
 
 def without_comments(text: str) -> str:
     return COMMENT_OR_STRING.sub(lambda m: blank(m[0]) if m[0][0] == "/" else m[0], text)
+
+
+def spelled(name: str) -> str:
+    """As source text must write it: an escaped name ends with a space."""
+    return name if IDENTIFIER.fullmatch(name) else f"\\{name} "
+
+
+def closed(text: str) -> str:
+    """With the space that must follow, if it ends in an escaped name."""
+    return text + " " * bool(re.search(r"\\[!-~]+\Z", text))
+
+
+def names_in(code: str, start: int = 0, end: int | None = None) -> Iterator[tuple[str, int]]:
+    """Each identifier outside strings, as `spelled` gives it, and its offset."""
+    for found in _NAME.finditer(code, start, len(code) if end is None else end):
+        if found[1]:
+            yield spelled(found[1].removeprefix("\\")), found.start()
 
 
 def includes(text: str) -> Iterator[tuple[int, int, str]]:

@@ -152,6 +152,8 @@ def _feeds(assignment: Assignment, owner: object) -> bool:
 def _restates(formula: Formula, target: Expr) -> bool:
     """It is the same operator over the same signals, or only undoes a choice of form."""
     own = [node for node in target.walk() if area(node)]
+    if any(each.definition and each.definition.core.key == target.key for each in formula.operands):
+        return True  # Synthesis merges an expression with its copy.
     if formula.op == "?:":
         return all(node.op in ("?:", "==") for node in own)
     return len(own) <= len(formula.operands) and set(target.signals()) == set(formula.operands)

@@ -4,6 +4,7 @@ from typing import Any
 
 from pyslang import SVInt, ast
 
+from rtlevolve.design.lexical import closed, spelled
 from rtlevolve.design.slang import Parsed, Span
 from rtlevolve.rewrite.view.dataflow import COMPARISONS, MODULAR, Expr, Item, Module, Signal
 from rtlevolve.rewrite.view.sizes import Atom, Size, widest
@@ -50,7 +51,7 @@ class Expressions:
             while kind.isUnpackedArray:
                 kind = kind.arrayElementType
             size, lsb = self._declared_size(symbol, kind)
-            signal = Signal(symbol.name, size, kind.isSigned, lsb=lsb)
+            signal = Signal(spelled(symbol.name), size, kind.isSigned, lsb=lsb)
             signal.is_variable = symbol.kind.name != "Net"
             signal.is_array = symbol.type.isUnpackedArray
             signal.is_local = symbol.parentScope.isProceduralContext
@@ -157,7 +158,7 @@ class Expressions:
 
     def _text(self, node: Any) -> str | None:
         span = self.parsed.span(node.sourceRange)
-        return self.module.text_of(span) if span else None
+        return closed(self.module.text_of(span)) if span else None
 
     def _build(self, node: Any) -> Expr:
         self._depth += 1

@@ -4,7 +4,7 @@ import re
 
 from rtlevolve.core.edit import Replacement
 from rtlevolve.core.text import line_of
-from rtlevolve.design.lexical import COMMENT_OR_STRING, IDENTIFIER, without_comments
+from rtlevolve.design.lexical import COMMENT_OR_STRING, names_in, without_comments
 from rtlevolve.design.slang import Span
 from rtlevolve.rewrite.view.dataflow import Module, Signal
 from rtlevolve.rewrite.writing.layout import Layout
@@ -32,7 +32,7 @@ def without_dead_signals(
     while True:
         gone = [part for parts in dead.values() for part, _ in parts]
         kept = [change for change in changes if not any(_holds(part, change) for part in gone)]
-        new = {name for each in kept for name in IDENTIFIER.findall(without_comments(each.text))}
+        new = {name for each in kept for name, _ in names_in(without_comments(each.text))}
         found = {
             name: parts
             for name, parts in removable.items()
@@ -51,9 +51,15 @@ def stale_comments(layout: Layout, changes: list[Replacement], removed: list[str
     notes = []
     for comment in COMMENT_OR_STRING.finditer(layout.text, layout.module.start, layout.module.end):
         named = [
-            name for name in removed if len(name) > 2 and re.search(rf"\b{name}\b", comment[0])
+            name
+            for name in removed
+            if len(name) > 2 and re.search(rf"\b{re.escape(name)}\b", comment[0])
         ]
-        if named and not any(each.start <= comment.start() < each.end for each in changes):
+        if (
+            named
+            and comment[0][0] == "/"
+            and not any(each.start <= comment.start() < each.end for each in changes)
+        ):
             line = line_of(layout.text, comment.start())
             notes.append(f"The comment at line {line} mentions `{named[0]}`, which is gone.")
     return notes

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from rtlevolve.design.lexical import closed
 from rtlevolve.rewrite.view.dataflow import MODULAR, Assignment, Expr
 from rtlevolve.rewrite.writing.terms import (
     CHOICE,
@@ -34,7 +35,7 @@ def stands_alone(expr: Expr) -> bool:
 def verbatim(expr: Expr) -> Term:
     if not expr.text:
         raise UnwritableError("the expression has no text of its own")
-    text = expr.text if "//" in expr.text else " ".join(expr.text.split())
+    text = expr.text if "//" in expr.text else closed(" ".join(expr.text.split()))
     level = PRECEDENCE.get(expr.op, PRIMARY)
     if expr.op in ("neg", "~", "!") or expr.op.startswith("reduce"):
         level = UNARY

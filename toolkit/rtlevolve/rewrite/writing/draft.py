@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, field
 
 from rtlevolve.core.edit import Replacement
-from rtlevolve.design.lexical import IDENTIFIER, translate_off_ranges
+from rtlevolve.design.lexical import names_in, translate_off_ranges
 from rtlevolve.design.slang import Span
 from rtlevolve.rewrite.view.dataflow import Assignment, Expr, Item, Module, Statement
 from rtlevolve.rewrite.view.sizes import Size
@@ -70,6 +70,7 @@ class Draft:
         """`wanted`, or a numbered variant if the module already has that name."""
         wanted = re.sub(r"\W+", "_", wanted).strip("_")
         wanted = re.sub(r"(^|_)([a-z]+)_\2$", r"\1\2_full", wanted)
+        wanted = wanted if wanted[:1].isalpha() else f"value_{wanted}"
         taken = self.names | self.layout.mentions.keys() | _KEYWORDS
         variants = itertools.chain([wanted], (f"{wanted}_{n}" for n in itertools.count(2)))
         name = next(name for name in variants if name not in taken)
@@ -142,7 +143,7 @@ class Draft:
         last: Span | None = None
         for member in site.members:
             text = member.text if isinstance(member, Wire) else "\n".join(member)
-            used = set(IDENTIFIER.findall(text))
+            used = {name for name, _ in names_in(text)}
             if isinstance(member, Wire) and used & unsettled:
                 unsettled.add(member.name)
                 kind = "logic" if self.layout.uses_logic else "reg"
@@ -212,7 +213,7 @@ class Draft:
             texts = [text for at, text in edits if span.start < at.start < span.end]
             listed = {each.name for _, event in process.events for each in event.signals()}
             known = self.names | {signal.name for signal in self.module.signals}
-            used = set(IDENTIFIER.findall(" ".join(texts))) & known
+            used = {name for name, _ in names_in(" ".join(texts))} & known
             events = re.compile(r"@\s*\([^)]*\)").search(self.layout.code, span.start, span.end)
             own = [each for each in self.module.assignments if each.process is process]
             used -= {signal.name for each in own for signal in each.signals}

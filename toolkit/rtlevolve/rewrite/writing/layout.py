@@ -5,7 +5,7 @@ from collections import Counter
 from functools import cached_property
 
 from rtlevolve.core.edit import Replacement
-from rtlevolve.design.lexical import IDENTIFIER, without_comments
+from rtlevolve.design.lexical import names_in, without_comments
 from rtlevolve.design.slang import Span
 
 _LINE_LENGTH = 99
@@ -31,9 +31,9 @@ class Layout:
     def mentions(self) -> dict[str, list[int]]:
         """Where the module's text, active or not, has each identifier."""
         found: dict[str, list[int]] = {}
-        for word in IDENTIFIER.finditer(self.code, self.module.start, self.module.end):
-            if self.code[word.start() - 1] != "'":
-                found.setdefault(word[0], []).append(word.start())
+        for name, at in names_in(self.code, self.module.start, self.module.end):
+            if self.code[at - 1] != "'":
+                found.setdefault(name, []).append(at)
         return found
 
     @cached_property

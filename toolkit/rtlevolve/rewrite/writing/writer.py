@@ -27,6 +27,7 @@ from rtlevolve.rewrite.writing.terms import (
     repeat,
 )
 
+_ONE_NAME = re.compile(rf"{IDENTIFIER.pattern}|\\\S+ ")
 _NOUNS = {
     "+": "sum", "-": "diff", "*": "prod", "/": "quot", "%": "rem", "?:": "sel", "neg": "neg",
     "<<": "shl", ">>": "shr", ">>>": "shr", "concat": "bits", "&": "masked",
@@ -132,7 +133,7 @@ class Writer:
 
     def named(self, term: Term, name: str) -> Term:
         """The term itself if it is already a signal or a part of one; else a new wire."""
-        plain = term.vector is not None or IDENTIFIER.fullmatch(term.text)
+        plain = term.vector is not None or _ONE_NAME.fullmatch(term.text)
         return term if plain or term.value is not None else self.wire(name, term)
 
     def exact(self, term: Term, name: str) -> Term:
@@ -318,4 +319,6 @@ def name_for(expr: Expr) -> str:
     if not signals and isinstance(expr.owner, Assignment):
         signals = expr.owner.signals[-1:]
     signals = signals or expr.signals()
-    return re.sub(r"\[.*|\W", "", signals[0].name) if signals else _NOUNS.get(inner.op, "value")
+    stem = re.sub(r"\[.*|\W", "", signals[0].name) if signals else ""
+    # A generator's temporaries are only numbered.
+    return stem if re.search("[A-Za-z]", stem) else _NOUNS.get(inner.op, "value")
