@@ -1,6 +1,7 @@
 """Redundancy: logic whose samples show it to be one operator over signals that already exist."""
 
 import functools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -35,7 +36,10 @@ def reuse_signals(module: Module) -> Iterator[Rewrite]:
     """lt = a < b, beside gt and eq  ->  lt = !(gt || eq); bit-by-bit logic  ->  its operator"""
     if (bench := bench_for(module)) is None:
         return
-    worth = {node: freed([node]) for node in module.find() if area(node) and is_editable(node)}
+    # Synthesis merges an expression with its copies, so dropping one of them frees nothing.
+    copies = Counter(node.key for node in module.find())
+    targets = (node for node in module.find() if area(node) and copies[node.key] == 1)
+    worth = {node: freed([node]) for node in targets if is_editable(node)}
     covered: set[Expr] = set()
     for target in sorted(worth, key=lambda node: -worth[node])[:_MOST_TARGETS]:
         search = Search(bench, bench.of(target), target.room, bench.reached(target.guards))
@@ -152,8 +156,6 @@ def _feeds(assignment: Assignment, owner: object) -> bool:
 def _restates(formula: Formula, target: Expr) -> bool:
     """It is the same operator over the same signals, or only undoes a choice of form."""
     own = [node for node in target.walk() if area(node)]
-    if any(each.definition and each.definition.core.key == target.key for each in formula.operands):
-        return True  # Synthesis merges an expression with its copy.
     if formula.op == "?:":
         return all(node.op in ("?:", "==") for node in own)
     return len(own) <= len(formula.operands) and set(target.signals()) == set(formula.operands)
