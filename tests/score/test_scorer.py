@@ -7,9 +7,11 @@ from rtlevolve.core.errors import InputError
 from rtlevolve.design.design import Design
 from rtlevolve.score.gains import Gain, Survey
 from rtlevolve.score.liberty.bundled import bundled_liberty
-from rtlevolve.score.measure import Figures
+from rtlevolve.score.measure import Checker, Figures
+from rtlevolve.score.recipes import load_recipes
 from rtlevolve.score.scorer import Scorer
 from rtlevolve.score.settings import DelayLimit, ScoreSettings
+from rtlevolve.score.trial import Trial
 from rtlevolve.score.yardstick import Noise, Yardstick
 from support.scoring import MAC, bundled_without, written
 
@@ -166,9 +168,19 @@ def test_a_gain_is_labelled_by_how_far_it_holds(hot, cool, reordered, label):
     assert Gain.between(before, after, "area", 0.01).label == label
 
 
-def test_in_haste_a_slow_recipe_drops_out_with_those_after_it(tmp_path):
-    slow = written(tmp_path, "exec -- sleep 600\n", "slow.ys")
-    settings = ScoreSettings(recipes=("logic", slow, "array"), patience=0.1)
-    scorer = Scorer(Design.from_text(MAC), settings)
-    assert list(scorer.recipes) == ["logic"]
-    assert "recipe array dropped out: it is too slow for this --time" in scorer.notes
+def test_in_haste_a_slow_recipe_drops_out_with_those_after_it(tmp_path, scorer):
+    design = Design.from_text(MAC)
+    stalls = written(tmp_path, "exec -- sleep 600\n", "stalls.ys")
+    first, *slow = load_recipes(["logic", stalls, "array"])
+    checker = Checker(scorer.synthesiser.plain(design), scorer.activity.checking)
+    trial = Trial(design, scorer.synthesiser, checker)
+    trial.run([first])
+    trial.run_in_haste(slow, 0.1)
+    trial.run(slow)
+    assert list(trial.mapped) == ["logic"]
+    assert "recipe array dropped out: it is too slow for this --time" in trial.notes()
+
+
+def test_haste_never_drops_a_recipe_that_may_be_the_smallest():
+    scorer = Scorer(Design.from_text(MAC), ScoreSettings(patience=1e-3))
+    assert {"booth", "array", "balanced", "logic"} <= scorer.recipes.keys()

@@ -15,6 +15,8 @@ from rtlevolve.score.liberty.library import Library
 
 PORTFOLIO = ("booth", "array", "balanced", "logic", "brisk", "fast")
 """From smallest to fastest, on most designs."""
+FOR_SPEED = ("brisk", "fast", "stock")
+"""They map for delay, which can take ten times as long, and they are seldom the smallest."""
 
 _LIBRARY_FILES = {
     "liberty": "all.lib",

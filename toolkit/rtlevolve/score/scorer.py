@@ -55,7 +55,9 @@ class Scorer:
         trial = self._trial(original, settings.jobs, plain)
         # Only a limit that follows the smallest netlist can do without the fast recipes.
         if settings.patience is not None and limit.ns is None and (limit.factor or 1) >= 1:
-            trial.run_in_haste(wanted, settings.patience)
+            slow = [r for r in wanted if r in map(recipes.built_in, recipes.FOR_SPEED)]
+            trial.run(recipe for recipe in wanted if recipe not in slow)
+            trial.run_in_haste(slow, settings.patience)
         trial.run(wanted)
         if not trial.mapped and settings.recipes and not trial.timed_out:
             fix = "correct the recipe, or score without --recipe"

@@ -27,7 +27,7 @@ class ScoreSettings:
     jobs: int = 1
     """Recipes that run at once on the original, and for the report."""
     patience: float | None = None
-    """Seconds past which a recipe that is much slower than the first is not worth waiting for."""
+    """Seconds past which a recipe that maps for speed is not worth waiting for."""
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ class Trial:
             if not self.mapped:
                 self.run(wave)
                 continue
-            seconds = max(patience, SLOWER * min(self.seconds))
+            seconds = max(patience, SLOWER * max(self.seconds))
             self.run(wave, dict.fromkeys(wave, seconds))
             for name in self.mapped.keys() & {recipe.name for recipe in wave}:
                 # It came from the cache, and would not for a rewrite.
