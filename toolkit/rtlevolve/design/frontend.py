@@ -10,6 +10,7 @@ from rtlevolve.design.stage import stage
 from rtlevolve.tools.yosys import ScriptError, run_yosys
 
 _READ = "read.done"
+_HOLDER = "rtlevolve_holder"
 
 
 def run_on_design(
@@ -46,19 +47,22 @@ def _readers(design: Design) -> list[Callable[[Design, bool], str]]:
 
 
 def _read_verilog(design: Design, verbatim: bool) -> str:
-    files = " ".join(stage(design).roots)
-    values = "".join(f" -chparam {name} {_constant(value)}" for name, value in design.parameters)
-    return "\n".join(
-        [
-            f"read_verilog -sv -defer -noblackbox{' -noopt' * verbatim} {files}",
-            f"hierarchy -top {design.top}{values}{'' if design.blackboxes else ' -check'}",
-            *(
-                f"blackbox {name} $paramod*\\{name} $paramod\\{name}\\*"
-                for name in design.blackboxes
-            ),
-            f"rename -top {design.top}",
+    read = f"read_verilog -sv -defer -noblackbox{' -noopt' * verbatim}"
+    check = "" if design.blackboxes else " -check"
+    script = [f"{read} {' '.join(stage(design).roots)}"]
+    if design.parameters:
+        # Through an instance, since `hierarchy -chparam` makes every value unsigned.
+        values = ", ".join(f".{name}({value})" for name, value in design.parameters)
+        script += [
+            f"{read} <<END\nmodule {_HOLDER}; {design.top} #({values}) held (); endmodule\nEND",
+            f"hierarchy -top {_HOLDER}{check}",
+            f"delete {_HOLDER}",
+            "hierarchy -auto-top",
         ]
-    )
+    else:
+        script.append(f"hierarchy -top {design.top}{check}")
+    script += (f"blackbox {n} $paramod*\\{n} $paramod\\{n}\\*" for n in design.blackboxes)
+    return "\n".join([*script, f"rename -top {design.top}"])
 
 
 def _read_slang(design: Design, verbatim: bool) -> str:
@@ -70,12 +74,3 @@ def _read_slang(design: Design, verbatim: bool) -> str:
         *(f"--blackboxed-module {name}" for name in design.blackboxes),
     ]
     return f"read_slang {' '.join([*options, *stage(design).roots])}\nhierarchy -top {design.top}"
-
-
-def _constant(value: str) -> str:
-    """Yosys takes a bare number as unsigned, where Verilog takes it as a signed integer."""
-    if value.lstrip("-").replace("_", "").isdigit():
-        number = int(value.replace("_", ""))
-        width = max(32, number.bit_length() + 1)
-        return f"{width}'sh{number % (1 << width):x}"
-    return value
