@@ -2,6 +2,9 @@
 
 import pytest
 
+from rtlevolve.design.clocking import find_clocking
+from rtlevolve.design.design import Design
+from rtlevolve.verify.gate import check
 from rtlevolve.verify.verdict import Different, Proved, Undecided
 from support.gate import judge_bodies
 
@@ -107,3 +110,46 @@ def test_where_the_original_gives_x_anything_goes_but_not_the_reverse():
     divide, guarded = "assign y = a / b;", "assign y = b ? a / b : 0;"
     assert isinstance(judge_bodies(ports, divide, guarded), Proved)
     assert judge_bodies(ports, guarded, divide).trace.gate == "4'bxxxx"
+
+
+NORMALISED = """module top(input [7:0] a, b, c, input [4:0] n, input minus, output [7:0] y);
+  wire [31:0] p = (a * b) << n, q = {c, 24'd0} >> n;
+  wire swap = p < q;
+  wire [31:0] s = SUM;
+  wire [31:0] s1 = |s[31:16] ? s : s << 16, s2 = |s1[31:24] ? s1 : s1 << 8;
+  wire [31:0] s3 = |s2[31:28] ? s2 : s2 << 4, s4 = |s3[31:30] ? s3 : s3 << 2;
+  assign y = (s4[31:24] + {7'd0, s4[23] & |s4[22:0]}) * c;
+endmodule
+"""
+THREE_ADDERS = NORMALISED.replace("SUM", "minus ? (swap ? q - p : p - q) : p + q")
+ONE_ADDER = NORMALISED.replace(
+    "SUM", "(p ^ {32{minus & swap}}) + (q ^ {32{minus & !swap}}) + minus"
+)
+
+
+def test_an_edit_deep_in_a_datapath_is_proved_once_for_every_top():
+    def checked(old, new, lemmas, seconds):
+        gold, gate = Design.from_text(old), Design.from_text(new)
+        return check(gold, gate, find_clocking(gold), seconds=seconds, lemmas=lemmas)
+
+    lemmas = {}
+    assert isinstance(checked(THREE_ADDERS, ONE_ADDER, lemmas, 120), Proved)
+    known = dict(lemmas)
+    assert known
+    renamed = (text.replace("swap", "less") for text in (THREE_ADDERS, ONE_ADDER))
+    assert isinstance(checked(*renamed, lemmas, 120), Proved) and lemmas == known
+    rarely_wrong = ONE_ADDER.replace("+ minus", "+ (minus ^ ({a, b, c, n} == 29'h1234567))")
+    assert not isinstance(checked(THREE_ADDERS, rarely_wrong, lemmas, 2), Proved)
+
+
+def test_a_parameter_that_is_given_is_a_signed_integer():
+    def verdict(gate_value):
+        head = "module top #(parameter K = 1) (input signed [3:0] a, output [7:0] y); assign y ="
+        gold, gate = (
+            Design.from_text(f"{head} {value}; endmodule").with_parameters({"K": "3"})
+            for value in ("a * K", gate_value)
+        )
+        return check(gold, gate, find_clocking(gold))
+
+    assert isinstance(verdict("a * 3"), Proved)
+    assert isinstance(verdict("$unsigned(a) * 3"), Different)

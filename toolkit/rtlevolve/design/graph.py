@@ -148,6 +148,11 @@ class Graph:
     def differ(self, left: Sequence[int], right: Sequence[int]) -> int:
         return self.any(self.xor(a, b) for a, b in zip(left, right, strict=True))
 
+    def fanins(self, number: int) -> Word:
+        """The literals that a node reads, with arithmetic taken in gates."""
+        kind, a, b, c = self.nodes[number]
+        return (a,) if kind == RESULT else (a, b, c)
+
     def cone(
         self, roots: Iterable[int], stop: Container[int] = (), *, in_gates: bool = False
     ) -> list[int]:

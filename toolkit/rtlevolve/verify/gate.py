@@ -13,7 +13,7 @@ from rtlevolve.design.machine import Machine, build_machine
 from rtlevolve.design.slang import parse
 from rtlevolve.verify import screen
 from rtlevolve.verify.hints import Hints
-from rtlevolve.verify.logic.ladder import Ladder
+from rtlevolve.verify.logic.ladder import Ladder, Lemmas
 from rtlevolve.verify.logic.problem import Holds, OutOfTimeError, Workspace
 from rtlevolve.verify.product import Product, Side
 from rtlevolve.verify.relation import Relation, relate
@@ -63,15 +63,19 @@ def check(
     hints: Json | None = None,
     seconds: float = 30,
     earlier: Sequence[Trace] = (),
+    lemmas: Lemmas | None = None,
 ) -> Verdict:
-    """`earlier` holds counterexamples to other rewrites, which are tried before any proof."""
+    """`earlier` holds counterexamples to other rewrites, which are tried before any proof.
+
+    `lemmas` holds what other calls have proved, and gets what this one proves.
+    """
     began = time.monotonic()
     pair = _screened(gold, gate, clocking, Hints.from_json(hints or {}))
     if not isinstance(pair, Pair):
         return pair
     if found := next(filter(None, map(pair.trials.repeat, earlier)), None):
         return found
-    outcome = decide(pair, seconds)
+    outcome = decide(pair, seconds, lemmas)
     if not isinstance(outcome, Holds):
         return outcome
     engines = tuple(sorted(outcome.engines, key=str.lower)) or ("structure",)
@@ -90,10 +94,12 @@ def pair_up(
     return Pair(product, relate(product, hints), hints)
 
 
-def decide(pair: Pair, seconds: float) -> Holds | Different | Refused | Undecided:
+def decide(
+    pair: Pair, seconds: float, lemmas: Lemmas | None = None
+) -> Holds | Different | Refused | Undecided:
     """Climb the ladder of provers, replaying whatever they suspect."""
     space = Workspace(pair.product.graph, time.monotonic() + seconds)
-    induction = Induction(pair.product, pair.relation, Ladder(space))
+    induction = Induction(pair.product, pair.relation, Ladder(space, lemmas))
     try:
         for outcome in _attempts(pair, induction, space):
             if isinstance(outcome, Suspect):

@@ -21,6 +21,7 @@ from rtlevolve.score.scorer import Scorer
 from rtlevolve.tasks.rtl import manners
 from rtlevolve.tasks.rtl.cases import Case, Contract, changed_parameters
 from rtlevolve.verify import gate
+from rtlevolve.verify.logic.ladder import Lemmas
 from rtlevolve.verify.verdict import Different, Proved, Refused, Trace, Undecided, Verdict
 
 OTHER_VALUES_SECONDS = 5.0
@@ -29,6 +30,9 @@ _LARGE_GAIN = 0.05
 _LEAST_SHARE = 0.2
 # What random simulation missed. Mutators repeat their mistakes, so these are tried first.
 _counterexamples: deque[Trace] = deque(maxlen=16)
+# So that a module's proof serves again under the top, and a step's in every chain that holds it.
+_lemmas: Lemmas = {}
+_MOST_LEMMAS = 20_000
 
 
 class Bench(Protocol):
@@ -155,7 +159,9 @@ class RtlEvaluator:
         # Our own picks are small and catch the most, so they go before the whole design.
         for case in (first, *self.contract.others(move.parent, move.child), *rest):
             if case is not first or _ran_out(verdict := self._brief_verdict(move)):
-                limit = seconds if case.in_use else min(OTHER_VALUES_SECONDS, seconds)
+                # Where some of our picks have timed out, the rest are likely to as well.
+                spare = OTHER_VALUES_SECONDS / (1 + len(simulated)) ** 2
+                limit = seconds if case.in_use else min(spare, seconds)
                 verdict = move.verdict(case, limit)
             if isinstance(verdict, Proved):
                 proofs[case.gold] = proof_record(case.gold, case.clocking, verdict)
@@ -170,7 +176,10 @@ class RtlEvaluator:
 def _checked(
     gold: Design, rewrite: Design, clocking: Clocking, hints: str, seconds: float
 ) -> Verdict:
-    verdict = gate.check(gold, rewrite, clocking, json.loads(hints), seconds, [*_counterexamples])
+    if len(_lemmas) > _MOST_LEMMAS:
+        _lemmas.clear()
+    earlier = [*_counterexamples]
+    verdict = gate.check(gold, rewrite, clocking, json.loads(hints), seconds, earlier, _lemmas)
     if isinstance(verdict, Different) and verdict.trace and verdict.trace not in _counterexamples:
         _counterexamples.appendleft(verdict.trace)
     return verdict

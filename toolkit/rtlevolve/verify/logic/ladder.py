@@ -1,6 +1,7 @@
 """Decides a problem with the logic engines, cheapest first."""
 
 import functools
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -24,13 +25,17 @@ THOROUGH: Sequence[Engine] = (
 )
 _MOST_SPLITS = 64
 
+Lemmas = dict[bytes, Holds]
+"""Problems that are proved, by the hash of their shape. They hold in any design."""
+
 
 class Ladder:
     """Remembers each shape of problem that it has settled, so an array costs one cell's proof."""
 
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, space: Workspace, proved: Lemmas | None = None) -> None:
         self.space = space
-        self._settled: dict[tuple[object, ...], Holds | None] = {}
+        self._proved = {} if proved is None else proved
+        self._undecided: set[tuple[bool, bytes]] = set()
         self._support = functools.cache(lambda bit: frozenset(space.graph.support([bit])))
         self._splits_left = 0
 
@@ -42,13 +47,15 @@ class Ladder:
         # Dropping an assumption is sound, and those about other inputs only get in the way.
         related = (bit for bit in assumed if not variables.isdisjoint(self._support(bit)))
         problem = replace(problem, assumed=tuple(related))
-        shape = (thorough, _shape(problem))
-        if shape in self._settled:
-            return self._settled[shape]
+        shape = hashlib.blake2b(repr(_shape(problem)).encode(), digest_size=32).digest()
+        if shape in self._proved or (thorough, shape) in self._undecided:
+            return self._proved.get(shape)
         self._splits_left = _MOST_SPLITS
         answer = self._decide(problem, 1.0, thorough)
-        if not isinstance(answer, Fails):
-            self._settled[shape] = answer
+        if isinstance(answer, Holds):
+            self._proved[shape] = answer
+        elif answer is None:
+            self._undecided.add((thorough, shape))
         return answer
 
     def _decide(self, problem: Problem, growth: float, thorough: bool) -> Answer:
@@ -62,7 +69,9 @@ class Ladder:
         sweep = Sweep(problem, signatures)
         answer = sweep.by_algebra(problem.left, problem.right)
         answer = answer or by_enumeration(problem, most_work=1 << 25)
-        for simplify in (sweep.tighten, sweep.merge, sweep.cancel_addends):
+        # Tightening may succeed on one side only, and so part logic that a merge would make one.
+        first = [] if problem.multipliers(problem.cones[0] ^ problem.cones[1]) else [sweep.merge]
+        for simplify in (*first, sweep.tighten, sweep.merge, sweep.cancel_addends):
             if answer is None:
                 simplify()
                 if sweep.problem is not problem:

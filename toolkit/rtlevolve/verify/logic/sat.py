@@ -10,6 +10,9 @@ from rtlevolve.design.substitution import Substitution
 from rtlevolve.verify.logic.problem import Answer, Fails, Holds, Problem
 
 _PROVED = Holds(frozenset({"SAT"}))
+_SHARED_LEVELS = 2
+_LOCAL_EFFORT, _MOST_LOCAL = 10, 30_000
+"""In conflicts, which cost far less in a small formula."""
 
 
 def by_sat(problem: Problem, conflicts: int = 3000) -> Answer:
@@ -40,6 +43,22 @@ class Sat:
         self._problem = problem
 
     def equal(self, left: Word, right: Word, conflicts: int) -> Answer:
+        return self._equal(left, right, conflicts) or self._equal_locally(left, right, conflicts)
+
+    def _equal_locally(self, left: Word, right: Word, conflicts: int) -> Answer:
+        """With what both sides share left free, but for its last gates. This cannot refute."""
+        space, graph = self._problem.space, self._problem.graph
+        one, other = (set(graph.cone(word, in_gates=True)) for word in (left, right))
+        if 2 * len(one & other) < len(one ^ other):
+            return None
+        near = one ^ other
+        for _ in range(_SHARED_LEVELS):
+            near |= {bit >> 1 for number in near for bit in graph.fanins(number)}
+        solver, differs = Solver(graph, (one & other) - near), graph.differ(left, right)
+        answer = space.satisfiable(solver, [differs], min(_LOCAL_EFFORT * conflicts, _MOST_LOCAL))
+        return _PROVED if answer is False else None
+
+    def _equal(self, left: Word, right: Word, conflicts: int) -> Answer:
         space, assumed = self._problem.space, self._problem.assumed
         differs = space.graph.differ(left, right)
         if differs == FALSE:

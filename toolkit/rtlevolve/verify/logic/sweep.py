@@ -16,6 +16,7 @@ from rtlevolve.design.graph import (
 from rtlevolve.design.substitution import Substitution, peeled
 from rtlevolve.verify.logic.adders import as_sum
 from rtlevolve.verify.logic.algebra import by_algebra, cancels
+from rtlevolve.verify.logic.exhaustive import by_enumeration
 from rtlevolve.verify.logic.problem import Answer, Holds, Problem
 from rtlevolve.verify.logic.ranges import Ranges
 from rtlevolve.verify.logic.sat import Sat
@@ -91,6 +92,9 @@ class Sweep:
             if failures > _MOST_FAILURES or not (partner := partners.of(word)):
                 continue
             word = word[: len(partner)]
+            # Earlier merges may have made it the left side's own, which a look-alike would undo.
+            if all(bit <= TRUE or bit >> 1 in left for bit in copy.word(word)):
+                continue
             if not self._are_equal(partner, copy.word(word)):
                 failures += len(word) > 1
                 continue
@@ -134,7 +138,8 @@ class Sweep:
         return isinstance(answer, Holds)
 
     def _by_sat(self, left: Word, right: Word) -> bool:
-        return self._holds(self._sat.equal(left, right, 1000))
+        answer = self._sat.equal(left, right, 1000)
+        return self._holds(answer or by_enumeration(self.problem.about(left, right)))
 
     def _are_equal(self, left: Word, right: Word) -> bool:
         if left == right or (len(left) > 2 and self._holds(self.by_algebra(left, right))):
