@@ -81,6 +81,7 @@ def test_what_must_stay_stays():
     assert {"spare", "tree1", "tree2", "reset1", "reset2", "box", "\\state[0]"} <= instances
     assert not {"i1", "i2", "i3", "i4", "i5"} & instances
     assert re.search(r"keep.*\n +wire watched;", netlist)
+    assert set(re.findall(r"\(\* (\w+)", netlist)) == {"keep", "blackbox"}
     assert "module top(clk, rst, a, b, c, y, z, v, q)" in netlist
     assert "module vendor" in netlist and "vendor" in result["notes"][0]
 

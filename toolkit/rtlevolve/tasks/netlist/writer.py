@@ -13,6 +13,9 @@ from rtlevolve.tasks.netlist.reader import YOSYS_SECONDS, Source
 from rtlevolve.tools.process import scratch_folder
 from rtlevolve.tools.yosys import run_yosys
 
+# What our own reading added. With `reprocess_after`, a Yosys that knows the cell never ends.
+_OF_THE_READER = {"src", "cells_not_processed", "module_not_derived", "reprocess_after"}
+
 
 def write_netlist(source: Source, parted: Partition, logic: Logic) -> str:
     """In the source's own form. A net that keeps its name has kept its function."""
@@ -20,7 +23,7 @@ def write_netlist(source: Source, parted: Partition, logic: Logic) -> str:
     # Yosys leaves out black boxes when it writes Verilog, and the file would not stand alone.
     stubs = [f"{source.form.write} -blackboxes stubs.v"] * source.form.file.endswith(".v")
     with scratch_folder() as folder:
-        text = json.dumps(_without_places({"modules": modules}), ensure_ascii=False)
+        text = json.dumps(_tidied({"modules": modules}), ensure_ascii=False)
         (folder / "new.json").write_text(text, "utf-8")
         (folder / "stubs.v").touch()
         script = ["read_json new.json", f"{source.form.write} {source.form.file}", *stubs]
@@ -53,9 +56,8 @@ def _driven(gates: Iterable[Gate]) -> set[int]:
     return {net for gate in gates for net in gate.outputs}
 
 
-def _without_places(value: Any, key: str = "") -> Any:
-    """Source locations name a scratch copy of the input."""
+def _tidied(value: Any, key: str = "") -> Any:
     if not isinstance(value, dict):
         return value
-    kept = (name for name in value if (key, name) != ("attributes", "src"))
-    return {name: _without_places(value[name], name) for name in kept}
+    kept = (name for name in value if key != "attributes" or name not in _OF_THE_READER)
+    return {name: _tidied(value[name], name) for name in kept}
