@@ -47,6 +47,10 @@ class Row:
         before, after = self.figures(metric)
         return after / before if before else 1.0
 
+    @property
+    def has_stock(self):
+        return self.result is None or STOCK in self.result.beside or not self.result.patches
+
     def figures(self, metric):
         if self.result is None:
             return 0, 0
@@ -141,7 +145,7 @@ def cells(row):
     return [
         row.name,
         *figures,
-        change(row.ratio(STOCK)),
+        change(row.ratio(STOCK)) if row.has_stock else "stalls",
         change(row.reference) if row.reference else "",
         str(sum(len(patch.proofs) for patch in patches)),
         str(result.candidates),
@@ -151,7 +155,8 @@ def cells(row):
 
 
 def means(rows):
-    ratios = [[row.ratio(metric) for row in rows] for metric in (*METRICS, STOCK)]
+    ratios = [[row.ratio(metric) for row in rows] for metric in METRICS]
+    ratios.append([row.ratio(STOCK) for row in rows if row.has_stock])
     references = [min(row.reference, 1) for row in rows if row.reference]
     changes = [
         change(statistics.geometric_mean(each)) if each else "" for each in (*ratios, references)
