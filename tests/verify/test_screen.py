@@ -72,11 +72,24 @@ def test_text_that_could_act_on_the_machine_is_refused(text):
     [
         "always @* begin t[0] = 0; r = {a[3:1], t[1]}; t[1] = a[0]; end",
         "always @* begin case (b[0]) 1: t = a; endcase r = t; t = a; end",
+        "integer i; always @* for (i = 0; i < 4; i = i + 1) begin t[i] = a[i]; r[i] = t[3-i]; end",
+        "integer i; always @* for (i = 0; i < 4; i++) begin t[i] = a[i]; r[i] = t[b[1:0]]; end",
+        "integer i; always @* begin for (i = 0; i < 3; i++) t[i+:1] = a[i]; r = t; t[3] = 0; end",
     ],
 )
 def test_a_value_left_from_the_last_pass_is_seen_bit_by_bit_and_path_by_path(block):
     verdict = judge(with_product(PLAIN), with_product(f"{COMB} {block}"))
     assert "reads t before it sets it" in verdict.reason
+
+
+def test_a_loop_may_read_what_its_last_turn_has_set():
+    ports = "input [7:0] a, output reg [7:0] y"
+    ripple = "integer i; always @* for (i = 0; i < 8; i = i + 1) y[i] = VALUE;"
+    gold = module(ports, ripple.replace("VALUE", "|(a & ~(8'hfe << i))"))
+    chain = (
+        "integer i; always @* begin y[0] = a[0]; for (i = 1; i < 8; i++) y[i] = y[i-1] | a[i]; end"
+    )
+    assert isinstance(judge(gold, module(ports, chain)), Proved)
 
 
 def test_a_clock_that_arrives_after_the_data_is_a_race():

@@ -15,6 +15,7 @@ from rtlevolve.design.design import Design
 from rtlevolve.design.hierarchy import module_spans, module_uses
 from rtlevolve.design.slang import Parsed, parse
 from rtlevolve.verify.hazards import hazards_in, nodes_of, plain_text
+from rtlevolve.verify.stale import stale_reads
 
 EVERY_MODULE = ""
 
@@ -94,6 +95,8 @@ def frozen_parts(design: Design) -> Frozen:
             _add_constructs(frozen, parsed, member, module)
             for hazard in hazards_in(member):
                 frozen.add(hazard.what, hazard.text, parsed.place(hazard.location))
+    for hazard in stale_reads(parsed):
+        frozen.add(hazard.what, hazard.text, parsed.place(hazard.location))
     if conditional:
         _add_inactive(frozen, parsed, parsed.tree.root.endOfFile, EVERY_MODULE)
     return frozen

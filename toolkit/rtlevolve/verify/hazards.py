@@ -51,8 +51,6 @@ def hazards_in(module: Any) -> Iterator[Hazard]:
             continue
         for name in sorted(flow.nonblocking & edges):
             yield Hazard(f"a race: the clock {name} is set by a nonblocking assignment", "", start)
-        for name in sorted(flow.stale):
-            yield Hazard(f"a combinational block that reads {name} before it sets it", "", start)
         inputs = flow.early_reads & signals - flow.blocking
         if timing is not None and timing.kind != _Kind.ImplicitEventControl:
             whole = {n.identifier.valueText for n in nodes_of(timing, _Kind.IdentifierName)}
@@ -108,11 +106,8 @@ class _Flow:
     def __init__(self, statement: Any) -> None:
         self.early_reads: set[str] = set()
         """Read on some path before the block sets them."""
-        self._early_parts: set[str] = set()
         self.blocking: set[str] = set()
         self.nonblocking: set[str] = set()
-        self.stale: set[str] = set()
-        """Read early and set later, so a simulator sees the value from the last pass."""
         self._walk(getattr(statement, "statement", statement), frozenset())
 
     def _walk(self, node: Any, assigned: frozenset[str]) -> frozenset[str]:
@@ -121,9 +116,8 @@ class _Flow:
         kind = node.kind.name
         if node.kind in _NAMES:
             name = node.identifier.valueText
-            if name not in assigned and (unset := _parts(node) - assigned):
+            if name not in assigned and _parts(node) - assigned:
                 self.early_reads.add(name)
-                self._early_parts |= unset
         elif kind.endswith("AssignmentExpression"):
             assigned = self._walk(node.right, assigned)
             if kind not in ("AssignmentExpression", "NonblockingAssignmentExpression"):
@@ -147,12 +141,7 @@ class _Flow:
         return assigned
 
     def _either(self, branches: list[Any], assigned: frozenset[str]) -> frozenset[str]:
-        before, after, results = self._early_parts, set(self._early_parts), []
-        for branch in branches:
-            self._early_parts = set(before)
-            results.append(self._walk(branch, assigned))
-            after |= self._early_parts
-        self._early_parts = after
+        results = [self._walk(branch, assigned) for branch in branches]
         return frozenset.intersection(*results) if results else assigned
 
     def _write(self, target: Any, assigned: frozenset[str], *, blocking: bool) -> frozenset[str]:
@@ -172,11 +161,7 @@ class _Flow:
             self.nonblocking.add(name)
             return assigned
         self.blocking.add(name)
-        written = _parts(target)
-        early = {part for part in self._early_parts if part.partition("[")[0] == name}
-        if early and (name in written | early or early & written):
-            self.stale.add(name)
-        return assigned | written
+        return assigned | _parts(target)
 
 
 def _parts(name: Any) -> set[str]:

@@ -154,7 +154,7 @@ class RtlEvaluator:
         return self.proof_seconds * min(max(gain / _LARGE_GAIN, _LEAST_SHARE), 1)
 
     def _evidence(self, move: _Move, seconds: float) -> Json:
-        proofs, simulated = {}, []
+        proofs, simulated = {}, list[str]()
         first, *rest = self._required(move)
         # Our own picks are small and catch the most, so they go before the whole design.
         for case in (first, *self.contract.others(move.parent, move.child), *rest):
