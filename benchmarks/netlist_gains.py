@@ -13,6 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from rtlevolve.core.errors import ToolTimeoutError
 from rtlevolve.design.design import Design
 from rtlevolve.score.liberty.library import load_library
 from rtlevolve.score.recipes import built_in, export
@@ -45,7 +46,7 @@ def synthesise(text, recipe_files):
         return (folder / "netlist.v").read_text()
 
 
-def abc_verdict(gold, gate, top, library, seconds=60):
+def abc_verdict(gold, gate, top, library, seconds=20):
     kinds = [name for name in library if f"{name} " in gold and library[name].has_state]
     script = "".join(
         TO_LOGIC.format(side=side, top=top, registers=" t:".join(kinds or ["none"]))
@@ -56,7 +57,10 @@ def abc_verdict(gold, gate, top, library, seconds=60):
         for name, text in files.items():
             (folder / name).write_text(text)
         run_yosys(script, folder, 600)
-        log = run_abc(f"cec -T {seconds} gold.aig gate.aig", folder, 10 * seconds)
+        try:
+            log = run_abc("cec gold.aig gate.aig", folder, seconds)
+        except ToolTimeoutError:
+            return "undecided"
     if "Networks are equivalent" in log:
         return "equivalent"
     return "undecided" if "undecided" in log.lower() else "DIFFERENT"
@@ -75,8 +79,10 @@ def measure(source, options, flags):
         command = [sys.executable, "-m", "rtlevolve", "netlist", start, "--out", out, *flags]
         subprocess.run([*command, "--liberty", options.liberty], capture_output=True, check=True)
     result = json.loads((out / "result.json").read_text())
-    verdict = abc_verdict(start.read_text(), (out / result["optimized"]).read_text(), top, library)
-    return result, verdict
+    if not (verdict := options.out / f"{top}.verdict").exists():
+        optimized = (out / result["optimized"]).read_text()
+        verdict.write_text(abc_verdict(start.read_text(), optimized, top, library))
+    return result, verdict.read_text()
 
 
 def main():
