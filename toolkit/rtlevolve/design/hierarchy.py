@@ -53,6 +53,11 @@ def module_uses(design: Design) -> Mapping[Use, int]:
     return counts
 
 
+@functools.lru_cache(maxsize=64)
+def instance_count(design: Design) -> int:
+    return sum(module_uses(design).values())
+
+
 @functools.lru_cache(maxsize=8)
 def module_spans(design: Design) -> Mapping[str, Span]:
     """From `module` to `endmodule`, for each that stands whole in one file's active text."""

@@ -12,7 +12,7 @@ from pyslang import syntax
 from rtlevolve.core.errors import InputError
 from rtlevolve.design import lexical
 from rtlevolve.design.design import Design
-from rtlevolve.design.hierarchy import literal, module_spans
+from rtlevolve.design.hierarchy import instance_count, literal, module_spans
 from rtlevolve.design.slang import parse
 
 # A design that selects outside a vector was not written for these values.
@@ -24,6 +24,7 @@ _NOT_MEANT = (
 )
 _LARGEST_SIZE = 64
 """Above this a parameter is a count or a constant, and doubling it would only cost time."""
+FEW_INSTANCES = 32
 _MOST_MENTIONED = 6
 _FEW_PORT_BITS, _MOST_GROWTH = 1024, 8
 
@@ -49,6 +50,13 @@ def spread(design: Design) -> tuple[Design, ...]:
     found = map(design.with_parameters, singles)
     combined = (design.with_parameters(values) for values in together if len(values) > 1)
     return tuple(dict.fromkeys([*found, *(d for d in combined if is_legal(d, design))]))
+
+
+def shrunk(design: Design) -> Design:
+    """An array at a small size, where it is cheap to vary."""
+    if instance_count(design) <= FEW_INSTANCES:
+        return design
+    return min((design, *spread(design)), key=instance_count)
 
 
 def is_legal(variant: Design, design: Design) -> bool:

@@ -6,6 +6,7 @@ because its owner was killed, it ends every process below it and removes their t
 
 import contextlib
 import ctypes
+import gc
 import os
 import pickle
 import select
@@ -21,6 +22,8 @@ import psutil
 OUT_OF_MEMORY = 99
 _PR_SET_CHILD_SUBREAPER = 36
 _POLL_SECONDS = 0.2
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""Proofs make millions of tuples and no cycles, which Python would sweep over and over."""
 
 
 def main(channel: int, folder: Path, memory: int) -> int:
@@ -49,6 +52,7 @@ def main(channel: int, folder: Path, memory: int) -> int:
 
 def _serve(channel: Connection, memory: int) -> None:
     """Replies are (result, what went wrong, whether this process should be replaced)."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         state = pickle.loads(channel.recv_bytes())
     except Exception as error:

@@ -247,7 +247,11 @@ def _write_width_parameter(
     add_parameter(inner, name, room, f"significant bits of {stem}")
 
     def needed(instance: Instance, module: Module) -> int | None:
-        return _bits(_in_context(module, instance.span, expr), signed)
+        bits = _bits(_in_context(module, instance.span, expr), signed)
+        children = (each.module for each in module.instances if each.span == instance.span)
+        rooms = [twin.room.value for each in children if each for twin in twins(each, expr)]
+        # Where no bit is spare, the child takes no more than it has, whatever the formula says.
+        return bits if bits and bits < max(rooms, default=0) else None
 
     sizes = {each: needed(each, writer.module) or 0 for each in found}
     for instance, bits in sizes.items():

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from rtlevolve.core.errors import InputError
-from rtlevolve.design.parameters import spread
+from rtlevolve.design.parameters import shrunk, spread
 from rtlevolve.rewrite.view.dataflow import Expr, Module, Parameter
 from rtlevolve.rewrite.view.elaborate import elaborate
 from rtlevolve.rewrite.view.sizes import Atom, Size
@@ -51,7 +51,8 @@ def _variants(module: Module) -> list[Module]:
         values = tuple((each.name, str(each.amount.value)) for each in adjustable(module))
         design = replace(design, top=module.name, parameters=values)
     try:
-        return [elaborate(each)[0] for each in spread(design)] if adjustable(module) else []
+        variants = (small := shrunk(design), *spread(small)) if adjustable(module) else ()
+        return [elaborate(each)[0] for each in variants if each != design]
     except InputError:
         return []
 

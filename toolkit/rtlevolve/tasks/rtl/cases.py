@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 from rtlevolve.core.errors import InputError, ToolError
 from rtlevolve.design.clocking import Clocking, find_clocking
 from rtlevolve.design.design import Design
-from rtlevolve.design.hierarchy import Values, module_spans, module_uses
+from rtlevolve.design.hierarchy import Values, instance_count, module_spans, module_uses
 from rtlevolve.design.machine import build_machine
-from rtlevolve.design.parameters import adjustable, is_legal, spread
+from rtlevolve.design.parameters import FEW_INSTANCES, adjustable, is_legal, shrunk, spread
 from rtlevolve.tasks.rtl.manners import edited_modules
 
 _MOST_SPREAD = 14
-_FEW_INSTANCES = 32
 
 
 @dataclass(frozen=True)
@@ -57,10 +56,12 @@ class Contract:
         """Each edited module at its defaults and at a spread of other legal values."""
         uses = _edited_uses(parent, child)
         for base in {use.top: use for use in reversed(uses)}.values():
-            defaults, small = replace(base, parameters=()), _shrunk(base)
-            most = max(2 * _FEW_INSTANCES, 5 * _instances(small))
+            defaults, small = replace(base, parameters=()), shrunk(base)
+            most = max(2 * FEW_INSTANCES, 5 * instance_count(small))
             variants = [small, *[defaults] * is_legal(defaults, base), *spread(small)]
-            fresh = [v for v in dict.fromkeys(variants) if v not in uses and _instances(v) <= most]
+            fresh = [
+                v for v in dict.fromkeys(variants) if v not in uses and instance_count(v) <= most
+            ]
             for variant in fresh[: max(_MOST_SPREAD, 2 * len(adjustable(base)))]:
                 try:
                     build_machine(variant)
@@ -91,19 +92,7 @@ def _edited_uses(parent: Design, child: Design) -> list[Design]:
     """The smallest first, since that is where a fault shows soonest."""
     edited = edited_modules(parent, child)
     tops = (use.as_top(parent) for use in module_uses(parent) if use.module in edited)
-    return sorted(dict.fromkeys(tops), key=_instances)
-
-
-def _shrunk(design: Design) -> Design:
-    """An array is varied at a small size, where each proof is cheap."""
-    if _instances(design) <= _FEW_INSTANCES:
-        return design
-    return min((design, *spread(design)), key=_instances)
-
-
-@functools.lru_cache(maxsize=64)
-def _instances(design: Design) -> int:
-    return sum(module_uses(design).values())
+    return sorted(dict.fromkeys(tops), key=instance_count)
 
 
 @functools.lru_cache(maxsize=256)
