@@ -1,11 +1,12 @@
 """Checks that rules and a model together do as well as the better of the two alone.
 
-    python benchmarks/offered_replies.py DESIGNS OUT [NAME...] [--config FILE]
+    python benchmarks/offered_replies.py DESIGNS OUT [NAME...] [--candidates 14] [--config FILE]
 
 DESIGNS holds a folder for each design, with design.v, reference.v and variants/*.v. A command
-mutator gives those files as its replies, one a call. Each design is optimized three times, until
-nothing is left to try: by the rules, by the replies, and by both. In the run with replies alone,
-each is an edit of the original, so its result is the best reply that can be proved.
+mutator gives those files as its replies, one a call. Each design is optimized three times: by the
+rules for --candidates, by the replies, and by both for twice --candidates, since a run keeps
+half of its budget for the model. In the run with replies alone, each is an edit
+of the original, so its result is the best reply that can be proved.
 """
 
 import argparse
@@ -22,6 +23,7 @@ def main():
     parser.add_argument("designs", type=Path)
     parser.add_argument("out", type=Path)
     parser.add_argument("names", nargs="*")
+    parser.add_argument("--candidates", type=int, default=14)
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--config", help="an rtlevolve.toml with the scoring settings")
     options = parser.parse_args()
@@ -51,19 +53,18 @@ def measure(folder, options):
     problem = RtlProblem.of(folder / "design.v", options.out, options.config)
     settings = SearchSettings(jobs=options.jobs, least_gain=LEAST_GAIN)
     row = {"noise": problem.evaluator.inner.scorer.noise_floor}
-    for kind, kinds, method in (
-        ("rules", ("rules",), None),
-        ("replies", ("command",), Method(learns=False, climbs=False)),
-        ("both", ("rules", "command"), None),
+    for kind, kinds, method, candidates in (
+        ("rules", ("rules",), None, options.candidates),
+        ("replies", ("command",), Method(learns=False, climbs=False), None),
+        ("both", ("rules", "command"), None, 2 * options.candidates),
     ):
         with tempfile.TemporaryDirectory() as given:
             command = shlex.join([sys.executable, __file__, "reply", str(folder), given])
             mutators = MutatorChoice(kinds, command=command).mutators(
                 problem.rules, problem.briefing
             )
-            result = evolve(
-                problem.start, problem.evaluator, mutators, replace(settings, method=method)
-            )
+            chosen = replace(settings, method=method, candidates=candidates)
+            result = evolve(problem.start, problem.evaluator, mutators, chosen)
         row |= {kind: result.best.score.cost / problem.start.score.cost}
         row |= {"candidates": result.candidates}
     return row

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rtlevolve.rewrite.adder_graph import adder_graph, digits
+from rtlevolve.rewrite.adder_graph import adder_graphs, digits
 
 
 @settings(max_examples=12, deadline=None, derandomize=True)
@@ -18,8 +18,8 @@ def test_the_graph_builds_each_target_from_earlier_values_and_beats_signed_digit
 
 
 def test_two_constants_share_a_factor():
-    assert [adder.value for adder in adder_graph((45, 85), 8)] == [5, 45, 85]
+    assert [adder.value for adder in adder_graphs((45, 85), 8)[0]] == [5, 45, 85]
 
 
 def test_a_run_of_ones_takes_one_subtraction():
-    assert len(adder_graph((255,), 8)) == 1
+    assert len(adder_graphs((255,), 8)[0]) == 1

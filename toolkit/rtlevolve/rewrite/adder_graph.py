@@ -52,8 +52,8 @@ def cost(graph: Graph, width: int) -> float:
 
 
 @functools.lru_cache(maxsize=256)
-def adder_graph(targets: tuple[int, ...], width: int) -> Graph:
-    """For odd, positive targets and an operand of `width` bits."""
+def adder_graphs(targets: tuple[int, ...], width: int) -> list[Graph]:
+    """For odd, positive targets and an operand of `width` bits. The cheapest first."""
     hard = sum(map(digits, targets)) > 4
     few = len(targets) <= 3 and max(targets) < 1 << 24
     seeds: list[Graph] = [()]
@@ -67,7 +67,8 @@ def adder_graph(targets: tuple[int, ...], width: int) -> Graph:
         for target in order:
             seed += _Search(seed, width, _EFFORT // len(seeds)).build(target)
         graphs.append(_without_spares(seed, targets))
-    return min(graphs, key=lambda graph: cost(graph, width))
+    distinct = {frozenset(graph): graph for graph in graphs}
+    return sorted(distinct.values(), key=lambda graph: cost(graph, width))
 
 
 class _Search:

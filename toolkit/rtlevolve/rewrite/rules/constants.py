@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from rtlevolve.rewrite.adder_graph import Adder, adder_graph, cost, odd_part
+from rtlevolve.rewrite.adder_graph import Adder, Graph, adder_graphs, cost, odd_part
 from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.view.dataflow import Expr, Module
 from rtlevolve.rewrite.view.numbers import Number, is_index, number, operand
@@ -13,6 +13,8 @@ from rtlevolve.rewrite.writing.library import call
 from rtlevolve.rewrite.writing.phrases import shown, value
 from rtlevolve.rewrite.writing.terms import Term, concat, constant
 from rtlevolve.rewrite.writing.writer import Writer, name_for
+
+_MOST_GRAPHS, _RIVAL = 3, 1.15
 
 
 @dataclass(frozen=True)
@@ -36,14 +38,19 @@ def shift_and_add(module: Module) -> Iterator[Rewrite]:
         targets = tuple(sorted({odd_part(each.factor)[0] for each in group}))
         before = sum((target.bit_count() - 1) * (width + 3) for target in targets)
         factors = " and ".join(str(each.factor) for each in group[:3])
-        yield Rewrite(
-            f"Multiply {shown(group[0].operand.expr)} by {factors} with shifts and adds",
-            "Each adder builds on earlier multiples, and bits below its shift only pass through.",
-            max(before - cost(adder_graph(targets, width), width), 1),
-            group[0].expr.span,
-            functools.partial(_write_graph, group, targets),
-            comment="Shift and add; the low bits of each step pass through unchanged",
-        )
+        # The smallest may be late, and its rivals differ more in delay than in area.
+        graphs = adder_graphs(targets, width)[:_MOST_GRAPHS]
+        rivals = (each for each in graphs if cost(each, width) < _RIVAL * cost(graphs[0], width))
+        for rank, graph in enumerate(rivals):
+            yield Rewrite(
+                f"Multiply {shown(group[0].operand.expr)} by {factors} with shifts and adds",
+                "Each adder builds on earlier multiples, and bits below its shift pass through.",
+                max(before - cost(graph, width), 1) / (1 + rank),
+                group[0].expr.span,
+                functools.partial(_write_graph, group, graph),
+                comment="Shift and add; the low bits of each step pass through unchanged",
+                variant=str(rank),
+            )
 
 
 @rule(family="constants")
@@ -88,11 +95,11 @@ def _scaling(expr: Expr) -> _Scaling | None:
     return None
 
 
-def _write_graph(group: list[_Scaling], targets: tuple[int, ...], writer: Writer) -> None:
+def _write_graph(group: list[_Scaling], graph: Graph, writer: Writer) -> None:
     x, stem = group[0].operand, name_for(group[0].operand.expr)
     room = widest(*(each.expr.room for each in group))
     multiples = {1: writer.named(value(writer, x, narrowest(x.size, room)), stem + "_in")}
-    for adder in adder_graph(targets, x.width):
+    for adder in graph:
         size = narrowest(x.size + adder.value.bit_length(), room)
         term = _adder(writer, adder, multiples, size, x.signed)
         multiples[adder.value] = writer.wire(f"{stem}_x{adder.value}", term)
