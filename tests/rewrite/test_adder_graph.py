@@ -7,7 +7,7 @@ from rtlevolve.rewrite.adder_graph import adder_graphs, digits
 @settings(max_examples=12, deadline=None, derandomize=True)
 @given(st.sets(st.integers(1, 1 << 13).map(lambda n: 2 * n + 1), min_size=1, max_size=2))
 def test_the_graph_builds_each_target_from_earlier_values_and_beats_signed_digits(targets):
-    graph = adder_graph(tuple(sorted(targets)), 12)
+    graph, *_ = adder_graphs(tuple(sorted(targets)), 12)
     built = {1}
     for adder in graph:
         assert {adder.plain, adder.shifted} <= built

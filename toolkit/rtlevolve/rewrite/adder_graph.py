@@ -67,7 +67,9 @@ def adder_graphs(targets: tuple[int, ...], width: int) -> list[Graph]:
         for target in order:
             seed += _Search(seed, width, _EFFORT // len(seeds)).build(target)
         graphs.append(_without_spares(seed, targets))
-    distinct = {frozenset(graph): graph for graph in graphs}
+    distinct: dict[frozenset[Adder], Graph] = {}
+    for graph in graphs:
+        distinct.setdefault(frozenset(graph), graph)
     return sorted(distinct.values(), key=lambda graph: cost(graph, width))
 
 
