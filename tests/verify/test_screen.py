@@ -6,6 +6,8 @@ import pytest
 
 from rtlevolve.design.clocking import find_clocking
 from rtlevolve.design.design import Design
+from rtlevolve.design.slang import parse
+from rtlevolve.verify import stale
 from rtlevolve.verify.gate import check
 from rtlevolve.verify.verdict import Different, Proved, Refused
 from support.gate import judge, judge_bodies, module
@@ -75,11 +77,34 @@ def test_text_that_could_act_on_the_machine_is_refused(text):
         "integer i; always @* for (i = 0; i < 4; i = i + 1) begin t[i] = a[i]; r[i] = t[3-i]; end",
         "integer i; always @* for (i = 0; i < 4; i++) begin t[i] = a[i]; r[i] = t[b[1:0]]; end",
         "integer i; always @* begin for (i = 0; i < 3; i++) t[i+:1] = a[i]; r = t; t[3] = 0; end",
+        "if (1) begin : g reg t; end always @* begin r = g.t; g.t = a[0]; end",
+        "task swap(inout [7:0] x, input [7:0] n, output [7:0] o); begin o = x; x = n; end endtask"
+        " always @* swap(t, a, r);",
+        "always @* begin for (int i = 0; i < 1; i++) begin if (b) break; t = a; end"
+        " r = t; t = a; end",
+        "always @* begin begin : k if (b) disable k; t = a; end r = t; t = a; end",
+        "always @* begin : k static logic t = 0; r = t | a; t = a[0]; end",
     ],
 )
 def test_a_value_left_from_the_last_pass_is_seen_bit_by_bit_and_path_by_path(block):
     verdict = judge(with_product(PLAIN), with_product(f"{COMB} {block}"))
     assert "reads t before it sets it" in verdict.reason
+
+
+def test_one_such_read_in_the_original_is_no_licence_for_another():
+    block = f"{COMB} always @* begin r[3:0] = t; r[7:4] = SECOND; t = a; end"
+    gold, gate = (with_product(block.replace("SECOND", name)) for name in "at")
+    assert "reads t before it sets it" in judge(gold, gate).reason
+
+
+def test_loops_whose_counters_wrap_share_one_budget_of_turns(monkeypatch):
+    monkeypatch.setattr(stale, "_MOST_TURNS", 1 << 12)
+    loops = "for (i = 0; i < 8; i++) for (j = 0; j < 8; j++) for (k = 0; k < 8; k++)"
+    block = f"{COMB} reg [2:0] i, j, k; always @* begin {loops} r = t; t = a; end"
+    found = stale.stale_reads(parse(Design.from_text(with_product(block))))
+    assert [hazard.what for hazard in found] == [
+        "a combinational block that reads t before it sets it"
+    ]
 
 
 def test_a_loop_may_read_what_its_last_turn_has_set():

@@ -9,9 +9,11 @@ from typing import Any
 from pyslang import SVInt, ast
 
 from rtlevolve.design.slang import Parsed
-from rtlevolve.verify.hazards import Hazard
+from rtlevolve.verify.hazards import Hazard, plain_text
 
 _MOST_TURNS = 1 << 16
+"""Of all the loops in one block."""
+_NAMES = (ast.NamedValueExpression, ast.HierarchicalValueExpression)
 _EDGES = (ast.EdgeKind.PosEdge, ast.EdgeKind.NegEdge, ast.EdgeKind.BothEdges)
 _SELECTS = (ast.ElementSelectExpression, ast.RangeSelectExpression, ast.MemberAccessExpression)
 
@@ -20,13 +22,14 @@ _Bits = dict[Any, int]
 
 
 def stale_reads(parsed: Parsed) -> Iterator[Hazard]:
-    found: dict[tuple[str, str], Any] = {}
+    found: dict[tuple[str, str, str], Any] = {}
     for body, block in _blocks(parsed.top.body, set()):
         flow = _Flow(block)
         flow.run(block.body)
-        found |= {(body.name, name): block.location for name in sorted(flow.stale)}
-    for (_, name), location in found.items():
-        yield Hazard(f"a combinational block that reads {name} before it sets it", "", location)
+        for name in sorted(flow.stale):
+            found[body.name, name, plain_text(block.syntax)] = block.location
+    for (_, name, text), location in found.items():
+        yield Hazard(f"a combinational block that reads {name} before it sets it", text, location)
 
 
 def _blocks(body: Any, seen: set[object]) -> Iterator[tuple[Any, Any]]:
@@ -63,6 +66,9 @@ class _Flow:
         """On every path to here."""
         self._early: _Bits = {}
         """Read on some path to here, while not set."""
+        self._at_breaks: list[_Bits] = []
+        self._at_disables: list[_Bits] = []
+        self._turns_left = _MOST_TURNS
 
     def run(self, node: Any) -> None:
         if node is not None:
@@ -77,14 +83,26 @@ class _Flow:
         elif isinstance(node, ast.UnaryExpression) and "crement" in node.op.name:
             self.run(node.operand)
             self._write(node.operand, blocking=True)
-        elif isinstance(node, (ast.NamedValueExpression, *_SELECTS)):
+        elif isinstance(node, (*_NAMES, *_SELECTS)):
             variable, bits, _ = self._place(node)
             self._early[variable] = self._early.get(variable, 0) | bits & ~self._set.get(
                 variable, 0
             )
         elif isinstance(node, ast.VariableDeclStatement) and node.symbol.initializer is not None:
             self.run(node.symbol.initializer)
-            self._set[node.symbol] = -1
+            # A static variable takes its first value once, and not in each pass.
+            if node.symbol.lifetime == ast.VariableLifetime.Automatic:
+                self._set[node.symbol] = -1
+        elif isinstance(node, ast.CallExpression) and not node.isSystemCall:
+            self._call(node)
+        elif isinstance(node, ast.BreakStatement | ast.ContinueStatement):
+            self._at_breaks.append(dict(self._set))
+        elif isinstance(node, ast.DisableStatement):
+            self._at_disables.append(dict(self._set))
+        elif isinstance(node, ast.BlockStatement):
+            earlier = len(self._at_disables)
+            self.run(node.body)
+            self._join(self._at_disables[earlier:])
         elif isinstance(node, ast.ConditionalStatement) and len(node.conditions) == 1:
             self.run(test := node.conditions[0].expr)
             known = self._value(test)
@@ -111,25 +129,44 @@ class _Flow:
             sets.append(self._set)
             early |= {name: bits | early.get(name, 0) for name, bits in self._early.items()}
         self._set, self._early = sets[0], early
-        for other in sets[1:]:
+        self._join(sets[1:])
+
+    def _join(self, other_paths: Sequence[_Bits]) -> None:
+        for other in other_paths:
             self._set = {name: bits & other.get(name, 0) for name, bits in self._set.items()}
+
+    def _call(self, call: Any) -> None:
+        """Every argument is copied in before any is copied out."""
+        places = [
+            each.left if isinstance(each, ast.AssignmentExpression) else each
+            for each in call.arguments
+        ]
+        passed = list(zip(call.subroutine.arguments, places, strict=True))
+        for formal, place in passed:
+            if formal.direction != ast.ArgumentDirection.Out:
+                self.run(place)
+        for formal, place in passed:
+            if formal.direction != ast.ArgumentDirection.In:
+                self._write(place, blocking=True)
 
     def _unroll(self, loop: Any) -> None:
         starts = {each: each.initializer for each in loop.loopVars}
         for each in loop.initializers:
             self.run(each)
-            if isinstance(getattr(each, "left", None), ast.NamedValueExpression):
+            if isinstance(getattr(each, "left", None), _NAMES):
                 starts[each.left.symbol] = each.right
         for counter, start in starts.items():
             self._set[counter] = -1
             if self._value(start) is not None:
                 self._context.createLocal(counter, start.eval(self._context))
                 self._counters.add(counter)
-        going = None
-        for _ in range(_MOST_TURNS):
-            if not (going := self._value(loop.stopExpr)):
-                break
+        outer, self._at_breaks = self._at_breaks, []
+        while (going := self._value(loop.stopExpr)) and self._turns_left > 0:
+            self._turns_left -= 1
             self.run(loop.body)
+            # What follows a jump may never run, in this turn or a later one.
+            self._join(self._at_breaks)
+            self._at_breaks = [dict(self._set)] if self._at_breaks else []
             is_counted = self._counters.issuperset(starts)
             if not is_counted or None in [self._value(step) for step in loop.steps]:
                 going = None
@@ -138,13 +175,16 @@ class _Flow:
             self._forget(counter)
         if going != 0:
             self._repeat([loop.stopExpr, loop.body, *loop.steps])
+        self._at_breaks = outer
 
     def _repeat(self, parts: Sequence[Any]) -> None:
         """For turns that cannot be counted. A second one shows what the first has read."""
-        before = dict(self._set)
-        for part in (*parts, *parts):
-            self.run(part)
-        self._set = before
+        before, earlier = dict(self._set), len(self._at_breaks)
+        for _ in range(2):
+            for part in parts:
+                self.run(part)
+            self._set = dict(before)
+        del self._at_breaks[earlier:]
 
     def _forget(self, variable: Any) -> None:
         if variable in self._counters:
@@ -165,7 +205,7 @@ class _Flow:
 
     def _place(self, node: Any) -> tuple[Any, int, bool]:
         """The variable, the bits of it that may be meant, and whether all of those are."""
-        if isinstance(node, ast.NamedValueExpression):
+        if isinstance(node, _NAMES):
             return node.symbol, _ones(node), True
         if not isinstance(node, _SELECTS):
             self.run(node)
