@@ -85,3 +85,9 @@ def test_an_fst_file_from_icarus_drives_a_design_that_has_no_clock(tmp_path):
 def test_a_waveform_that_does_not_fit_is_refused_with_the_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         recorded_stimulus(written(tmp_path, text, "run.vcd"), PORTS, [], 100)
+
+
+def test_a_part_of_a_word_gives_no_role_and_port_b_is_not_active_low():
+    ports = ports_of(pop=1, alarm=1, en_a=1, en_b=1, rst_b=1)
+    roles = [port.role + "_n" * port.active_low for port in ports]
+    assert roles == ["data", "data", "valid", "valid", "reset_n"]

@@ -149,3 +149,11 @@ def test_a_listed_block_with_nonblocking_assignments_keeps_its_list():
 endmodule
 """
     assert "always @(s, a, b, c, d, y_lhs, y_rhs)" in rewrites(before, "share_adder")[0]
+
+
+@pytest.mark.parametrize("enable", ["valid", "burst_en", "first"])
+def test_an_enable_whose_name_holds_rst_is_no_reset(enable):
+    text = f"""module top(input clk, {enable}, input [7:0] a, b, output reg [15:0] y);
+      always @(posedge clk) if ({enable}) y <= a * b;
+    endmodule"""
+    assert rewrites(text, "isolate_operand")

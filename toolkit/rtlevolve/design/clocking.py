@@ -15,7 +15,7 @@ from rtlevolve.design.model import Flop, Freedom, Machine
 MOST_RESET_CYCLES = 1000
 # Structure finds the inputs that can be a reset. It cannot tell a lone clear from a lone reset,
 # so a name may settle a doubt; no name alone makes an input a reset.
-_SAYS_RESET = re.compile(r"rst|reset", re.IGNORECASE)
+SAYS_RESET = re.compile(r"(?<!fi|bu|wo)rst|reset", re.IGNORECASE)
 _SAYS_FUNCTION = re.compile(
     r"clear|clr|flush|start|load|valid|vld|enable|(?<![a-z])(en|ce|we)(?![a-z])", re.IGNORECASE
 )
@@ -130,12 +130,12 @@ def _found_resets(
         name, active = level
         rival = forced.get((name, 1 - active), ())
         one_sided = (name, 1 - active) not in pulses and len(rival) < len(forced.get(level, [0]))
-        return one_sided and bool(_SAYS_RESET.search(name) or not _SAYS_FUNCTION.search(name))
+        return one_sided and bool(SAYS_RESET.search(name) or not _SAYS_FUNCTION.search(name))
 
     sure = [
         level
         for level in filter(is_plausible, pulses | set(forced))
-        if level in pulses or (_SAYS_RESET.search(level[0]) and _outranks_all(level, forced))
+        if level in pulses or (SAYS_RESET.search(level[0]) and _outranks_all(level, forced))
     ]
     if sure:
         return sure

@@ -15,16 +15,18 @@ _BUSY_CYCLES, _IDLE_CYCLES = 24, 8
 _LOAD_CYCLES, _TILE_CYCLES = 4, 32
 
 # The first that matches a word of a port's name gives its role. The rest go by width.
+_SETTING = r"cfg|config|mode|op|opcode|scale|shift|shamt|zp|rm|precision"
 _NARROW_ROLES = {
     "reset": r"[a-z]?(rst|reset)[a-z]?",
-    "test": r"test|scan|dft|bist|tmc2slcg",
+    "test": r"test|scan|dft|bist",
     "clear": r"clear|clr|flush|init|first|last|start|stall|sleep",
     "load": r"load|ld|preload|w|wt|weights?|cfg",
-    "valid": r"p?(valid|vld|ready|rdy)|en|ena|enable|ce|we|wen|req|run|go",
+    "valid": r"valid|vld|ready|rdy|en|ena|enable|ce|we|wen|req|run|go",
+    "setting": _SETTING,
 }
 _WIDE_ROLES = {
-    "setting": r"cfg|config|mode|op|opcode|scale|shift|shamt|zp|rm|precision|reg2dp",
-    "valid": r"p?(valid|vld)|en|nz|mask|strb",
+    "setting": _SETTING,
+    "valid": r"valid|vld|en|mask|strb",
     "weights": r"w|wt|wgt|weights?|b|coeffs?|kernel",
     "sum": r"p?sum|acc|accum|bias|c",
     "activations": r"a|act|activations?|x|dat|data|din|ifmap",
@@ -75,14 +77,12 @@ def find_roles(
     for name, nets in netlist.inputs.items():
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.rpartition("/")[2]).lower()
         words = [word.rstrip("0123456789") for word in re.split(r"[\W_]+", spaced) if word]
-        roles, otherwise = (_NARROW_ROLES, "setting") if len(nets) == 1 else (_WIDE_ROLES, "data")
+        roles = _NARROW_ROLES if len(nets) == 1 else _WIDE_ROLES
         role = next(
             (role for role, form in roles.items() if any(re.fullmatch(form, w) for w in words)),
-            otherwise,
+            "data",
         )
-        if len(nets) == 1 and role == "setting" and not re.search(_WIDE_ROLES["setting"], spaced):
-            role = "data"
-        low = bool(re.search(r"_(n|b|ni|l)(_i)?$|(rst|reset)_?[nb]|(^|_)n(rst|reset)|_$", spaced))
+        low = bool(re.search(r"_(n|ni)(_i)?$|(rst|reset)_?[nbl]|(^|_)n(rst|reset)|_$", spaced))
         if name in clocks:
             role = "clock"
         elif name in resets:

@@ -2,12 +2,10 @@
 
 import itertools
 import random
-import re
 
+from rtlevolve.design.clocking import SAYS_RESET
 from rtlevolve.rewrite.trial.operators import ones
 from rtlevolve.rewrite.view.dataflow import If, Module, Signal
-
-_RESET_NAME = re.compile("rst|reset", re.IGNORECASE)
 
 
 def resets_of(module: Module) -> dict[Signal, int]:
@@ -25,7 +23,7 @@ def resets_of(module: Module) -> dict[Signal, int]:
                     around.op in ("!", "~")
                     or (around.op == "==" and any(arg.written.value == 0 for arg in around.args))
                 )
-                if signal in events or _RESET_NAME.search(signal.name):
+                if signal in events or SAYS_RESET.search(signal.name):
                     found[signal] = int(not low)
     return found
 
