@@ -221,3 +221,9 @@ def test_a_netlist_is_synthesised_once_and_a_damaged_cache_costs_only_time(tmp_p
     assert (synthesiser.plain(design).netlist, len(runs)) == (first, 2)
     cache.trim(most_bytes=1)
     assert list(cache.cache_folder().iterdir()) == []
+
+
+def test_an_edited_copy_of_a_recipe_can_be_set_beside_the_built_in(tmp_path):
+    path = written(tmp_path, "synth -top {top}\nabc -liberty {liberty}\n", "booth.ys")
+    for wanted in ([path, "booth"], ["booth", path]):
+        assert {recipe.name for recipe in recipes.load_recipes(wanted)} == {"booth", str(path)}

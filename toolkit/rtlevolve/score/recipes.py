@@ -72,9 +72,10 @@ def step(name: str) -> Recipe:
 def load_recipes(wanted: Sequence[str | Path]) -> tuple[Recipe, ...]:
     """Each is a built-in recipe's name or a script's path. None gives the portfolio."""
     recipes: dict[str, Recipe] = {}
-    for given in dict.fromkeys(map(str, wanted or PORTFOLIO)):
+    asked = dict.fromkeys(map(str, wanted or PORTFOLIO))
+    for given in asked:
         path = Path(given)
-        name = given if path.stem in recipes else path.stem
+        name = given if path.stem in recipes or path.stem in asked else path.stem
         if given in built_in_names() and not (wanted and path.is_file()):
             recipe = built_in(given)
             recipes[given] = recipe
