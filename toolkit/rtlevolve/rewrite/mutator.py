@@ -57,9 +57,8 @@ class Chance:
             return None
         first, others = written[0], len(written) - 1
         title = f"{first.title}, and likewise in {others} more place{'s' * (others > 1)}"
-        hints = {key: value for each in written for key, value in each.hints.items()}
         reason = " ".join([first.reason, *notes])
-        return Edit(replacements, title if others else first.title, reason, self.rule.name, hints)
+        return Edit(replacements, title if others else first.title, reason, self.rule.name)
 
 
 @dataclass(frozen=True)
@@ -108,10 +107,7 @@ def proposals(design: Design, chances: Sequence[Chance]) -> Iterator[Proposal]:
             continue
         edit, child = step
         seen.add(child.key)
-        if not (followers := chance.rewrites[0].then):
-            yield (edit,)
-        elif (second := _follow(child, edit, followers)) is not None:
-            yield (edit, second)
+        yield (edit,)
 
 
 def _chances(rule: Rule, module: Module) -> Iterator[Chance]:
@@ -177,16 +173,6 @@ def _excused(rule: Rule, module: Module) -> Iterator[None]:
         if (rule.name, module.name) not in _REPORTED:
             _REPORTED.add((rule.name, module.name))
             _LOG.warning("rule %s skipped part of module %s: %r", rule.name, module.name, error)
-
-
-def _follow(design: Design, opening: Edit, rules: tuple[str, ...]) -> Edit | None:
-    """The best rewrite by these rules, in the file that the opening step changed."""
-    paths = {change.path for change in opening.replacements}
-    for chance in find_chances(design, only=rules):
-        here = any(each.at and each.at.path in paths for each in chance.rewrites)
-        if here and (step := _applied(design, chance)):
-            return step[0]
-    return None
 
 
 def _ranked(chances: Sequence[Chance], parent: Candidate, objective: str) -> list[Chance]:

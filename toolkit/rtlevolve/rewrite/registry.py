@@ -1,10 +1,9 @@
 """What a rule is, and the list of them."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
-from rtlevolve.core.edit import Json
 from rtlevolve.design.slang import Span
 from rtlevolve.rewrite.view.dataflow import Module
 from rtlevolve.rewrite.writing.writer import Writer
@@ -30,9 +29,6 @@ class Rewrite:
     """Tells apart the ways in which one rule can rewrite one place."""
     alone: bool = False
     """A guess that may well be refuted, so it is never joined with its like at other places."""
-    then: tuple[str, ...] = ()
-    """For a step that pays nothing itself: the rules that must follow it."""
-    hints: Json = field(default_factory=dict)
 
 
 Finder = Callable[[Module], Iterator[Rewrite]]
