@@ -17,7 +17,7 @@ from support.commands import ROOT, invoke
 from support.netlists import mapped
 
 WASTEFUL = """module top (input clk, input rst, input a, b, c, output y, z, v, q);
-  wire n1, n2, n3, n4, k1, t1, t2, r1, r2, boxed, low;
+  wire n1, n2, n3, n4, k1, t1, t2, r1, r2, p1, p2, boxed, low;
   (* keep *) wire watched;
   inv_1 i1 (.A(a), .Y(n1));
   inv_1 i2 (.A(n1), .Y(n2));
@@ -31,7 +31,9 @@ WASTEFUL = """module top (input clk, input rst, input a, b, c, output y, z, v, q
   inv_1 tree2 (.A(t1), .Y(t2));
   inv_1 reset1 (.A(rst), .Y(r1));
   inv_1 reset2 (.A(r1), .Y(r2));
-  vendor box (.in(n2), .out(boxed));
+  inv_1 feed1 (.A(c), .Y(p1));
+  inv_1 feed2 (.A(p1), .Y(p2));
+  vendor box (.in(p2), .out(boxed));
   nand2_1 g3 (.A(boxed), .B(1'b1), .Y(v));
   dfrtp_1 \\state[0] (.CLK(t2), .RESET_B(r2), .D(n2), .Q(q));
 endmodule
@@ -79,11 +81,23 @@ def test_what_must_stay_stays():
     result, netlist = with_moves("top.v", WASTEFUL)
     instances = set(re.findall(r"(?m)^ +\w+ (\S+) +\($", netlist))
     assert {"spare", "tree1", "tree2", "reset1", "reset2", "box", "\\state[0]"} <= instances
+    assert {"feed1", "feed2"} <= instances
     assert not {"i1", "i2", "i3", "i4", "i5"} & instances
     assert re.search(r"keep.*\n +wire watched;", netlist)
     assert set(re.findall(r"\(\* (\w+)", netlist)) == {"keep", "blackbox"}
     assert "module top(clk, rst, a, b, c, y, z, v, q)" in netlist
     assert "module vendor" in netlist and "vendor" in result["notes"][0]
+
+
+def test_a_module_marked_dont_touch_keeps_its_cells():
+    text = """(* dont_touch = "true" *) module slow (input a, output y);
+      wire n; inv_1 first (.A(a), .Y(n)); inv_1 second (.A(n), .Y(y));
+    endmodule
+    module top (input a, b, output y, z);
+      wire n; slow line (.a(a), .y(y)); inv_1 i1 (.A(b), .Y(n)); nand2_1 g (.A(n), .B(n), .Y(z));
+    endmodule"""
+    _, netlist = with_moves("top.v", text, "--max-delay", "none")
+    assert {"first", "second", "line"} <= set(re.findall(r"(?m)^ +\w+ (\S+) +\($", netlist))
 
 
 @pytest.mark.parametrize(("name", "command"), [("n.il", "write_rtlil"), ("n.json", "write_json")])

@@ -14,9 +14,8 @@ from rtlevolve.score.liberty.cell import Cell
 from rtlevolve.score.liberty.library import Library
 from rtlevolve.score.netlist import HIGH, LOW, UNKNOWN, Netlist
 from rtlevolve.tasks.netlist.logic import Gate, Logic, Shell
-from rtlevolve.tasks.netlist.reader import Source, has_flag
+from rtlevolve.tasks.netlist.reader import Source, is_kept
 
-_KEEPING = ("keep", "dont_touch")
 _MOST_NAMED = 4
 
 
@@ -56,14 +55,14 @@ def partition(source: Source, library: Library) -> Partition:
         circuit = Circuit(netlist_of(list(gates.values())), library)
     except LoopError:
         raise _loop(source, library, gates) from None
-    touchy = _touchy_nets(circuit)
+    touchy = _touchy_nets(circuit, boxes)
     names = {
         gate: name
         for name, gate in gates.items()
-        if _may_move(gate, library[gate.kind], touchy) and not _is_kept(module["cells"][name])
+        if _may_move(gate, library[gate.kind], touchy) and not is_kept(module["cells"][name])
     }
     fixed = [gate for gate in gates.values() if gate not in names]
-    kept = [wire["bits"] for wire in module["netnames"].values() if _is_kept(wire)]
+    kept = [wire["bits"] for wire in module["netnames"].values() if is_kept(wire)]
     read = [*outputs.values(), *(gate.inputs for gate in fixed), *(map(net_of, b) for b in kept)]
     shell = Shell(library, netlist_of(fixed), frozenset(itertools.chain(*read)))
     ordered = tuple(sorted(names, key=lambda gate: gate.outputs))
@@ -127,19 +126,18 @@ def _boundary(
     return inputs, outputs
 
 
-def _is_kept(item: Json) -> bool:
-    return any(has_flag(item, name) for name in _KEEPING)
-
-
 def _may_move(gate: Gate, cell: Cell, touchy: set[int]) -> bool:
     """Tie cells have no inputs, and special cells do a job beside their function."""
     is_plain = bool(gate.inputs) and not (cell.has_state or cell.special)
     return is_plain and UNKNOWN not in gate.inputs and touchy.isdisjoint(gate.outputs)
 
 
-def _touchy_nets(circuit: Circuit) -> set[int]:
+def _touchy_nets(circuit: Circuit, boxes: Json) -> set[int]:
     """All that reaches a clock pin or an asynchronous pin, where a new glitch would do harm."""
     waiting = list(circuit.clock_pin_nets())
+    # Nothing says which pins of a box those are, so any of one bit may be.
+    pins = (bits for box in boxes.values() for bits in box["connections"].values())
+    waiting += [net_of(bits[0]) for bits in pins if len(bits) == 1]
     for cell, _, nets in circuit.groups:
         waiting += nets[:, _asynchronous_pins(cell)].ravel().tolist()
     touchy = set()

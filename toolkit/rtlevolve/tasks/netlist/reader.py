@@ -58,10 +58,18 @@ def read_source(file: TextFile, top: str | None, cells: Container[str]) -> Sourc
     top = _top(file.path, own, top)
     is_nested = any(cell["type"] in own for cell in own[top]["cells"].values())
     if is_nested:
+        cells_inside = (cell for module in own.values() for cell in module["cells"].values())
+        for item in (*own.values(), *(cell for cell in cells_inside if cell["type"] in own)):
+            if is_kept(item):
+                item["attributes"]["keep_hierarchy"] = 1
         marked = TextFile(file.path, json.dumps({"modules": modules}, ensure_ascii=False))
         modules = _through_yosys(marked, JSON, "flatten -noscopeinfo")
     used = {name: modules[name] for name in _under(top, modules, cells)}
     return Source(file.path, form, top, used, is_nested)
+
+
+def is_kept(item: Json) -> bool:
+    return has_flag(item, "keep") or has_flag(item, "dont_touch")
 
 
 def has_flag(item: Json, name: str) -> bool:
