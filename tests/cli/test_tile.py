@@ -141,3 +141,11 @@ def test_the_cpu_example_multiplies_rightly_in_every_order(here):
 
     assert {status("right", order) for order in ("mnk", "nmk", "mkn", "nkm", "kmn", "knm")} == {0}
     assert status("wrong", "mnk") == 1
+
+
+def test_a_start_that_gives_a_helper_another_meaning_is_refused(tmp_path):
+    own = "def fit(size, most):\n    return min(size, most)\n"
+    (tmp_path / "own.py").write_text(f"{own}def tile(m, n, k):\n    return 1, 64, 64, 'mnk'\n")
+    (tmp_path / "few.csv").write_text("m,n,k\n" + "".join(f"{m},64,64\n" for m in range(1, 9)))
+    done = invoke("tile", tmp_path / "few.csv", "--start", tmp_path / "own.py")
+    assert (done.exit_code, "own.py:1" in done.stderr, "'fit'" in done.stderr) == (2, True, True)

@@ -22,3 +22,10 @@ def test_the_clamp_makes_any_sizes_legal_and_changes_no_legal_answer(chip, shape
 def test_no_clamp_is_claimed_where_a_return_would_pass_it_by():
     source = "def tile(m, n, k):\n    if m: return m, n, k, 'mnk'\n    return 1, 64, 64, 'mnk'\n"
     assert guarded(source, Accelerator(), [Shape(1, 1, 1)]) is None
+
+
+def test_no_clamp_is_claimed_where_its_words_mean_something_else():
+    entry = "def tile(m, n, k):\n    return 64, 64, 64, 'mnk'\n"
+    for own in ("A_ROOM = 1 << 30\n", "def fit(size, most, step):\n    return size\n"):
+        assert guarded(own + entry, Accelerator(), []) is None
+    assert guarded(entry, Accelerator(), []) is not None

@@ -17,6 +17,8 @@ _COMMENT = "# Whatever the shape, the tiles are aligned and fit."
 def guarded(source: str, accelerator: Accelerator, shapes: Iterable[Shape]) -> str | None:
     """With the same answers for `shapes`; None if the function's form does not allow that."""
     code = Outline(source.replace(f"    {_COMMENT}\n", ""), accelerator)
+    if code.redefinition():
+        return None
     if not code.tiles_are_named and (naming := name_the_tiles(code)):
         named = Edit(tuple(naming.replacements), "").apply({FILE: code.source})[FILE]
         code = Outline(named, accelerator)

@@ -63,6 +63,20 @@ class Outline:
         nodes = (node for top in self._tunable for node in ast.walk(top))
         return [node for node in nodes if isinstance(node, ast.expr)]
 
+    def redefinition(self) -> tuple[int, str] | None:
+        """The line and name where a helper or constant of the idioms gets another meaning."""
+        constants = self.idioms.constants
+        helpers = {ast.dump(ast.parse(text).body[0]) for text in HELPERS.values()}
+        for statement in self.module.body:
+            if ast.dump(statement) in helpers:
+                continue
+            arguments = {node.arg for node in ast.walk(statement) if isinstance(node, ast.arg)}
+            bound = {getattr(statement, "name", ""), *arguments, *assigned(statement)}
+            bound -= {name for name, value in _literals(statement) if constants.get(name) == value}
+            if taken := bound & {*HELPERS, *constants}:
+                return statement.lineno, min(taken)
+        return None
+
     def text(self, node: Node) -> str:
         start, end = self._span(node)
         return self.source[start:end]
@@ -131,6 +145,15 @@ class Outline:
 
         assert node.end_lineno is not None and node.end_col_offset is not None
         return offset(node.lineno, node.col_offset), offset(node.end_lineno, node.end_col_offset)
+
+
+def _literals(statement: ast.stmt) -> Iterator[tuple[str, object]]:
+    """The names that an assignment sets to plain numbers, as in `A, B = 1, 2`."""
+    if isinstance(statement, ast.Assign):
+        sides = (statement.targets[0], statement.value)
+        for name, value in zip(*(getattr(side, "elts", [side]) for side in sides), strict=False):
+            if isinstance(name, ast.Name) and isinstance(value, ast.Constant):
+                yield name.id, value.value
 
 
 def assigned(*statements: ast.stmt) -> set[str]:

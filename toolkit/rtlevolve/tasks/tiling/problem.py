@@ -12,6 +12,7 @@ from rtlevolve.tasks.tiling.accelerator import Accelerator, read_accelerator
 from rtlevolve.tasks.tiling.heuristic import Heuristic
 from rtlevolve.tasks.tiling.idioms import default_heuristic
 from rtlevolve.tasks.tiling.measure import Kernel
+from rtlevolve.tasks.tiling.outline import Outline
 from rtlevolve.tasks.tiling.subset import HeuristicError
 from rtlevolve.tasks.tiling.workload import Product, read_workload, split
 
@@ -65,4 +66,9 @@ def _read_start(path: str, accelerator: Accelerator, products: Sequence[Product]
         place = f"{path}:{error.line}" if error.line else path
         fix = "mend it, or leave out --start to begin from the default heuristic"
         raise InputError(error.cause, place, fix) from None
+    if found := Outline(source, accelerator).redefinition():
+        line, name = found
+        cause = f"the search writes code that needs '{name}' to have its own meaning"
+        fix = "rename yours, or define it as the default heuristic for this accelerator does"
+        raise InputError(cause, f"{path}:{line}", fix)
     return source
