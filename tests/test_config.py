@@ -76,3 +76,8 @@ def test_a_mistake_is_named_with_its_line_and_a_way_out(load, line, message):
 def test_a_built_in_recipe_is_no_path_beside_the_config(tmp_path):
     (tmp_path / "run.toml").write_text('recipes = ["booth", "own.ys"]')
     assert Settings.load(tmp_path / "run.toml").recipes == ("booth", str(tmp_path / "own.ys"))
+
+
+def test_a_tilde_that_names_no_user_is_a_missing_file(load):
+    with pytest.raises(InputError, match="~no-such-user"):
+        load('files = ["~no-such-user/m.v"]').design()

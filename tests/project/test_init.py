@@ -92,3 +92,13 @@ def test_an_unclear_top_is_left_to_the_user_with_the_choices(init):
     result = init({'src/o"dd é.v': "module other; endmodule"})
     assert "give --top one of: mac, other" in result.stdout
     assert 'src/o"dd é.v' in Settings.load().files
+
+
+def test_named_sources_are_taken_beside_a_broken_config_and_an_editors_lock(init):
+    broken = {"config.json": '{"DESIGN_NAME": "mac", // why\n}'}
+    assert init(broken).exit_code == 2
+    assert init(broken, "src/mac.v", "src/pe.v").exit_code == 0
+    Path("config.json").unlink()
+    Path("src/.#mac.v").symlink_to("nowhere")
+    assert init({}, "--force").exit_code == 0
+    assert Settings.load().files == ("src/mac.v", "src/pe.v")

@@ -303,7 +303,8 @@ def _explain(error: pydantic.ValidationError) -> tuple[str, str, str]:
 
 def _beside(folder: Path, name: str, place: str) -> str:
     """A config's paths start from its own folder."""
-    return os.path.normpath(folder / Path(expand_variables(name, place)).expanduser())
+    # Path.expanduser raises on `~typo`; this leaves it to be reported as a missing file.
+    return os.path.normpath(folder / os.path.expanduser(expand_variables(name, place)))  # noqa: PTH111
 
 
 def _matches(folder: Path, name: str, place: str) -> list[str]:

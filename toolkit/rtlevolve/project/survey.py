@@ -57,7 +57,11 @@ def survey(given: Mapping[str, Any]) -> Survey:
     ]
     for pattern, reader in readers:
         for path in (file for file in files if re.fullmatch(pattern, file.name)):
-            _merge(found, str(path), reader(path))
+            try:
+                _merge(found, str(path), reader(path))
+            except InputError:
+                if not (given.get("files") or given.get("file_lists")):
+                    raise
     if not found.has_sources:
         hardware = [str(file) for file in files if not _TESTS.search(str(file))]
         lists = [name for name in hardware if name.endswith(".f")]
@@ -104,7 +108,9 @@ def _walk() -> Iterator[Path]:
         folders[:] = (
             [] if is_run or deep else sorted(f for f in folders if not _NOT_SOURCES.fullmatch(f))
         )
-        yield from (Path(folder, name) for name in sorted(names))
+        # Editors leave hidden copies, and links that lead nowhere.
+        shown = (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+        yield from filter(Path.is_file, shown)
 
 
 def _tiny_tapeout(path: Path) -> dict[str, Any]:
