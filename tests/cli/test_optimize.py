@@ -123,3 +123,10 @@ def test_the_shell_completes_commands_and_flags():
 
 def test_a_misspelt_command_gets_the_nearest():
     assert "did you mean 'optimize'?" in invoke("optimise").stderr
+
+
+def test_a_resume_cannot_claim_a_simulation_that_the_first_part_did_not_run():
+    flags = ("optimize", "unit.v", *QUICK, "--candidates", 1)
+    assert invoke(*flags, "--simulator", "none").exit_code == 0
+    resumed = invoke(*flags, "--resume")
+    assert (resumed.exit_code, "simulator has changed" in resumed.stderr) == (2, True)

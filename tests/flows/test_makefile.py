@@ -20,10 +20,10 @@ with job_slots(8) as jobs, open("calls", "a") as calls:
     print(jobs, *sys.argv[1:], file=calls)
 if sys.argv[1] in ("optimize", "netlist"):
     out = Path(sys.argv[-1])
-    with claim_folder(out) as folder:
+    with claim_folder(out, "rtl") as folder:
         os.system(os.environ.get("DURING", ":"))
         rules = depfile(f"{out}/result.json", Path("inputs").read_text().splitlines())
-        folder.publish("rtl", {}, {DEPFILE: rules})
+        folder.publish({}, {DEPFILE: rules})
     sys.exit(int(os.environ.get("STATUS", 0)))
 """
 INPUTS = ["a.v", "my defs #1 $x:[2].vh", "rtlevolve.toml"]

@@ -237,3 +237,4 @@ def test_no_gain_is_no_error_and_no_run_folder_is(command):
     make_run(changes=[])
     assert invoke(command, "run").exit_code == 0
     assert [invoke(command, name).exit_code for name in ("rtl", "absent", SOURCE)] == [2, 2, 2]
+    assert invoke(command, "absent", "--proof-time", "1m").exit_code == 2

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from rtlevolve.core.candidate import Score
+from rtlevolve.review.summary import advice
 from rtlevolve.review.terminal import print_summary
 from support.runs import NARROW, SHARE, SHIFT, UNIT, PriceList, make_run
 
@@ -184,3 +185,9 @@ def test_a_generators_locations_reach_the_message_and_both_reports(line, expecte
         text = Path("run", name).read_text()
         assert ("enerated from" in text) == bool(expected)
         assert all(place in text.partition("enerated from")[2] for place in expected)
+
+
+def test_a_model_is_advised_only_where_none_was_used():
+    for settings, advised in (({}, True), ({"models": ["m"]}, False)):
+        result = make_run(changes=[], settings=settings)
+        assert any("--model NAME" in line for line in advice(result)) == advised

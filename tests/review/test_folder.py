@@ -7,8 +7,8 @@ from rtlevolve.review.folder import claim_folder, read_versioned
 
 
 def publish(out, files):
-    with claim_folder(out) as folder:
-        folder.publish("text", {"gain": 0.5}, files)
+    with claim_folder(out, "text") as folder:
+        folder.publish({"gain": 0.5}, files)
 
 
 def listing(out):
@@ -48,9 +48,9 @@ def test_what_the_user_added_or_edited_after_a_run_is_not_overwritten(tmp_path, 
 
 
 def test_a_file_saved_during_the_run_is_kept_beside_the_result(tmp_path):
-    with claim_folder(tmp_path) as folder:
+    with claim_folder(tmp_path, "text") as folder:
         (tmp_path / "report.md").write_text("mine")
-        folder.publish("text", {}, {"report.md": "ours"})
+        folder.publish({}, {"report.md": "ours"})
     assert (tmp_path / "report.md.yours").read_text() == "mine"
 
 
@@ -58,18 +58,18 @@ def test_a_folder_that_holds_an_input_is_refused(tmp_path):
     publish(tmp_path, {"optimized/a.v": "ours"})
     with (
         pytest.raises(InputError, match="holds the input"),
-        claim_folder(tmp_path, [tmp_path / "optimized/a.v"]),
+        claim_folder(tmp_path, "text", [tmp_path / "optimized/a.v"]),
     ):
         pass
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):
-    with claim_folder(tmp_path), pytest.raises(InputError, match="another rtlevolve"):
+    with claim_folder(tmp_path, "text"), pytest.raises(InputError, match="another rtlevolve"):
         publish(tmp_path, {})
 
 
 def test_a_run_that_wrote_nothing_leaves_no_folder(tmp_path):
-    with pytest.raises(ZeroDivisionError), claim_folder(tmp_path / "out"):
+    with pytest.raises(ZeroDivisionError), claim_folder(tmp_path / "out", "text"):
         raise ZeroDivisionError
     assert not (tmp_path / "out").exists()
 
@@ -87,3 +87,10 @@ def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     (tmp_path / "result.json").write_text(json.dumps({"format": "rtlevolve-run", "version": 2}))
     with pytest.raises(InputError, match="upgrade rtlevolve"):
         read_versioned(tmp_path / "result.json")
+
+
+def test_one_command_does_not_replace_the_result_of_another(tmp_path):
+    publish(tmp_path, {"changes.patch": "unapplied"})
+    with pytest.raises(InputError, match="another command"), claim_folder(tmp_path, "tiling"):
+        pass
+    assert (tmp_path / "changes.patch").read_text() == "unapplied"

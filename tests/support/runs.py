@@ -129,6 +129,6 @@ def make_run(files=None, changes=(SHARE, SHIFT, NARROW), points=(), prices=PRICE
     start = evaluator.start(design.texts)
     best = evaluator.after(start, *changes)
     front = tuple(evaluator.after(start, *point) for point in points)
-    with claim_folder(Path("run"), files) as folder:
+    with claim_folder(Path("run"), "rtl", files) as folder:
         run = Run(design, clocking.to_json(), start, best, front, **fields)
         return deliver(run, evaluator, folder, None)

@@ -261,6 +261,8 @@ def test_a_replay_repeats_the_run_offline_at_any_number_of_jobs(tmp_path):
     assert run(replay=str(tmp_path), **{**common, "seed": 5}).origins["m"].gained > 1
     with pytest.raises(InputError, match=r"knobs\.txt is not as it was"):
         run(replay=str(tmp_path))
+    with pytest.raises(InputError, match="would replace the stored replies"):
+        run(replay=str(tmp_path), store=store, **common)
 
 
 def test_the_key_reaches_neither_the_store_nor_a_worker(tmp_path):

@@ -87,9 +87,9 @@ def _save(comparison: "Comparison", out: Path) -> Path | None:
     if not comparison.counterexample:
         return None
     try:
-        with claim_folder(out) as folder:
+        with claim_folder(out, "check") as folder:
             files = {**comparison.counterexample, ".gitignore": b"*\n"}
-            folder.publish("check", comparison.to_json(), files)
+            folder.publish(comparison.to_json(), files)
     except InputError as error:
         click.echo(f"note: the counterexample was not saved: {error}", err=True)
         return None

@@ -15,7 +15,7 @@ from rtlevolve.review.depfile import DEPFILE, depfile
 from rtlevolve.review.folder import RESULT, RunFolder, versioned
 from rtlevolve.review.layout import Layout
 from rtlevolve.review.minimise import Minimised, minimise
-from rtlevolve.review.result import TASK, Result
+from rtlevolve.review.result import Result
 from rtlevolve.review.run import Run
 from rtlevolve.review.series import Idea, candidate_of, ideas_of, tidied
 from rtlevolve.review.wording import percent
@@ -79,7 +79,7 @@ def _write(run: Run, ending: Ending, folder: RunFolder) -> Result:
     files[".gitignore"] = "*\n"
     files["report.html"] = report.html(run, result, ideas, others, folder.path)
     files["report.md"] = report.markdown(result, chain, folder.path)
-    folder.publish(TASK, result.model_dump(), files)
+    folder.publish(result.model_dump(), files)
     return result
 
 

@@ -36,6 +36,7 @@ Manifest = dict[str, list[str]]
 @dataclass(frozen=True)
 class RunFolder:
     path: Path
+    task: str
     claimed_ns: int
     """By the clock of the folder's own file system."""
 
@@ -43,10 +44,10 @@ class RunFolder:
     def store(self) -> Path:
         return self.path / STORE
 
-    def publish(self, task: str, result: Json, files: Mapping[str, bytes | str]) -> None:
+    def publish(self, result: Json, files: Mapping[str, bytes | str]) -> None:
         """Replace the last run's files. result.json goes first and comes last, so a folder that
         has one is whole. A name that ends in a slash is a folder."""
-        named = {**files, RESULT: versioned({"task": task, **result})}
+        named = {**files, RESULT: versioned({"task": self.task, **result})}
         contents = {name: _as_bytes(data) for name, data in named.items() if name[-1] != "/"}
         new = {name: [sha256(data)] for name, data in contents.items()}
         try:
@@ -78,8 +79,8 @@ class RunFolder:
 
 
 @contextlib.contextmanager
-def claim_folder(out: Path, inputs: Iterable[str | Path] = ()) -> Iterator[RunFolder]:
-    """Take `out` for one run, if it is new, empty, or holds only an earlier run's files."""
+def claim_folder(out: Path, task: str, inputs: Iterable[str | Path] = ()) -> Iterator[RunFolder]:
+    """Take `out` for one run, if it is new, empty, or holds only an earlier run of `task`."""
     for source in inputs:
         if Path(source).resolve().is_relative_to(out.resolve()):
             raise InputError(f"it holds the input {source}", str(out), _ANOTHER_FOLDER)
@@ -92,11 +93,12 @@ def claim_folder(out: Path, inputs: Iterable[str | Path] = ()) -> Iterator[RunFo
             stack.enter_context(locked(out))
             manifest = _read_manifest(out)
             _refuse_other_files(out, manifest)
+            _refuse_other_task(out, task)
             _write_manifest(out, manifest or {})
         except OSError as error:
             raise InputError(cause_of(error), str(out), _ANOTHER_FOLDER) from None
         try:
-            yield RunFolder(out, (out / _MANIFEST).stat().st_mtime_ns)
+            yield RunFolder(out, task, (out / _MANIFEST).stat().st_mtime_ns)
         finally:
             with contextlib.suppress(OSError):
                 if [path.name for path in out.iterdir()] == [_MANIFEST]:
@@ -171,6 +173,12 @@ def _refuse_other_files(out: Path, manifest: Manifest | None) -> None:
         if not _is_ours(path, manifest[name]):
             fix = f"move that file away, or {_ANOTHER_FOLDER}"
             raise InputError(f"{name} was edited after the last run", str(out), fix)
+
+
+def _refuse_other_task(out: Path, task: str) -> None:
+    if (out / RESULT).is_file() and (held := read_versioned(out / RESULT).get("task")) != task:
+        cause = f"it holds the result of another command (task '{held}')"
+        raise InputError(cause, str(out), _ANOTHER_FOLDER)
 
 
 def _files_under(folder: Path) -> Iterator[Path]:

@@ -82,8 +82,8 @@ def advice(result: Result) -> Iterator[str]:
     if result.stopped != "exhausted":
         limit = "--candidates" if result.stopped == "candidates" else "--time"
         yield f"The search had more to try: go on with --resume and a larger {limit}."
-    if "llm" not in result.settings.get("mutators", ()):
-        yield "A language model proposes edits that no rule knows: add --mutator llm."
+    if not result.settings.get("models"):
+        yield "A language model proposes edits that no rule knows: add --model NAME."
     other = "area" if result.objective == "power" else "power"
     yield f"A design with no {objective(result)} to spare may have {other}: --objective {other}."
 

@@ -53,6 +53,9 @@ def evolve(
     settings.fence.check(start.texts)
     if len({mutator.name for mutator in mutators}) < len(mutators):
         raise InputError("the same mutator is given twice", fix="give each once")
+    if settings.replay and store and settings.replay.resolve() == store.resolve():
+        cause = "a replay into its own folder would replace the stored replies"
+        raise InputError(cause, str(store.parent), "give --out another folder")
     replay = Replay(settings.replay, start) if settings.replay else None
     rules = {m.name: m for m in mutators if not isinstance(m, ModelMutator)}
     models = [m for m in mutators if isinstance(m, ModelMutator) and not settings.replay]

@@ -58,7 +58,7 @@ class Job:
 def optimize_netlist(job: Job, progress: Callable[[Progress], None] | None = None) -> NetlistRun:
     began, file = time.monotonic(), read_text_file(job.path)
     moves = None if job.moves is None else _read_moves(job.moves)
-    with claim_folder(job.out, job.inputs) as folder:
+    with claim_folder(job.out, "netlist", job.inputs) as folder:
         library = load_library(job.scoring.liberty)
         source = read_source(file, job.top, library)
         parted = partition(source, library)
@@ -93,7 +93,7 @@ def optimize_netlist(job: Job, progress: Callable[[Progress], None] | None = Non
             tuple(notes),
             activity.description,
         )
-        folder.publish("netlist", run.to_json(), run.files(job.out, job.inputs))
+        folder.publish(run.to_json(), run.files(job.out, job.inputs))
     return run
 
 

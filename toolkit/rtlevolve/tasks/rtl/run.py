@@ -11,7 +11,7 @@ from rtlevolve.core.errors import InputError, ToolError
 from rtlevolve.review import run as written
 from rtlevolve.review.deliver import deliver
 from rtlevolve.review.folder import RunFolder, claim_folder
-from rtlevolve.review.result import Result
+from rtlevolve.review.result import TASK, Result
 from rtlevolve.rewrite.mutator import RuleMutator
 from rtlevolve.score.scorer import Scorer
 from rtlevolve.score.settings import ScoreSettings
@@ -69,7 +69,7 @@ def _optimize(job: Job, observer: Observer) -> Result:
     began, design = time.monotonic(), job.contract.design
     for destination in job.mutators.destinations():
         observer.say(destination)
-    with claim_folder(job.out, [*design.texts, *job.inputs]) as folder:
+    with claim_folder(job.out, TASK, [*design.texts, *job.inputs]) as folder:
         observer.doing("Reading the design")
         for case in job.contract.stated(design):
             observer.say(f"{case.describe()}: {case.clocking.describe()}")
@@ -207,6 +207,7 @@ def _search(
     design, scorer = job.contract.design, evaluator.scorer
     rules = [RuleMutator(design, job.scoring.objective)]
     mutators = job.mutators.mutators(rules, _briefing(job, scorer))
+    benches = filter(None, (job.testbench, job.harness))
     identity = {
         "design": design.key,
         "clocks and resets": job.contract.clocking.to_json(),
@@ -214,7 +215,8 @@ def _search(
         "objective": job.scoring.objective,
         "delay limit": scorer.max_delay,
         "library or recipes": digest(scorer.original.metrics),
-        "testbench": job.testbench and digest(Path(job.testbench).read_bytes().hex()),
+        "testbench": [digest(Path(name).read_bytes().hex()) for name in benches],
+        "simulator": evaluator.bench.describe() if evaluator.bench else None,
     }
     settings = replace(job.search, seconds=budget.for_search(), least_gain=_LEAST_GAIN)
     start = Candidate(design.texts, scorer.original)

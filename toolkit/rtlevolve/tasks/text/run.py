@@ -65,7 +65,7 @@ def evolve_text(
         raise InputError(
             "there are no rules for arbitrary text, so a mutator must be named", fix=fix
         )
-    with claim_folder(out, [marked.file.path]) as folder:
+    with claim_folder(out, "text", [marked.file.path]) as folder:
         evaluator, start, briefing = _prepare(marked)
         settings = replace(
             settings,
@@ -79,7 +79,7 @@ def evolve_text(
         mutators = choice.mutators([], briefing)
         search = evolve(start, evaluator, mutators, settings, folder.store, progress, identity)
         run = TextRun(marked.file, tuple(commands), evaluator.goal, search)
-        folder.publish("text", run.to_json(), run.files())
+        folder.publish(run.to_json(), run.files())
     return run
 
 

@@ -27,7 +27,7 @@ from rtlevolve.tasks.tiling.report import TilingRun
 from rtlevolve.tasks.tiling.subset import HeuristicError, count_lines
 from rtlevolve.tasks.tiling.workload import Product
 
-# A line has about ten statements and expressions, so it must save 0.02% of the modelled time.
+# A line has about ten statements and expressions, so it must save 0.03% of the modelled time.
 # Measured times differ by far more than that through noise alone.
 MODELLED_PRICE_OF_SIZE = 3e-5
 MEASURED_PRICE_OF_SIZE = 3e-4
@@ -42,7 +42,7 @@ def evolve_tiling(
     say: Callable[[str], None] = lambda _: None,
 ) -> TilingRun:
     """Search, and write the run folder."""
-    with claim_folder(out, problem.inputs) as folder:
+    with claim_folder(out, "tiling", problem.inputs) as folder:
         _try_the_kernel(problem)
         evaluator = evaluator_for(problem)
         shapes = tuple(product.shape for product in problem.training)
@@ -63,7 +63,7 @@ def evolve_tiling(
             say("Timing the start and the result in turn, on both halves.")
         training, holdout, source = _judge(problem, source, notes)
         run = TilingRun(problem, settings.seed, search, source, training, holdout, tuple(notes))
-        folder.publish("tiling", run.to_json(), run.files())
+        folder.publish(run.to_json(), run.files())
     return run
 
 
