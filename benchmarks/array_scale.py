@@ -20,35 +20,31 @@ from rtlevolve.review.result import read_result
 
 def main():
     name, _, sizes = sys.argv[1].partition("=")
-    print(f"| {name} | Wall (s) | CPU (s) | Memory (GB) | Candidates | Area before | Area |")
-    print("|--:|--:|--:|--:|--:|--:|--:|")
+    print(f"| {name} | Wall (s) | Memory (GB) | Candidates | Area before | Area |")
+    print("|--:|--:|--:|--:|--:|--:|")
     for size in sizes.split(","):
         with tempfile.TemporaryDirectory() as folder:
             out = Path(folder, "run")
-            wall, cpu, memory = measure([*sys.argv[2:], f"-G{name}={size}", "--out", out], folder)
+            wall, memory = measure([*sys.argv[2:], f"-G{name}={size}", "--out", out], folder)
             result = read_result(out)
         before, after = result.before["area"], result.after["area"]
-        cells = f"{wall:.0f} | {cpu:.0f} | {memory / 1e9:.2f} | {result.candidates}"
+        cells = f"{wall:.0f} | {memory / 1e9:.2f} | {result.candidates}"
         print(f"| {size} | {cells} | {before:,.0f} | {after / before - 1:+.1%} |", flush=True)
 
 
 def measure(arguments, cache):
     command = [sys.executable, "-m", "rtlevolve", "optimize", *arguments]
     variables = {**os.environ, "RTLEVOLVE_CACHE": cache}
-    began, memory, cpu = time.monotonic(), 0, {}
+    began, memory = time.monotonic(), 0
     with psutil.Popen(command, env=variables, stdout=subprocess.DEVNULL) as run:
         while run.poll() is None:
             with contextlib.suppress(psutil.Error):
                 family = [run, *run.children(recursive=True)]
                 memory = max(memory, sum(each.memory_info().rss for each in family))
-                # A process counts those that it has waited for. Workers are a generation apart.
-                for each in family:
-                    if each is run or "keeper" in " ".join(each.cmdline()):
-                        cpu[each.pid] = sum(each.cpu_times()[:4])
             time.sleep(0.25)
     if run.returncode:
         sys.exit(run.returncode)
-    return time.monotonic() - began, sum(cpu.values()), memory
+    return time.monotonic() - began, memory
 
 
 if __name__ == "__main__":
