@@ -20,7 +20,7 @@ from rtlevolve.score.recipes import built_in, export
 from rtlevolve.score.scorer import Scorer
 from rtlevolve.score.settings import ScoreSettings
 from rtlevolve.tools.process import scratch_folder
-from rtlevolve.tools.yosys import run_abc, run_yosys
+from rtlevolve.tools.yosys import ScriptError, run_abc, run_yosys
 
 METRICS = ("area", "power", "delay")
 # Registers become ports, which pair up by name, so this shares nothing with our own proofs.
@@ -56,7 +56,12 @@ def abc_verdict(gold, gate, top, library, seconds=20):
         files = {"gold.v": gold, "gate.v": gate, "cells.lib": library.files["all.lib"]}
         for name, text in files.items():
             (folder / name).write_text(text)
-        run_yosys(script, folder, 600)
+        try:
+            run_yosys(script, folder, 600)
+        except ScriptError as error:
+            if "Unsupported cell type" not in str(error):
+                raise
+            return "cannot read it"  # A clock gate has no function in a Liberty file.
         try:
             log = run_abc("cec gold.aig gate.aig", folder, seconds)
         except ToolTimeoutError:
