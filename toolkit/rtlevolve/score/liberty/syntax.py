@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from rtlevolve.core.errors import InputError
 from rtlevolve.core.text import line_of
 
-_GAP = r"(?:[\s\\]++|/\*.*?\*/|//[^\n]*+)*+"
+# Atomic groups: before 3.11.5, Python misplaces the end of a group that is repeated possessively.
+_GAP = r"(?>(?:[\s\\]++|/\*.*?\*/|//[^\n]*+)*)"
 _STATEMENT = re.compile(
     rf"""{_GAP}(?:
         (?P<close>\}}) | ; | (?P<end>\Z)
       | (?P<name>[\w.]++){_GAP}(?:
-            :{_GAP}(?P<value>"[^"]*+"|(?:[^;\n{{}}/"]|/(?![*/]))++)
-          | \((?P<arguments>(?:"[^"]*+"|[^()"{{}};]++)*+)\){_GAP}(?P<open>\{{)?
+            :{_GAP}(?P<value>"[^"]*+"|(?>(?:[^;\n{{}}/"]++|/(?![*/]))+))
+          | \((?P<arguments>(?>(?:"[^"]*+"|[^()"{{}};]++)*))\){_GAP}(?P<open>\{{)?
         )[ \t]*+;?
     )""",
     re.VERBOSE | re.DOTALL,
