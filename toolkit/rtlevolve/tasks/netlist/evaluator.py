@@ -7,7 +7,7 @@ from rtlevolve.core.protocols import Proposal
 from rtlevolve.score.measure import Checker
 from rtlevolve.score.stimulus import Stimulus
 from rtlevolve.tasks.netlist.logic import Logic
-from rtlevolve.tasks.netlist.measure import Gauge, Measured
+from rtlevolve.tasks.netlist.measure import Gauge, Measured, as_mapped
 from rtlevolve.tasks.netlist.moves import Move, make
 from rtlevolve.tasks.netlist.mutator import MOVES
 
@@ -42,6 +42,6 @@ class NetlistEvaluator:
 
     def confirm(self, candidate: Candidate) -> Rejected | None:
         """A guard on how proved windows are put together: the whole is simulated."""
-        original = Measured(self.original, self.gauge).mapped.circuit
+        original = as_mapped(self.original).circuit
         fault = Checker(original, self.checking).fault(self.measured(candidate).mapped)
         return Rejected("simulation", fault.replace("RTL", "input")) if fault else None

@@ -23,13 +23,18 @@ class Gauge:
     """None where power has no say."""
 
 
+def as_mapped(logic: Logic) -> Mapped:
+    """The whole netlist, with its shell."""
+    library = logic.shell.library
+    return Mapped(Circuit(logic.shell.around(logic.gates), library), library)
+
+
 class Measured:
     """Raises LoopError for logic with a loop."""
 
     def __init__(self, logic: Logic, gauge: Gauge) -> None:
         self.logic, self.gauge = logic, gauge
-        library = logic.shell.library
-        self.mapped = Mapped(Circuit(logic.shell.around(logic.gates), library), library)
+        self.mapped = as_mapped(logic)
         self.delay = self.mapped.timing.delay
         is_late = not gauge.yardstick.in_time(self.mapped.figures(None))
         self.lateness = self.delay - (gauge.yardstick.limit or 0.0) if is_late else 0.0

@@ -26,7 +26,7 @@ KINDS = {
     "resize": "Resize cells",
     "pins": "Swap pins",
 }
-_ON_CELLS = ("resize", "pins")
+ON_CELLS = ("resize", "pins")
 _MOST_MEASURES = 48
 _MOST_GATES = 3000
 """That one move looks at. A larger netlist takes more moves, and each stays quick."""
@@ -62,7 +62,7 @@ class Move:
                 choices = [*known, "seed=N", "size=N", "slack=N", "haste=N"]
                 raise InputError(f"'{word}' is not a step", place, did_you_mean(word, choices))
         stages = "".join("s" if s in STEPS else "m" if s in MAPPERS else "p" for s in steps)
-        if kind not in _ON_CELLS and not (re.fullmatch("s*mp*", stages) and numbers.get("size")):
+        if kind not in ON_CELLS and not (re.fullmatch("s*mp*", stages) and numbers.get("size")):
             fix = f"give size=N, any steps, and then one of: {', '.join(MAPPERS)}"
             raise InputError(f"this '{kind}' move is incomplete or out of order", place, fix)
         return cls(kind, **numbers, steps=tuple(steps))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from rtlevolve.core.candidate import Candidate
 from rtlevolve.core.edit import Edit, Replacement
 from rtlevolve.core.protocols import Proposal, Request
-from rtlevolve.tasks.netlist.moves import Move
+from rtlevolve.tasks.netlist.moves import ON_CELLS, Move
 from rtlevolve.tasks.netlist.remap import MAPPERS, POLISHES, STEPS
 
 MOVES = "moves"
@@ -58,7 +58,7 @@ class MoveMutator:
         odds = {"sums": 0.7, "adders": 3 * self.has_adder, "windows": 5, "cones": 2}
         odds |= {"resize": 0.3, "pins": 1} if self.counts_power else {"resize": 0.2}
         (kind,) = rng.choices(list(odds), list(odds.values()))
-        if kind in ("resize", "pins"):
+        if kind in ON_CELLS:
             return Move(kind)
         steps = [*rng.choices(list(STEPS), k=rng.randrange(3)), self._mapper(rng)]
         steps += rng.choices(list(POLISHES), k=rng.random() < 0.5)

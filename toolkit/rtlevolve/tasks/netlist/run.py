@@ -12,7 +12,6 @@ from rtlevolve.core.errors import InputError, ToolError
 from rtlevolve.core.text import TextFile, read_text_file
 from rtlevolve.review.folder import claim_folder
 from rtlevolve.score.activity import Activity, activity_of
-from rtlevolve.score.circuit import Circuit
 from rtlevolve.score.liberty.library import Library, load_library
 from rtlevolve.score.measure import Checker, Mapped
 from rtlevolve.score.settings import DelayLimit, ScoreSettings
@@ -22,8 +21,7 @@ from rtlevolve.search.engine import evolve
 from rtlevolve.search.result import Progress, Result
 from rtlevolve.search.settings import Method, SearchSettings
 from rtlevolve.tasks.netlist.evaluator import NetlistEvaluator
-from rtlevolve.tasks.netlist.logic import Logic
-from rtlevolve.tasks.netlist.measure import AS_GIVEN, Gauge, Measured
+from rtlevolve.tasks.netlist.measure import AS_GIVEN, Gauge, Measured, as_mapped
 from rtlevolve.tasks.netlist.moves import Move
 from rtlevolve.tasks.netlist.mutator import MoveMutator, proposal_of
 from rtlevolve.tasks.netlist.partition import Partition, partition
@@ -66,9 +64,10 @@ def optimize_netlist(job: Job, progress: Callable[[Progress], None] | None = Non
         start = evaluator.start()
         if moves is None:
             # Writing the result and reading it back is about as much work as all of the above.
-            search = _search(job, evaluator, folder.store, 2 * (time.monotonic() - began), progress)
+            spent = 2 * (time.monotonic() - began)
+            search = _search(job, evaluator, start, folder.store, spent, progress)
         else:
-            search = _replay(evaluator, moves)
+            search = _replay(evaluator, start, moves)
         stimulus = activity.held_out if library.has_power else None
         before, after = (evaluator.measured(each) for each in (start, search.best))
         first, last = (each.mapped.figures(stimulus) for each in (before, after))
@@ -114,7 +113,7 @@ def prepare(job: Job, parted: Partition) -> tuple[NetlistEvaluator, Activity]:
     if scoring.objective != "area" and not library.has_power:
         cause = "the library has no power tables or no supply voltage, so power cannot be estimated"
         raise InputError(cause, str(scoring.liberty), "use --objective area")
-    given = _mapped(logic)
+    given = as_mapped(logic)
     ports = find_roles(given.circuit.netlist, parted.clocks, {})
     activity = activity_of(given.circuit, ports, 0, scoring.waveform)
     stimulus = None if scoring.objective == "area" else activity.search
@@ -124,20 +123,16 @@ def prepare(job: Job, parted: Partition) -> tuple[NetlistEvaluator, Activity]:
     return NetlistEvaluator(logic, gauge, activity.checking, job.proof_seconds), activity
 
 
-def _mapped(logic: Logic) -> Mapped:
-    library = logic.shell.library
-    return Mapped(Circuit(logic.shell.around(logic.gates), library), library)
-
-
 def _search(
     job: Job,
     evaluator: NetlistEvaluator,
+    start: Candidate,
     store: Path,
     spent: float,
     progress: Callable[[Progress], None] | None,
 ) -> Result:
     settings, yardstick = job.search, evaluator.gauge.yardstick
-    library, start = evaluator.original.shell.library, evaluator.start()
+    library = evaluator.original.shell.library
     if settings.seconds is not None or settings.candidates is None:
         settings = replace(settings, seconds=max((settings.seconds or DEFAULT_SECONDS) - spent, 0))
     identity = {
@@ -156,9 +151,8 @@ def _search(
         return evolve(start, evaluator, [mutator], settings, store, progress, identity)
 
 
-def _replay(evaluator: NetlistEvaluator, moves: Sequence[Move]) -> Result:
-    began, start = time.monotonic(), evaluator.start()
-    best: Candidate = start
+def _replay(evaluator: NetlistEvaluator, start: Candidate, moves: Sequence[Move]) -> Result:
+    began, best = time.monotonic(), start
     for move in moves:
         outcome = evaluator.evaluate(best, proposal_of(best, [move]), math.inf)
         best = outcome.candidate if isinstance(outcome, Accepted) else best
@@ -192,7 +186,7 @@ def _notes(source: Source, parted: Partition, after: Measured) -> list[str]:
 
 def _check(file: TextFile, top: str, library: Library, meant: Mapped, activity: Activity) -> None:
     """Read back what was written, and hold it to the netlist that was proved."""
-    read = _mapped(partition(read_source(file, top, library), library).logic)
+    read = as_mapped(partition(read_source(file, top, library), library).logic)
     is_same = sorted(read.circuit.netlist.kinds) == sorted(meant.circuit.netlist.kinds)
     if not is_same or Checker(meant.circuit, activity.checking).fault(read):
         raise ToolError("Yosys did not write the netlist that was proved", fix="please report this")
