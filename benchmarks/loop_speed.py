@@ -25,6 +25,7 @@ sys.path += [str(HERE / "scripted_loop"), str(HERE.parent / "tests")]
 
 from judge import ScriptedLoop  # noqa: E402
 
+from cpu import cpu_seconds  # noqa: E402
 from rtlevolve.config import Settings  # noqa: E402
 from rtlevolve.core.candidate import Accepted, Candidate  # noqa: E402
 from rtlevolve.core.edit import Edit, Replacement  # noqa: E402
@@ -71,10 +72,6 @@ def recorded_stream(folder):
         stream.append(text[: place.start()] + FAULTS[place[0]] + text[place.end() :])
     chance.shuffle(stream)
     return stream
-
-
-def cpu_seconds():
-    return sum(os.times()[:4])
 
 
 def count_cpu(settings, contract, loop, stream):

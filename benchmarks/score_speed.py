@@ -7,11 +7,11 @@ LIB is plain Liberty text. Every quick score is of a new text, so that no cache 
 
 import argparse
 import os
-import resource
 import statistics
 import uuid
 from pathlib import Path
 
+from cpu import cpu_seconds
 from rtlevolve.design.design import Design
 from rtlevolve.score.scorer import Scorer
 from rtlevolve.score.settings import ScoreSettings
@@ -28,14 +28,10 @@ stat -liberty {liberty}
 """
 
 
-def cpu_seconds(work):
-    def used():
-        both = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-        return sum(usage.ru_utime + usage.ru_stime for usage in both)
-
-    start = used()
+def cost_of(work):
+    start = cpu_seconds()
     work()
-    return used() - start
+    return cpu_seconds() - start
 
 
 def main():
@@ -62,7 +58,7 @@ def main():
             "quick, with power": lambda: both.quick(fresh()),
             "full": lambda: both.full(fresh()),
         }
-        rounds = [[cpu_seconds(job) for job in jobs.values()] for _ in range(arguments.runs)]
+        rounds = [[cost_of(job) for job in jobs.values()] for _ in range(arguments.runs)]
     medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
     for name, seconds in zip(jobs, medians, strict=True):
         print(f"{name:18} {seconds:.3f} s  {seconds / medians[0]:.2f} of stock")

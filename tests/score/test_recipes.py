@@ -6,13 +6,14 @@ import pytest
 
 from rtlevolve.core.errors import InputError
 from rtlevolve.design.design import Design
-from rtlevolve.score import cache, recipes, synthesis
+from rtlevolve.score import recipes, synthesis
 from rtlevolve.score.liberty.library import load_library
 from rtlevolve.score.measure import Checker, Mapped
 from rtlevolve.score.settle import settle
 from rtlevolve.score.stimulus import checking_stimulus, find_roles
 from rtlevolve.score.synthesis import Synthesiser
 from rtlevolve.score.trial import Trial
+from rtlevolve.tools import cache
 from rtlevolve.tools.yosys import run_yosys
 from support.scoring import MAC, bundled_without, numbers_in, written
 

@@ -175,7 +175,7 @@ def test_in_haste_a_slow_recipe_drops_out_with_those_after_it(tmp_path, scorer):
     checker = Checker(scorer.synthesiser.plain(design), scorer.activity.checking)
     trial = Trial(design, scorer.synthesiser, checker)
     trial.run([first])
-    trial.run_in_haste(slow, 0.1)
+    trial.run_in_haste(slow, trial.seconds("logic") + 0.1)
     trial.run(slow)
     assert list(trial.mapped) == ["logic"]
     assert "recipe array dropped out: it is too slow for this --time" in trial.notes()
@@ -183,4 +183,7 @@ def test_in_haste_a_slow_recipe_drops_out_with_those_after_it(tmp_path, scorer):
 
 def test_haste_never_drops_a_recipe_that_may_be_the_smallest():
     scorer = Scorer(Design.from_text(MAC), ScoreSettings(patience=1e-3))
-    assert {"booth", "array", "balanced", "logic"} <= scorer.recipes.keys()
+    assert {"booth", "array", "balanced", "logic"} == scorer.recipes.keys()
+    last = scorer.final(scorer.design).details
+    assert last["stock"] is None
+    assert "recipe stock Yosys dropped out: it is too slow for this --time" in last["notes"]

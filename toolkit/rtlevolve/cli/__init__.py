@@ -1,6 +1,7 @@
 """The command line: parses, calls and prints."""
 
 import contextlib
+import gc
 import importlib
 import os
 import signal
@@ -10,6 +11,8 @@ from typing import Any
 import click
 
 from rtlevolve.core.errors import RtlevolveError, did_you_mean
+from rtlevolve.tools.keeper import OBJECTS_BETWEEN_COLLECTIONS
+from rtlevolve.tools.process import swept_scratch
 
 INTERRUPTED = 130
 BROKEN = 4
@@ -56,8 +59,10 @@ class _LazyGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         _treat_termination_as_interrupt()
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         try:
-            return super().invoke(ctx)
+            with swept_scratch():
+                return super().invoke(ctx)
         except RtlevolveError as error:
             _stop(ctx, str(error), error.exit_code)
         except (KeyboardInterrupt, click.Abort):

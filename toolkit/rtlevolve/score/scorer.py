@@ -1,7 +1,7 @@
 """Scores the versions of one design, all against the original and on the same stimulus."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 
 from rtlevolve.core.candidate import Score
@@ -19,7 +19,7 @@ from rtlevolve.score.power import CLOCK_MHZ
 from rtlevolve.score.settings import DelayLimit, ScoreSettings
 from rtlevolve.score.stimulus import Stimulus
 from rtlevolve.score.synthesis import Synthesiser
-from rtlevolve.score.trial import SLOWER, Trial
+from rtlevolve.score.trial import Trial
 from rtlevolve.score.yardstick import Noise, Yardstick
 
 _CONTENDING = 1.08
@@ -79,10 +79,13 @@ class Scorer:
         if len(samples) < 2:
             self.notes.append("no reordering could be synthesised, so the noise floor is a guess")
         self.original = _described(trial, self._yardstick, figures, self._stimulus())
-        patience = max(settings.patience or math.inf, SLOWER * max(trial.seconds))
+        patience = settings.patience or math.inf
         self._stock_seconds = min(_STOCK_SHARE * self.synthesiser.seconds, patience)
-        self.final_seconds = sum(trial.seconds) / min(settings.jobs, len(trial.seconds))
-        """About how long the synthesis for `final` takes on a rewrite."""
+        self._skips_stock = settings.patience is not None and trial.is_slow(patience)
+        left = [trial.seconds(name) for name in self.recipes if name not in self._contenders()]
+        again = [trial.seconds(self.recipe)] * (len(samples) - 1)
+        self.final_seconds = _at_once(left, settings.jobs) + _at_once(again, settings.jobs)
+        """About how long the synthesis for `final` takes on a rewrite that has its full score."""
         self._before: tuple[Survey, Score] | None = None
 
     @property
@@ -127,18 +130,18 @@ class Scorer:
         if design == self.design:
             return self.original
         yardstick, trial = self._yardstick, self._trial(design, 1)
-        lag = _CONTENDING_IF_SMALL if self._is_small else _CONTENDING
-        bar = lag * yardstick.measure(yardstick.original[self.recipe])
-        trial.run(
-            self.recipes[name]
-            for name, figures in yardstick.original.items()
-            if yardstick.measure(figures) <= bar
-        )
+        trial.run(self.recipes[name] for name in self._contenders())
         ranking = self._stimulus() if self.settings.objective == "power" else None
         best = min(trial.figures(ranking).values(), key=yardstick.measure, default=None)
         if best is None or not yardstick.in_time(best):
             trial.run(self.recipes.values())
         return _described(trial, yardstick, _figures(trial, ranking), self._stimulus())
+
+    def _contenders(self) -> list[str]:
+        measure, original = self._yardstick.measure, self._yardstick.original
+        lag = _CONTENDING_IF_SMALL if self._is_small else _CONTENDING
+        bar = lag * measure(original[self.recipe])
+        return [name for name, figures in original.items() if measure(figures) <= bar]
 
     def final(self, design: Design) -> Score:
         """For reports: every recipe and stock Yosys, and power on the held-out stimulus.
@@ -180,8 +183,10 @@ class Scorer:
 
     def _survey(self, design: Design, before: Survey | None) -> tuple[Survey, Score]:
         held_out, trial = self._stimulus(held_out=True), self._trial(design, self.settings.jobs)
-        if before is None or STOCK in before.by_recipe:
-            stock = replace(recipes.built_in("stock"), name=STOCK)
+        stock = replace(recipes.built_in("stock"), name=STOCK)
+        if self._skips_stock:
+            trial.give_up([stock])
+        elif before is None or STOCK in before.by_recipe:
             trial.run([*self.recipes.values(), stock], {stock: self._stock_seconds})
         trial.run(self.recipes.values())
         by_recipe = trial.figures(held_out)
@@ -224,6 +229,10 @@ def _figures(trial: Trial, stimulus: Stimulus | None) -> dict[str, Figures]:
     if not trial.mapped:
         raise trial.failure()
     return trial.figures(stimulus)
+
+
+def _at_once(seconds: Sequence[float], jobs: int) -> float:
+    return max(sum(seconds) / jobs, *seconds, 0.0)
 
 
 def _without_stock(by_recipe: Mapping[str, Figures]) -> dict[str, Figures]:

@@ -13,13 +13,13 @@ from rtlevolve.design.design import Design
 from rtlevolve.design.frontend import run_on_design
 from rtlevolve.design.hierarchy import module_uses
 from rtlevolve.design.lexical import IDENTIFIER
-from rtlevolve.score import cache
 from rtlevolve.score.circuit import Circuit, LoopError
 from rtlevolve.score.liberty.cell import Cell
 from rtlevolve.score.liberty.library import Library, generic_cells
 from rtlevolve.score.netlist import BOX, Netlist, UnpricedError, read_netlist
 from rtlevolve.score.recipes import Recipe, step
 from rtlevolve.score.reorder import reorder
+from rtlevolve.tools import cache
 from rtlevolve.tools.process import scratch_folder
 from rtlevolve.tools.yosys import run_yosys, yosys_version
 
@@ -29,6 +29,7 @@ _REPEATED = 4
 _WORTH_KEEPING = 200
 """Gates in a module. In a smaller one, too much is lost at the ports."""
 _READ_SECONDS = 600
+_READERS = ("design/*.py", "score/netlist.py", "score/reorder.py", "score/liberty/*.py")
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def _write(files: Mapping[str, str], folder: Path) -> None:
 def _cached(
     design: Design, how: object, run: Callable[[Path], None], cells: Mapping[str, Cell]
 ) -> Netlist:
-    key = digest("netlist", design.key, how, yosys_version(), cache.code_version())
+    key = digest("netlist", design.key, how, yosys_version(), cache.code_version(*_READERS))
     if (stored := cache.fetch(key)) is not None:
         return Netlist.decode(stored)
     began = time.monotonic()

@@ -12,8 +12,6 @@ from rtlevolve.score.stimulus import Stimulus
 from rtlevolve.score.synthesis import Synthesiser
 from rtlevolve.tools.threads import side_by_side
 
-SLOWER = 2
-"""How many times slower than another a recipe may always be."""
 _REORDERINGS = 4
 _MANY_CELLS = 3000
 """A larger design averages over its parts, so half as many reorderings show its noise."""
@@ -34,31 +32,39 @@ class Trial:
         self.checker = checker
         self.mapped: dict[str, Mapped] = {}
         self.timed_out = False
-        self.seconds: list[float] = []
-        """What each netlist took to make, were it not cached."""
         self._synthesiser = synthesiser
         self._jobs = jobs
         self._faults: dict[str, str] = {}
 
     def run_in_haste(self, recipes: Sequence[Recipe], patience: float) -> None:
-        """In order, until one is too slow. Those after it would be slower still."""
+        """In order, until one is too slow. Each is taken to be slower than all before it."""
         for start in range(0, len(recipes), self._jobs):
             wave = recipes[start : start + self._jobs]
             if not self.mapped:
                 self.run(wave)
                 continue
-            seconds = max(patience, SLOWER * max(self.seconds))
-            self.run(wave, dict.fromkeys(wave, seconds))
+            if not self.is_slow(patience):
+                self.run(wave, dict.fromkeys(wave, patience))
             for name in self.mapped.keys() & {recipe.name for recipe in wave}:
                 # It came from the cache, and would not for a rewrite.
-                if (netlist := self.mapped[name].circuit.netlist).seconds > seconds:
+                if self.seconds(name) > patience:
                     del self.mapped[name]
-                    self.seconds.remove(netlist.seconds)
                     self.timed_out = True
-            if self.timed_out:
-                left = (recipe.name for recipe in recipes[start:] if recipe.name not in self.mapped)
-                self._faults |= dict.fromkeys(left, "it is too slow for this --time")
+            if self.is_slow(patience):
+                self.give_up(recipes[start:])
                 return
+
+    def is_slow(self, patience: float) -> bool:
+        return self.timed_out or any(self.seconds(name) > patience for name in self.mapped)
+
+    def give_up(self, recipes: Iterable[Recipe]) -> None:
+        for name in (recipe.name for recipe in recipes if recipe.name not in self.mapped):
+            self._faults[name] = "it is too slow for this --time"
+            self.timed_out = True
+
+    def seconds(self, name: str) -> float:
+        """What that recipe's netlist took to make, were it not cached."""
+        return self.mapped[name].circuit.netlist.seconds
 
     def run(self, recipes: Iterable[Recipe], limits: Mapping[Recipe, float] | None = None) -> None:
         """Each recipe that has not been tried. `limits` gives some of them less time."""
@@ -105,5 +111,4 @@ class Trial:
             circuit = run.synthesiser.mapped(self.design, run.recipe, run.order)
         except ToolError as error:
             return error
-        self.seconds.append(circuit.netlist.seconds)
         return Mapped(circuit, run.synthesiser.library)

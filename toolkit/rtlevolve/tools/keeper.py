@@ -22,8 +22,8 @@ import psutil
 OUT_OF_MEMORY = 99
 _PR_SET_CHILD_SUBREAPER = 36
 _POLL_SECONDS = 0.2
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
-"""Proofs make millions of tuples and no cycles, which Python would sweep over and over."""
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""Proofs and netlists are millions of tuples and no cycles, which Python would sweep often."""
 
 
 def main(channel: int, folder: Path, memory: int) -> int:
@@ -52,7 +52,7 @@ def main(channel: int, folder: Path, memory: int) -> int:
 
 def _serve(channel: Connection, memory: int) -> None:
     """Replies are (result, what went wrong, whether this process should be replaced)."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
     try:
         state = pickle.loads(channel.recv_bytes())
     except Exception as error:

@@ -5,10 +5,12 @@ import math
 import os
 import resource
 import select
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +22,11 @@ DEFAULT_MEMORY = 8 << 30
 _MOST_OUTPUT = 16 << 20
 # An allow-list, so that no key reaches a tool, whatever it is called.
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "VERILATOR_ROOT", "CXX")
+# Its input closes when its owner dies. Tools that are still ending may write for a moment more.
+_SWEEP = 'PATH=$PATH:/bin:/usr/bin; read -r _; rm -rf -- "$1" || { sleep 2; rm -rf -- "$1"; }'
 _running: set[int] = set()
+
+_Stream = IO[bytes] | int
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,23 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(name)
 
 
+@contextlib.contextmanager
+def swept_scratch() -> Iterator[None]:
+    """Scratch folders made meanwhile go even if this process is killed."""
+    before = tempfile.tempdir
+    folder = Path(tempfile.gettempdir(), f"rtlevolve-{uuid.uuid4().hex[:12]}")
+    quiet = (subprocess.PIPE, subprocess.DEVNULL, subprocess.DEVNULL)
+    with start(["/bin/sh", "-c", _SWEEP, "sweeper", str(folder)], Path("/"), {}, quiet) as sweeper:
+        folder.mkdir(mode=0o700)
+        tempfile.tempdir = str(folder)
+        try:
+            yield
+        finally:
+            tempfile.tempdir = before
+            shutil.rmtree(folder, ignore_errors=True)
+            sweeper.kill()
+
+
 def run(
     command: Sequence[str],
     folder: Path,
@@ -50,8 +73,6 @@ def run(
     memory: int | None = DEFAULT_MEMORY,
 ) -> Finished:
     """Run `command` in `folder`, with no shell. A failing status is returned, not raised."""
-    name = Path(command[0]).name
-    inherited = {key: os.environ[key] for key in _INHERITED if key in os.environ}
     with (
         scratch_folder() as temp,
         tempfile.TemporaryFile() as given,
@@ -60,31 +81,54 @@ def run(
     ):
         given.write(stdin.encode())
         given.seek(0)
+        variables = {**(environment or {}), "TMPDIR": str(temp)}
+        child = start(command, folder, variables, (given, out, err))
         try:
-            child = subprocess.Popen(
-                command,
-                cwd=folder,
-                env={**inherited, **(environment or {}), "TMPDIR": str(temp)},
-                stdin=given,
-                stdout=out,
-                stderr=err,
-                # Not a session of its own, where Linux would ignore the nice level of the run.
-                process_group=0,
-            )
-        except OSError as error:
-            raise ToolError(f"cannot start {command[0]}: {error.strerror}") from None
-        try:
-            _running.add(child.pid)
-            _limit(child.pid, seconds, memory)
-            status = _wait(child, seconds)
+            with supervised(child.pid, seconds, memory):
+                status = _wait(child, seconds)
         except subprocess.TimeoutExpired:
-            raise ToolTimeoutError(f"{name} ran past {seconds:g} s") from None
+            raise ToolTimeoutError(f"{Path(command[0]).name} ran past {seconds:g} s") from None
         finally:
-            # The whole group, since ending Yosys alone would orphan its ABC.
-            _end_group(child.pid)
-            _running.discard(child.pid)
+            child.kill()
             child.wait()
-        return Finished(status, _tail(out), _tail(err))
+        return Finished(status, tail(out), tail(err))
+
+
+def start(
+    command: Sequence[str],
+    folder: Path,
+    environment: Mapping[str, str],
+    streams: tuple[_Stream, _Stream, _Stream],
+) -> subprocess.Popen[bytes]:
+    """In a process group of its own, with only the variables that a tool needs."""
+    inherited = {key: os.environ[key] for key in _INHERITED if key in os.environ}
+    try:
+        return subprocess.Popen(
+            command,
+            bufsize=0,
+            cwd=folder,
+            env={**inherited, **environment},
+            stdin=streams[0],
+            stdout=streams[1],
+            stderr=streams[2],
+            # Not a session of its own, where Linux would ignore the nice level of the run.
+            process_group=0,
+        )
+    except OSError as error:
+        raise ToolError(f"cannot start {command[0]}: {error.strerror}") from None
+
+
+@contextlib.contextmanager
+def supervised(pid: int, seconds: float, memory: int | None) -> Iterator[None]:
+    """Limits the leader of a process group, and ends the group afterwards."""
+    try:
+        _running.add(pid)
+        _limit(pid, seconds, memory)
+        yield
+    finally:
+        # The whole group, since ending Yosys alone would orphan its ABC.
+        _end_group(pid)
+        _running.discard(pid)
 
 
 def end_running() -> None:
@@ -122,6 +166,6 @@ def _limit(pid: int, seconds: float, memory: int | None) -> None:
                 resource.prlimit(pid, kind, (most, most))
 
 
-def _tail(stream: IO[bytes]) -> str:
+def tail(stream: IO[bytes]) -> str:
     stream.seek(max(0, stream.seek(0, os.SEEK_END) - _MOST_OUTPUT))
     return stream.read().decode(errors="replace")

@@ -18,6 +18,7 @@ INSTALL_HINT = (
 )
 VCD = "dump.vcd"
 _TIMESCALE = "1ns/1ps"
+_WARNING = re.compile(r"^%Warning-(\w+): ([^:\n]+):(\d+):\d+: (.*)$", re.MULTILINE)
 
 Command = list[str]
 
@@ -150,12 +151,15 @@ def verilator_lint(model: Model, folder: Path, seconds: float) -> list[LintWarni
     """Every `-Wall` warning; None if Verilator is absent or cannot read the model."""
     if SIMULATORS["verilator"].version() is None:
         return None
-    command = ["verilator", "--lint-only", "-Wall", "-Wno-fatal", "--no-timing"]
-    finished = run([*command, *_verilator_sources(model)], folder, seconds)
-    if finished.status != 0:
-        return None
-    found = re.findall(r"^%Warning-(\w+): ([^:\n]+):(\d+):\d+: (.*)$", finished.stderr, re.M)
-    return [LintWarning(code, file, int(line), message) for code, file, line, message in found]
+    flags = ["--lint-only", "-Wall", "-Wno-fatal", "--no-timing", *_verilator_sources(model)]
+    # `verilator` is a Perl script that takes longer to start than the program behind it to lint.
+    # Where that fails alone, it may have lacked the stack or the variables that the script sets.
+    binary = Path(shutil.which("verilator") or "verilator").resolve().with_name("verilator_bin")
+    for program in [str(binary)] * binary.is_file() + ["verilator"]:
+        if (finished := run([program, *flags], folder, seconds)).status == 0:
+            found = _WARNING.findall(finished.stderr)
+            return [LintWarning(code, file, int(line), text) for code, file, line, text in found]
+    return None
 
 
 def _verilator_sources(model: Model) -> Command:

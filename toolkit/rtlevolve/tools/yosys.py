@@ -5,17 +5,12 @@ import importlib.util
 import os
 import re
 import shutil
-import sys
 from pathlib import Path
 
 from rtlevolve.core.errors import ToolError, ToolTimeoutError
 from rtlevolve.tools.process import run, scratch_folder
+from rtlevolve.tools.yosys_pool import run_script
 
-# Every Yosys error ends the process that it happens in, so each job gets its own.
-_RUN_WITH_PYOSYS = (
-    "import sys; sys.path.append(sys.argv[1]); "
-    "from pyosys import libyosys; libyosys.run_pass('script ' + sys.argv[2])"
-)
 _SCRIPT = "job.ys"
 
 
@@ -26,12 +21,12 @@ class ScriptError(ToolError):
 def run_yosys(script: str, folder: Path, seconds: float) -> str:
     """Run a script whose file names are relative to `folder`, and return its log."""
     (folder / _SCRIPT).write_text(script, encoding="utf-8")
-    if own := os.environ.get("RTLEVOLVE_YOSYS"):
-        command = [own, "-s", _SCRIPT]
-    else:
-        command = [sys.executable, "-IS", "-c", _RUN_WITH_PYOSYS, str(_wheel().parent), _SCRIPT]
     try:
-        finished = run(command, folder, seconds)
+        # Every Yosys error ends the process that it happens in, so each job gets its own.
+        if own := os.environ.get("RTLEVOLVE_YOSYS"):
+            finished = run([own, "-s", _SCRIPT], folder, seconds)
+        else:
+            finished = run_script(_wheel().parent, _SCRIPT, folder, seconds)
     except ToolTimeoutError:
         raise ToolTimeoutError(f"Yosys ran past {seconds:g} s") from None
     if finished.status == 0:

@@ -16,12 +16,12 @@ from rtlevolve.core.data import data_folder
 from rtlevolve.core.digest import digest
 from rtlevolve.core.errors import InputError
 from rtlevolve.core.text import decode
-from rtlevolve.score import cache
 from rtlevolve.score.liberty import selection, syntax
 from rtlevolve.score.liberty.bundled import bundled_liberty
 from rtlevolve.score.liberty.cell import Cell
 from rtlevolve.score.liberty.reader import Reader
 from rtlevolve.score.liberty.syntax import MalformedError
+from rtlevolve.tools import cache
 
 MOST_BYTES = 1 << 30
 _NOT_FOR_SYNTHESIS = frozenset(
@@ -119,7 +119,8 @@ def generic_cells() -> dict[str, Cell]:
 
 @functools.lru_cache(maxsize=4)
 def _from_bytes(data: bytes, path: str) -> Library:
-    key = digest("library", cache.code_version(), hashlib.blake2b(data).hexdigest())
+    code = cache.code_version("score/liberty/*.py")
+    key = digest("library", code, hashlib.blake2b(data).hexdigest())
     if (stored := cache.fetch(key)) is None:
         text = _decode(data, path)
         try:

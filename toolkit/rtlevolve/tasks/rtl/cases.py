@@ -46,11 +46,11 @@ class Contract:
     def stated(self, parent: Design) -> list[Case]:
         """The top at the run's values, and then at each set that the user listed."""
         variants = [parent, *(parent.with_parameters(dict(v)) for v in self.parameter_sets)]
-        return [self._case(variant, in_use=True) for variant in dict.fromkeys(variants)]
+        return [self.case(variant, in_use=True) for variant in dict.fromkeys(variants)]
 
     def used(self, parent: Design, child: Design) -> list[Case]:
         """Each edited module on its own, at every set of values that it has under the top."""
-        return [self._case(gold, in_use=True) for gold in _edited_uses(parent, child)]
+        return [self.case(gold, in_use=True) for gold in _edited_uses(parent, child)]
 
     def others(self, parent: Design, child: Design) -> Iterator[Case]:
         """Each edited module at its defaults and at a spread of other legal values."""
@@ -63,13 +63,10 @@ class Contract:
                 v for v in dict.fromkeys(variants) if v not in uses and instance_count(v) <= most
             ]
             for variant in fresh[: max(_MOST_SPREAD, 2 * len(adjustable(base)))]:
-                try:
-                    build_machine(variant)
-                    yield self._case(variant, in_use=False)
-                except (InputError, ToolError):
-                    continue  # The parent itself makes no circuit at these values.
+                if case := _own_pick(self, variant):
+                    yield case
 
-    def _case(self, gold: Design, *, in_use: bool) -> Case:
+    def case(self, gold: Design, *, in_use: bool) -> Case:
         # Clocks and resets come from the original, so that no edit can shift the assumptions.
         original = replace(self.design, top=gold.top, parameters=gold.parameters)
         is_old = gold.top in module_spans(self.design) and is_legal(original, original)
@@ -93,6 +90,15 @@ def _edited_uses(parent: Design, child: Design) -> list[Design]:
     edited = edited_modules(parent, child)
     tops = (use.as_top(parent) for use in module_uses(parent) if use.module in edited)
     return sorted(dict.fromkeys(tops), key=instance_count)
+
+
+@functools.lru_cache(maxsize=64)
+def _own_pick(contract: Contract, variant: Design) -> Case | None:
+    try:
+        build_machine(variant)
+        return contract.case(variant, in_use=False)
+    except (InputError, ToolError):
+        return None  # The parent itself makes no circuit at these values.
 
 
 @functools.lru_cache(maxsize=256)

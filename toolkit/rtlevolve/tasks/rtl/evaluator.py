@@ -1,18 +1,15 @@
 """Judges an edit of Verilog: the cheap stages first, and a proof only for one worth keeping."""
 
 import contextlib
-import functools
-import json
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Protocol
 
 from rtlevolve.core.candidate import Accepted, Candidate, Outcome, Rejected, Score, Step
 from rtlevolve.core.edit import Edit, Json
 from rtlevolve.core.errors import InputError, ToolError, ToolTimeoutError
 from rtlevolve.core.protocols import Proposal
-from rtlevolve.design.clocking import Clocking
 from rtlevolve.design.design import Design
 from rtlevolve.design.hierarchy import confined
 from rtlevolve.design.limits import refuse_oversized
@@ -20,19 +17,15 @@ from rtlevolve.review.proofs import proof_record
 from rtlevolve.score.scorer import Scorer
 from rtlevolve.tasks.rtl import manners
 from rtlevolve.tasks.rtl.cases import Case, Contract, changed_parameters
+from rtlevolve.tasks.rtl.verdicts import verdict_on
 from rtlevolve.verify import gate
-from rtlevolve.verify.logic.ladder import Lemmas
-from rtlevolve.verify.verdict import Different, Proved, Refused, Trace, Undecided, Verdict
+from rtlevolve.verify.verdict import Different, Proved, Refused, Undecided, Verdict
 
 OTHER_VALUES_SECONDS = 5.0
 _FIRST_TRY_SECONDS = 2.0
+_EARLY_VALUES = 2
 _LARGE_GAIN = 0.05
 _LEAST_SHARE = 0.2
-# What random simulation missed. Mutators repeat their mistakes, so these are tried first.
-_counterexamples: deque[Trace] = deque(maxlen=16)
-# So that a module's proof serves again under the top, and a step's in every chain that holds it.
-_lemmas: Lemmas = {}
-_MOST_LEMMAS = 20_000
 
 
 class Bench(Protocol):
@@ -62,8 +55,7 @@ class _Move:
             raise _RejectionError(self.rejection(case, found))
 
     def verdict(self, case: Case, seconds: float) -> Verdict:
-        rewrite = self.rewrite(case)
-        return _checked(case.gold, rewrite, case.clocking, json.dumps(self.edit.hints), seconds)
+        return verdict_on(case.gold, self.rewrite(case), case.clocking, self.edit.hints, seconds)
 
     def rejection(self, case: Case, verdict: Different | Refused | Undecided) -> Rejected:
         is_own = case.gold == self.parent
@@ -112,6 +104,8 @@ class RtlEvaluator:
         with _stage("proof"):
             for move in moves:
                 self._try_briefly(move)
+                for case in islice(self.contract.others(move.parent, move.child), _EARLY_VALUES):
+                    move.refute(case)
         with _stage("score"):
             _hold_to(bar, score := self.scorer.full(end))
         with _stage("proof"):
@@ -170,19 +164,6 @@ class RtlEvaluator:
             else:
                 raise _RejectionError(move.rejection(case, verdict))
         return {"proofs": [proofs.pop(move.parent), *proofs.values()], "simulated": simulated}
-
-
-@functools.lru_cache(maxsize=256)
-def _checked(
-    gold: Design, rewrite: Design, clocking: Clocking, hints: str, seconds: float
-) -> Verdict:
-    if len(_lemmas) > _MOST_LEMMAS:
-        _lemmas.clear()
-    earlier = [*_counterexamples]
-    verdict = gate.check(gold, rewrite, clocking, json.loads(hints), seconds, earlier, _lemmas)
-    if isinstance(verdict, Different) and verdict.trace and verdict.trace not in _counterexamples:
-        _counterexamples.appendleft(verdict.trace)
-    return verdict
 
 
 def _ran_out(verdict: Verdict) -> bool:

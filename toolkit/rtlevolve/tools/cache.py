@@ -10,7 +10,7 @@ from pathlib import Path
 from rtlevolve.core.digest import digest
 
 MOST_BYTES = 512 << 20
-_FORMAT = "scores-1"
+_FORMAT = "results-1"
 
 
 def cache_folder() -> Path:
@@ -21,11 +21,11 @@ def cache_folder() -> Path:
 
 
 @functools.cache
-def code_version() -> str:
-    """What is stored also depends on the code that read it."""
-    here = Path(__file__).parent
-    readers = [here / "netlist.py", here / "reorder.py", *sorted(here.glob("liberty/*.py"))]
-    return digest([path.read_text("utf-8") for path in readers])
+def code_version(*patterns: str) -> str:
+    """What is stored also depends on the code that made it: these files of the package."""
+    package = Path(__file__).parents[1]
+    paths = [path for pattern in patterns for path in sorted(package.glob(pattern))]
+    return digest([path.read_text("utf-8") for path in paths])
 
 
 def fetch(key: str) -> bytes | None:

@@ -1,0 +1,114 @@
+import os
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+from rtlevolve.core.errors import ToolError, ToolTimeoutError
+from rtlevolve.tools.threads import side_by_side
+from rtlevolve.tools.yosys import ScriptError, run_yosys
+from rtlevolve.tools.yosys_pool import close_idle
+from support.commands import ROOT
+
+READS = "read_verilog <<END\nmodule {}; endmodule\nEND\nls\n"
+STALLS = "exec -- sh stall.sh"
+
+
+@pytest.fixture(autouse=True)
+def stalling_script(tmp_path):
+    (tmp_path / "stall.sh").write_text("echo $$ > pid; exec sleep 600\n")
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return condition()
+
+
+def stalled_process(folder):
+    assert eventually(lambda: (folder / "pid").exists() and (folder / "pid").read_text())
+    return int((folder / "pid").read_text())
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def servers():
+    children = psutil.Process().children()
+    return [c for c in children if not has_ended(c.pid) and "yosys_server" in str(c.cmdline())]
+
+
+def test_a_script_sees_nothing_of_the_one_before(tmp_path):
+    close_idle()
+    assert "first" in run_yosys(READS.format("first"), tmp_path, 60)
+    log = run_yosys(READS.format("second"), tmp_path, 60)
+    assert "second" in log
+    assert "first" not in log
+    assert len(servers()) == 1
+
+
+def test_an_error_costs_only_its_own_script(tmp_path):
+    with pytest.raises(ScriptError, match="no_such_pass"):
+        run_yosys("no_such_pass", tmp_path, 60)
+    assert "after" in run_yosys(READS.format("after"), tmp_path, 60)
+
+
+def test_a_time_out_ends_what_the_script_started(tmp_path):
+    with pytest.raises(ToolTimeoutError, match="Yosys ran past 2 s"):
+        run_yosys(STALLS, tmp_path, 2)
+    assert eventually(lambda: has_ended(stalled_process(tmp_path)))
+    assert "after" in run_yosys(READS.format("after"), tmp_path, 60)
+
+
+def test_a_server_that_died_while_idle_is_replaced(tmp_path):
+    run_yosys("ls", tmp_path, 60)
+    for server in servers():
+        server.kill()
+    assert eventually(lambda: not servers())
+    assert "after" in run_yosys(READS.format("after"), tmp_path, 60)
+
+
+def test_a_server_that_dies_in_a_script_gives_no_result(tmp_path):
+    close_idle()
+
+    def work(kills):
+        if kills:
+            stalled_process(tmp_path)
+            return servers()[0].kill()
+        with pytest.raises(ToolError, match="Yosys crashed"):
+            run_yosys(STALLS, tmp_path, 600)
+        return None
+
+    side_by_side(work, [True, False], 2)
+    assert eventually(lambda: has_ended(stalled_process(tmp_path)))
+
+
+def test_no_key_reaches_a_script(tmp_path, monkeypatch):
+    close_idle()
+    monkeypatch.setenv("SOME_SECRET", "hunter2")
+    log = run_yosys("exec -- env", tmp_path, 60)
+    assert "TMPDIR=" in log
+    assert "hunter2" not in log
+
+
+def test_a_killed_owner_leaves_no_tool_and_no_scratch_folder(tmp_path):
+    program = f"""
+from pathlib import Path
+from rtlevolve.tools import process, yosys
+with process.swept_scratch(), process.scratch_folder():
+    yosys.run_yosys({STALLS!r}, Path.cwd(), 600)
+"""
+    (temp := tmp_path / "a temp; folder").mkdir()
+    variables = {**os.environ, "TMPDIR": str(temp), "PYTHONPATH": str(ROOT / "toolkit")}
+    with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path, env=variables) as owner:
+        sleeper = stalled_process(tmp_path)
+        assert list(temp.iterdir())
+        owner.kill()
+    assert eventually(lambda: has_ended(sleeper) and not list(temp.iterdir()))
