@@ -22,7 +22,7 @@ from pathlib import Path
 import psutil
 
 PARTS = 6
-SECONDS_TO_THINK = 10
+SECONDS_TO_THINK = 2
 
 
 def main(arguments):

@@ -1,7 +1,6 @@
 """The command line: parses, calls and prints."""
 
 import contextlib
-import gc
 import importlib
 import os
 import signal
@@ -11,7 +10,7 @@ from typing import Any
 import click
 
 from rtlevolve.core.errors import RtlevolveError, did_you_mean
-from rtlevolve.tools.keeper import OBJECTS_BETWEEN_COLLECTIONS
+from rtlevolve.tools.memory import collect_seldom
 from rtlevolve.tools.process import swept_scratch
 
 INTERRUPTED = 130
@@ -59,7 +58,7 @@ class _LazyGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         _treat_termination_as_interrupt()
-        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        collect_seldom()
         try:
             with swept_scratch():
                 return super().invoke(ctx)

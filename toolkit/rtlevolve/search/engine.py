@@ -29,6 +29,7 @@ from rtlevolve.search.replay import Replay
 from rtlevolve.search.result import Progress, Result, Stop
 from rtlevolve.search.settings import SearchSettings
 from rtlevolve.search.store import Store
+from rtlevolve.tools.memory import Tidier
 
 _TICK_SECONDS = 0.2
 
@@ -133,6 +134,7 @@ class _Run:
         self._filled_at: tuple[int, int, int] | None = None
         self._notices_told = 0
         self._told_at = 0.0
+        self._tidy = Tidier()
 
     def to_the_end(self) -> Result:
         try:
@@ -199,6 +201,7 @@ class _Run:
         self.executor.submit(self._submitted, _job_for(plan))
 
     def _wait(self) -> None:
+        self._tidy()
         with contextlib.suppress(queue.Empty):
             self._take(self.inbox.get(timeout=_TICK_SECONDS))
         if not self.executor.slots:

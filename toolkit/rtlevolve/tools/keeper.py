@@ -6,7 +6,6 @@ because its owner was killed, it ends every process below it and removes their t
 
 import contextlib
 import ctypes
-import gc
 import os
 import pickle
 import select
@@ -19,11 +18,11 @@ from pathlib import Path
 
 import psutil
 
+from rtlevolve.tools.memory import Tidier, collect_seldom
+
 OUT_OF_MEMORY = 99
 _PR_SET_CHILD_SUBREAPER = 36
 _POLL_SECONDS = 0.2
-OBJECTS_BETWEEN_COLLECTIONS = 50_000
-"""Proofs and netlists are millions of tuples and no cycles, which Python would sweep often."""
 
 
 def main(channel: int, folder: Path, memory: int) -> int:
@@ -52,15 +51,16 @@ def main(channel: int, folder: Path, memory: int) -> int:
 
 def _serve(channel: Connection, memory: int) -> None:
     """Replies are (result, what went wrong, whether this process should be replaced)."""
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    collect_seldom()
     try:
         state = pickle.loads(channel.recv_bytes())
     except Exception as error:
         channel.send((None, f"{type(error).__name__}: {error}", True))
         return
     channel.send((None, None, False))
-    process = psutil.Process()
+    process, tidy = psutil.Process(), Tidier()
     while True:
+        tidy()
         call = channel.recv_bytes()
         try:
             result = pickle.loads(call)(state)

@@ -1,0 +1,29 @@
+"""Keeps a long-lived process quick, and as small as what it holds."""
+
+import ctypes
+import gc
+import sys
+import time
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_SECONDS_BETWEEN_TIDYINGS = 10.0
+
+
+def collect_seldom() -> None:
+    """Proofs and netlists are millions of tuples and no cycles, which Python would sweep often."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+
+class Tidier:
+    """Call it at quiet moments. Old cycles are otherwise seldom swept, and free pages kept."""
+
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self) -> None:
+        if time.monotonic() - self._last < _SECONDS_BETWEEN_TIDYINGS:
+            return
+        gc.collect()
+        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            trim(0)
+        self._last = time.monotonic()
