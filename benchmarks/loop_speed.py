@@ -1,6 +1,6 @@
 """Sets rtlevolve beside the scripted loop and OpenEvolve, on one recorded stream of candidates.
 
-    python benchmarks/loop_speed.py DESIGN LIBERTY [--race] [--proof-time 30]
+    python benchmarks/loop_speed.py LIBERTY DESIGN... [--race] [--proof-time 30]
 
 DESIGN is a folder with design.v and whole rewrites of it in variants/. The stream holds each
 rewrite, and a copy of it with one operator changed, in a seeded order. Every run starts with an
@@ -9,6 +9,7 @@ cores and `pip install openevolve`: both tools get the stream from a server on l
 """
 
 import argparse
+import math
 import os
 import pickle
 import random
@@ -34,33 +35,47 @@ from rtlevolve.review.result import read_result  # noqa: E402
 from rtlevolve.score.scorer import Scorer  # noqa: E402
 from rtlevolve.tasks.rtl.cases import Contract  # noqa: E402
 from rtlevolve.tasks.rtl.evaluator import RtlEvaluator  # noqa: E402
+from rtlevolve.tools.memory import collect_seldom  # noqa: E402
 from rtlevolve.verify.cocotb.generated import Comparison  # noqa: E402
 from support.model_server import failure, serving  # noqa: E402
 
 FAULTS = {" + ": " - ", " - ": " + ", " & ": " | ", " | ": " & ", " ^ ": " | ", " == ": " != "}
+CPU_TABLE = """| Design | Candidates | Our set-up | rtlevolve | Scripted loop | Times as many |
+|---|--:|--:|--:|--:|--:|"""
+RACE_TABLE = """| Design | Tool | To OpenEvolve's best, or better (s) | Whole run (s) | Best area |
+|---|---|--:|--:|--:|"""
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("design", type=Path)
     parser.add_argument("liberty", type=lambda text: Path(text).resolve())
+    parser.add_argument("designs", type=Path, nargs="+")
     parser.add_argument("--race", action="store_true")
     parser.add_argument("--proof-time", type=float, default=30)
     options = parser.parse_args()
-    source, liberty = str(options.design / "design.v"), str(options.liberty)
+    collect_seldom()
+    print(RACE_TABLE if options.race else CPU_TABLE)
+    rows = [compare(design, options) for design in options.designs]
+    if not options.race:
+        print(cpu_row("All", *map(sum, zip(*rows, strict=True))))
+
+
+def compare(design, options):
     settings = Settings.of(
-        files=source, liberty=liberty, objective="area", proof_time=options.proof_time
+        files=str(design / "design.v"),
+        liberty=str(options.liberty),
+        objective="area",
+        proof_time=options.proof_time,
     )
     contract = Contract(settings.design())
     comparison = Comparison.prepare(contract.design, contract.clocking, "auto")
     loop = ScriptedLoop(contract.design, comparison, options.liberty, options.proof_time)
-    stream = recorded_stream(options.design)
+    stream = recorded_stream(design)
     with tempfile.TemporaryDirectory() as folder:
+        os.environ["RTLEVOLVE_CACHE"] = folder
         if options.race:
-            race(settings, loop, stream, Path(folder))
-        else:
-            os.environ["RTLEVOLVE_CACHE"] = folder
-            count_cpu(settings, contract, loop, stream)
+            return race(settings, loop, stream, Path(folder))
+        return count_cpu(settings, contract, loop, stream)
 
 
 def recorded_stream(folder):
@@ -80,7 +95,7 @@ def count_cpu(settings, contract, loop, stream):
     evaluator = RtlEvaluator(contract, scorer, loop.comparison, settings.proof_time)
     start = best = Candidate(contract.design.texts, scorer.original)
     (file,) = contract.design.files
-    print(f"rtlevolve's set-up, once a run: {cpu_seconds() - began:.1f} CPU s", flush=True)
+    row = [len(stream), cpu_seconds() - began]
 
     def ours(text):
         nonlocal best
@@ -92,43 +107,52 @@ def count_cpu(settings, contract, loop, stream):
             best = outcome.candidate
         return outcome.candidate.score.cost
 
-    spent = []
     for name, judge in (("rtlevolve", ours), ("scripted loop", loop.judge)):
         began = cpu_seconds()
         fates = Counter(f if isinstance(f, str) else "proved" for f in map(judge, stream))
-        spent.append(cpu_seconds() - began)
-        print(f"{name}: {len(stream)} in {spent[-1]:.1f} CPU s; {dict(fates)}", flush=True)
-    print(f"Candidates per CPU second: {spent[1] / spent[0]:.1f} times the scripted loop's")
+        row.append(cpu_seconds() - began)
+        print(f"{name}: {dict(fates)}", file=sys.stderr)
+    print(cpu_row(contract.design.top, *row), flush=True)
+    return row
+
+
+def cpu_row(name, candidates, set_up, ours, theirs):
+    figures = " | ".join(f"{figure:.1f}" for figure in (set_up, ours, theirs, theirs / ours))
+    return f"| {name} | {candidates} | {figures} |"
 
 
 def race(settings, loop, stream, folder):
     replies = [f"EDIT: Rewrite {n}\n```verilog\n{text}\n```" for n, text in enumerate(stream)]
     replies.append(failure(401, "the stream has ended"))
-    print("| Tool | To its best (s) | Whole run (s) | Stock area of its best |\n|---|--:|--:|--:|")
-    for jobs in (1, 2):
-        with serving(*replies) as server:
-            run = folder / f"jobs{jobs}"
-            figures = run_ours(settings, loop, server.url, len(stream), jobs, run)
-        print("| rtlevolve, {} | {:.1f} | {:.1f} | {:.0f} |".format(f"--jobs {jobs}", *figures))
     with serving(*replies) as server:
-        figures = run_openevolve(settings, loop, server.url, len(stream), folder)
-    print("| OpenEvolve, 2 jobs | {:.1f} | {:.1f} | {:.0f} |".format(*figures))
+        runs = {"OpenEvolve": run_openevolve(settings, loop, server.url, len(stream), folder)}
+    with serving(*replies) as server:
+        runs["rtlevolve"] = run_ours(settings, loop, server.url, stream, folder / "ours")
+    goal = min((area for _, area in runs["OpenEvolve"][0]), default=math.inf)
+    for tool, (found, whole) in runs.items():
+        reached = min((when for when, area in found if area <= goal), default=math.inf)
+        best = min((area for _, area in found), default=math.inf)
+        print(f"| {loop.original.top} | {tool} | {reached:.1f} | {whole:.1f} | {best:,.0f} |")
 
 
-def run_ours(settings, loop, url, calls, jobs, folder):
+def run_ours(settings, loop, url, stream, folder):
+    """With the loop's own aim: the least area under stock Yosys, at any delay."""
     command = [sys.executable, "-m", "rtlevolve", "optimize", *settings.files, "--out", folder]
-    command += ["--liberty", settings.liberty, "--objective=area", f"--jobs={jobs}", "--time=2h"]
-    command += ["--mutator=llm", "--model=recorded", f"--base-url={url}", f"--max-calls={calls}"]
-    command += [f"--proof-time={settings.proof_time}"]
-    variables = {**os.environ, "RTLEVOLVE_CACHE": f"{folder}.cache", "OPENAI_API_KEY": "none"}
-    began = led = time.time()
+    command += ["--liberty", settings.liberty, "--objective=area", "--jobs=2", "--time=2h"]
+    command += ["--recipe=stock", "--max-delay=none", f"--proof-time={settings.proof_time}"]
+    command += ["--mutator=llm", "--model=recorded", f"--base-url={url}"]
+    command += [f"--max-calls={len(stream)}"]
+    variables = {**os.environ, "OPENAI_API_KEY": "none"}
+    began, leaders = time.time(), []
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     with subprocess.Popen(command, env=variables, text=True, **pipes) as run:
         for line in run.stderr:
-            led = time.time() if re.match(r" *\d+:\d\d +-\d", line) else led
-    ended = time.time()
-    best = folder / read_result(folder).sources[0].optimized
-    return led - began, ended - began, loop.area(best.read_text())
+            if leader := re.fullmatch(r" *\d+:\d\d +-[\d.]+% +Rewrite (\d+)\n", line):
+                leaders.append((time.time() - began, stream[int(leader[1])]))
+    whole = time.time() - began
+    # Whatever else led, such as a part of a rewrite, is known only from the end.
+    leaders.append((whole, (folder / read_result(folder).sources[0].optimized).read_text()))
+    return [(when, loop.area(text)) for when, text in leaders], whole
 
 
 def run_openevolve(settings, loop, url, calls, folder):
@@ -142,9 +166,9 @@ def run_openevolve(settings, loop, url, calls, folder):
     variables = {**os.environ, "SCRIPTED_LOOP": str(folder), "OPENAI_API_KEY": "none"}
     began = time.time()
     subprocess.run(command, env=variables, check=True, capture_output=True)
-    lines = (folder / "areas.txt").read_text().splitlines()
-    area, when = min(tuple(map(float, line.split())) for line in lines)
-    return when - began, time.time() - began, area
+    whole = time.time() - began
+    lines = (line.split() for line in (folder / "areas.txt").read_text().splitlines())
+    return [(float(when) - began, float(area)) for area, when in lines], whole
 
 
 if __name__ == "__main__":
