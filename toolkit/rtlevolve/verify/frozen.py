@@ -14,8 +14,7 @@ from rtlevolve.design import lexical
 from rtlevolve.design.design import Design
 from rtlevolve.design.hierarchy import module_spans, module_uses
 from rtlevolve.design.slang import Parsed, parse
-from rtlevolve.verify.hazards import hazards_in, nodes_of, plain_text
-from rtlevolve.verify.stale import stale_reads
+from rtlevolve.verify.hazards import hazards_in, plain_text
 
 EVERY_MODULE = ""
 
@@ -60,13 +59,15 @@ _ODD_NET = re.compile(r"(?:tri[01]|trireg|triand|trior|wand|wor)\b")
 @dataclass
 class Frozen:
     items: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """By what each is, and its text."""
+    """By what each is, and its text. What changes simulated values counts once per instance."""
     places: dict[tuple[str, str], str] = field(default_factory=dict)
     names: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """By module: names that must keep their declaration and their value."""
 
-    def add(self, what: str, text: str, place: str, module: str | None = None) -> None:
-        self.items[what, text] += 1
+    def add(
+        self, what: str, text: str, place: str, module: str | None = None, copies: int = 1
+    ) -> None:
+        self.items[what, text] += copies
         self.places.setdefault((what, text), place)
         if module is not None:
             self.keep(text, module)
@@ -83,7 +84,9 @@ def frozen_parts(design: Design) -> Frozen:
             inside = text[start:end]
             owner = _module_at(design, path, start) if what == "translate_off text" else None
             frozen.add(what, " ".join(inside.split()), f"{path}:{line_of(text, start)}", owner)
-    used = {use.module for use in module_uses(design)}
+    instances: Counter[str] = Counter()
+    for use, count in module_uses(design).items():
+        instances[use.module] += count
     conditional = any("`if" in text for text in design.texts.values())
     for member in parsed.tree.root.members:
         is_module = member.kind == _Kind.ModuleDeclaration
@@ -91,12 +94,13 @@ def frozen_parts(design: Design) -> Frozen:
         if conditional:
             _add_inactive(frozen, parsed, member, module)
         # What the top never instantiates cannot act on it; the screen keeps it unchanged.
-        if module in used or not is_module:
+        if module in instances or not is_module:
             _add_constructs(frozen, parsed, member, module)
-            for hazard in hazards_in(member):
-                frozen.add(hazard.what, hazard.text, parsed.place(hazard.location))
-    for hazard in stale_reads(parsed):
-        frozen.add(hazard.what, hazard.text, parsed.place(hazard.location))
+            _add_delays(frozen, parsed, member, instances[module] or 1)
+    for hazard in hazards_in(parsed):
+        home = getattr(hazard.symbol.declaringDefinition, "name", EVERY_MODULE)
+        place = parsed.place(hazard.symbol.location)
+        frozen.add(hazard.what, hazard.text, place, copies=instances[home] or 1)
     if conditional:
         _add_inactive(frozen, parsed, parsed.tree.root.endOfFile, EVERY_MODULE)
     return frozen
@@ -158,35 +162,45 @@ def _add_constructs(frozen: Frozen, parsed: Parsed, member: Any, module: str) ->
     def add(what: str, node: Any, text: str, keeps: str | None = None) -> None:
         frozen.add(what, text, parsed.place(node.sourceRange.start), keeps)
 
-    for node in nodes_of(member, *_CONSTRUCTS):
+    for node in _nodes_of(member, *_CONSTRUCTS):
         what = _CONSTRUCTS[node.kind]
         keeps = EVERY_MODULE if node.kind == _Kind.BindDirective else module
         add(what, node, plain_text(node), None if node.kind == _Kind.InitialBlock else keeps)
-    for node in nodes_of(member, _Kind.SystemName):
+    for node in _nodes_of(member, _Kind.SystemName):
         if _SYSTEM_NAME.fullmatch(name := node.systemIdentifier.valueText):
             call = node.parent if node.parent.kind == _Kind.InvocationExpression else node
             add(f"the system task {name}", node, plain_text(call), module)
-    for node in nodes_of(member, _Kind.DelayControl, _Kind.Delay3, _Kind.CycleDelay):
-        target = plain_text(_statement_around(node)).partition("=")[0]
-        add("a delay", node, f"{plain_text(node)} {target}")
-    for node in nodes_of(member, _Kind.NetDeclaration):
+    for node in _nodes_of(member, _Kind.NetDeclaration):
         if _ODD_NET.match(node.netType.valueText):
             add("a net that resolves its drivers", node, plain_text(node))
-    for node in nodes_of(member, _Kind.AttributeSpec):
+    for node in _nodes_of(member, _Kind.AttributeSpec):
         if node.name.valueText not in _HARMLESS_ATTRIBUTES:
             add("an attribute", node, plain_text(node))
         if _KEEPS.search(node.name.valueText):
-            for declarator in nodes_of(node.parent.parent, _Kind.Declarator):
+            for declarator in _nodes_of(node.parent.parent, _Kind.Declarator):
                 frozen.keep(declarator.name.valueText, module)
-    inner = {node.name.valueText for node in nodes_of(member, _Kind.InstanceName)}
-    for node in nodes_of(member, _Kind.ScopedName):
+    inner = {node.name.valueText for node in _nodes_of(member, _Kind.InstanceName)}
+    for node in _nodes_of(member, _Kind.ScopedName):
         text = plain_text(node)
         head = lexical.IDENTIFIER.match(text)
         if "." in text and head and head[0] in inner | module_spans(parsed.design).keys():
             frozen.keep(text, EVERY_MODULE)
 
 
+def _add_delays(frozen: Frozen, parsed: Parsed, member: Any, copies: int) -> None:
+    for node in _nodes_of(member, _Kind.DelayControl, _Kind.Delay3, _Kind.CycleDelay):
+        target = plain_text(_statement_around(node)).partition("=")[0]
+        place = parsed.place(node.sourceRange.start)
+        frozen.add("a delay", f"{plain_text(node)} {target}", place, copies=copies)
+
+
 def _statement_around(node: Any) -> Any:
     while node.parent and not isinstance(node, syntax.StatementSyntax | syntax.MemberSyntax):
         node = node.parent
     return node
+
+
+def _nodes_of(root: Any, *kinds: Any) -> list[Any]:
+    found: list[Any] = []
+    root.visit(lookup_table=dict.fromkeys(kinds, found.append))
+    return found

@@ -1,20 +1,17 @@
 """Finds procedural code that a simulator runs differently from what synthesis builds."""
 
-import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from pyslang import ast, syntax
+from pyslang import ast
 
 from rtlevolve.design import lexical
-
-_Kind = syntax.SyntaxKind
-_NAMES = (_Kind.IdentifierName, _Kind.IdentifierSelectName)
-_BLOCKS = (_Kind.AlwaysBlock, _Kind.AlwaysCombBlock, _Kind.AlwaysFFBlock)
-_LITERAL_SELECT = re.compile(r"\[(\d{1,4})(?::(\d{1,4}))?\]")
-_EDGE = re.compile(r"\b(?:pos|neg)?edge\b\W*(\w*)")
-_DECLARATIONS = (_Kind.NetDeclaration, _Kind.DataDeclaration, _Kind.PortDeclaration)
+from rtlevolve.design.slang import Parsed
+from rtlevolve.verify.flow import start_fault
+from rtlevolve.verify.places import Bits, add, common, without
+from rtlevolve.verify.processes import Process, Processes
 
 
 @dataclass(frozen=True)
@@ -22,153 +19,149 @@ class Hazard:
     what: str
     text: str
     """Tells this one from others of its kind, wherever in the file it stands."""
-    location: Any = field(compare=False)
+    symbol: Any = field(compare=False)
+    """Where it stands."""
 
 
 def plain_text(node: Any) -> str:
     return " ".join(lexical.without_comments(str(node)).split())
 
 
-def nodes_of(root: Any, *kinds: Any) -> list[Any]:
-    found: list[Any] = []
-    root.visit(lookup_table=dict.fromkeys(kinds, found.append))
-    return found
+def hazards_in(parsed: Parsed) -> list[Hazard]:
+    """Each once, however often its text is elaborated."""
+    found = _hazards(Processes(parsed))
+    return list({(each, parsed.position(each.symbol.location)): each for each in found}.values())
 
 
-def hazards_in(module: Any) -> Iterator[Hazard]:
-    signals = _declared(module)
-    blocks = [(block, _Flow(block.statement)) for block in nodes_of(module, *_BLOCKS)]
-    events = nodes_of(module, _Kind.SignalEventExpression)
-    edges = {name for event in events for name in _EDGE.findall(plain_text(event))}
-    for block, flow in blocks:
-        start = block.sourceRange.start
-        timing = getattr(block.statement, "timingControl", None)
-        if timing is not None and _EDGE.search(plain_text(timing)):
-            for name in sorted(flow.blocking & signals - _declared(block)):
-                if readers := _other_readers(module, name, block, blocks):
-                    what = f"a race: {name} is set by a blocking assignment at a clock edge"
-                    yield Hazard(what, " ".join(readers), start)
-            continue
-        for name in sorted(flow.nonblocking & edges):
-            yield Hazard(f"a race: the clock {name} is set by a nonblocking assignment", "", start)
-        inputs = flow.early_reads & signals - flow.blocking
-        if timing is not None and timing.kind != _Kind.ImplicitEventControl:
-            whole = {n.identifier.valueText for n in nodes_of(timing, _Kind.IdentifierName)}
-            if missing := sorted(inputs - whole):
-                yield Hazard(f"an event list that lacks {missing[0]}", plain_text(block), start)
-        elif timing is not None and not inputs and flow.blocking:
-            yield Hazard(
-                "an always @* that reads nothing, and so never runs", plain_text(block), start
-            )
-    for routine in nodes_of(module, _Kind.FunctionDeclaration, _Kind.TaskDeclaration):
-        own = _declared(routine) | {d.name.valueText for d in nodes_of(routine, _Kind.Declarator)}
-        used = {name.identifier.valueText for name in nodes_of(routine, *_NAMES)}
-        if hidden := sorted(used & signals - own):
-            what = (
-                f"a function or task that uses {', '.join(hidden)} without taking it as an argument"
-            )
-            yield Hazard(what, plain_text(routine), routine.sourceRange.start)
+def _hazards(design: Processes) -> Iterator[Hazard]:
+    # Wiring is followed only on demand, since a netlist is little else.
+    processes = [each for each in design.all if each.kind != "Wiring" or each.has_calls()]
+    for process in processes:
+        faults = sorted(process.effects.faults)
+        if process.kind == "Wiring":
+            # A call there runs again only if an argument of its own changes.
+            faults += _hidden(_read_by(process.effects.routines, design))
+        elif not process.is_clocked:
+            faults += _in_combinational(process, design)
+        for what in faults:
+            text = _text([process.symbol, *process.effects.routines])
+            yield Hazard(what, text, process.symbol)
+    for routine, effects in design.routines.items():
+        for what in sorted(effects.faults):
+            yield Hazard(what, _text([routine]), routine)
+    for variable in design.variables:
+        if fault := start_fault(variable):
+            yield Hazard(fault, _text([variable]), variable)
+    yield from _races(design)
+    yield from _late_clocks(design)
 
 
-def _declared(scope: Any) -> set[str]:
-    """Nets, variables and ports. A function's own do not count for the module around it."""
-    names: set[str] = set()
+def _in_combinational(process: Process, design: Processes) -> Iterator[str]:
+    """Synthesis takes a block to run whenever an input changes, and to keep nothing."""
+    effects = process.effects
+    for name in _names(effects.stale):
+        yield f"a combinational block that reads {name} before it sets it"
+    inputs = without(effects.reads, effects.blocking)
+    for idle in effects.idle:
+        add(inputs, without(without(idle.reads, idle.blocking), effects.blocking))
+    for name in _names(effects.rescheduled & inputs.keys()):
+        yield f"a combinational block that wakes itself by setting {name} twice"
 
-    def declare(node: Any) -> None:
-        declarators = [node.declarator] if hasattr(node, "declarator") else node.declarators
-        names.update(d.name.valueText for d in declarators if isinstance(d, syntax.SyntaxNode))
-
-    def enter(node: Any) -> Any:
-        return ast.VisitAction.Advance if node is scope else ast.VisitAction.Skip
-
-    table = dict.fromkeys((*_DECLARATIONS, _Kind.ImplicitAnsiPort), declare)
-    routines = dict.fromkeys((_Kind.FunctionDeclaration, _Kind.TaskDeclaration), enter)
-    scope.visit(lookup_table=table | routines)
-    return names
-
-
-def _other_readers(
-    module: Any, name: str, block: Any, blocks: list[tuple[Any, "_Flow"]]
-) -> list[str]:
-    readers = [other for other, flow in blocks if other is not block and name in flow.early_reads]
-    wiring = (_Kind.ContinuousAssign, _Kind.NetDeclaration, _Kind.HierarchyInstantiation)
-    ports = (_Kind.ImplicitAnsiPort, _Kind.PortDeclaration)
-    for node in nodes_of(module, *wiring, *ports, _Kind.PrimitiveInstantiation):
-        text = plain_text(node)
-        if name in lexical.IDENTIFIER.findall(text) or ".*" in text:
-            readers.append(node)
-    return sorted(map(plain_text, readers))
-
-
-class _Flow:
-    """What one pass through a block reads and writes."""
-
-    def __init__(self, statement: Any) -> None:
-        self.early_reads: set[str] = set()
-        """Read on some path before the block sets them."""
-        self.blocking: set[str] = set()
-        self.nonblocking: set[str] = set()
-        self._walk(getattr(statement, "statement", statement), frozenset())
-
-    def _walk(self, node: Any, assigned: frozenset[str]) -> frozenset[str]:
-        if not isinstance(node, syntax.SyntaxNode):
-            return assigned
-        kind = node.kind.name
-        if node.kind in _NAMES:
-            name = node.identifier.valueText
-            if name not in assigned and _parts(node) - assigned:
-                self.early_reads.add(name)
-        elif kind.endswith("AssignmentExpression"):
-            assigned = self._walk(node.right, assigned)
-            if kind not in ("AssignmentExpression", "NonblockingAssignmentExpression"):
-                self._walk(node.left, assigned)
-            return self._write(node.left, assigned, blocking=not kind.startswith("Nonblocking"))
-        elif node.kind == _Kind.ConditionalStatement:
-            assigned = self._walk(node.predicate, assigned)
-            return self._either([node.statement, node.elseClause], assigned)
-        elif node.kind == _Kind.CaseStatement:
-            has_default = any(item.kind == _Kind.DefaultCaseItem for item in node.items)
-            branches = [*node.items, *[None] * (not has_default)]
-            return self._either(branches, self._walk(node.expr, assigned))
-        elif node.kind == _Kind.ForLoopStatement:
-            for part in (*node.initializers, node.stopExpr, node.statement, *node.steps):
-                assigned = self._walk(part, assigned)
-            return assigned
-        elif node.kind == _Kind.Declarator and node.initializer:
-            return self._walk(node.initializer, assigned) | {node.name.valueText}
-        for child in node:
-            assigned = self._walk(child, assigned)
-        return assigned
-
-    def _either(self, branches: list[Any], assigned: frozenset[str]) -> frozenset[str]:
-        results = [self._walk(branch, assigned) for branch in branches]
-        return frozenset.intersection(*results) if results else assigned
-
-    def _write(self, target: Any, assigned: frozenset[str], *, blocking: bool) -> frozenset[str]:
-        if target.kind == _Kind.ConcatenationExpression:
-            for part in target.expressions:
-                if isinstance(part, syntax.SyntaxNode):
-                    assigned = self._write(part, assigned, blocking=blocking)
-            return assigned
-        if target.kind == _Kind.ScopedName:
-            return self._write(target.left, assigned, blocking=blocking)
-        if target.kind not in _NAMES:
-            return self._walk(target, assigned)
-        for selector in getattr(target, "selectors", ()):
-            self._walk(selector, assigned)
-        name = target.identifier.valueText
-        if not blocking:
-            self.nonblocking.add(name)
-            return assigned
-        self.blocking.add(name)
-        return assigned | _parts(target)
+    live = without(effects.reads, effects.blocking)
+    named = effects.named.union(*(idle.named for idle in effects.idle))
+    hidden = (live.keys() - effects.named) | (inputs.keys() - named)
+    if process.kind in ("AlwaysComb", "AlwaysLatch"):
+        # It wakes for what its functions read, but not its tasks, nor for what it sets itself.
+        tasks = [each for each in effects.routines if each.subroutineKind.name == "Task"]
+        yield from _hidden(hidden & _read_by(tasks, design))
+        for name in _names(common(inputs, effects.nonblocking)):
+            yield f"an always_comb that reads {name}, which it sets by a nonblocking assignment"
+    elif process.events:
+        if missing := _names(without(inputs, process.listed())):
+            yield f"an event list that lacks {missing[0]}"
+    elif not isinstance(process.timing, ast.ImplicitEventControl):
+        yield "an always block that does not start with an event list"
+    else:
+        yield from _hidden(hidden)
+        written = effects.blocking | effects.nonblocking
+        waking = without(live, effects.nonblocking).keys() & effects.named
+        if written and all(_is_fixed(each, design) for each in waking):
+            yield "an always @* that reads nothing that changes, and so never runs"
 
 
-def _parts(name: Any) -> set[str]:
-    """The bits that literal indices select, or else the whole name."""
-    whole = name.identifier.valueText
-    selects = "".join(map(plain_text, getattr(name, "selectors", ()))).replace(" ", "")
-    if not (found := _LITERAL_SELECT.fullmatch(selects)):
-        return {whole}
-    low, high = sorted((int(found[1]), int(found[2] or found[1])))
-    return {f"{whole}[{index}]" for index in range(low, high + 1)}
+def _read_by(routines: Iterable[Any], design: Processes) -> set[Any]:
+    return {variable for each in routines for variable in design.routines[each].reads}
+
+
+def _hidden(variables: set[Any]) -> Iterator[str]:
+    if names := ", ".join(_names(variables)):
+        yield f"a function or task that uses {names} without taking it as an argument"
+
+
+def _is_fixed(variable: Any, design: Processes) -> bool:
+    """A declared value is in place before any block starts to wait."""
+    if variable.kind != ast.SymbolKind.Variable or variable.initializer is None:
+        return False
+    return not any(
+        variable in each.effects.blocking | each.effects.nonblocking or variable is each.drives
+        for each in design.all
+    )
+
+
+def _races(design: Processes) -> Iterator[Hazard]:
+    """A reader at the same edge sees the old or the new value, as the simulator's order has it."""
+    writers = [
+        (each, bits) for each in design.all if each.is_clocked if (bits := _all(each, "blocking"))
+    ]
+    readers: defaultdict[Any, list[tuple[Process, int]]] = defaultdict(list)
+    for process in design.all if writers else ():
+        for variable, mask in _all(process, "reads").items():
+            readers[variable].append((process, mask))
+    for writer, written in writers:
+        for variable, bits in written.items():
+            others = [
+                each for each, read in readers[variable] if each is not writer and read & bits
+            ]
+            if others or variable in design.ports:
+                what = f"a race: {variable.name} is set by a blocking assignment at a clock edge"
+                text = "a port " * (variable in design.ports) + _text(p.symbol for p in others)
+                yield Hazard(what, text, writer.symbol)
+
+
+def _late_clocks(design: Processes) -> Iterator[Hazard]:
+    """Such a clock's edge comes after the data that the first clock's edge has launched."""
+    blocks = [each for each in design.all if each.kind != "Wiring" and not each.is_clocked]
+    late = [(block, variable) for block in blocks for variable in _all(block, "nonblocking")]
+    follows: defaultdict[Any, set[Any]] = defaultdict(set)
+    clocks: defaultdict[Any, set[Any]] = defaultdict(set)
+    for process in design.all if late else ():
+        for variable in process.edges:
+            clocks[variable].add(process.symbol)
+        for variable in () if process.is_clocked else process.effects.reads:
+            follows[variable].update(process.effects.always_driven)
+    for block, variable in late:
+        # A latch, as in a clock gate, is set while the clock that it gates is still.
+        reached = {variable}
+        pending = [variable] if variable in block.effects.always_driven else []
+        while pending:
+            pending += (new := follows[pending.pop()] - reached)
+            reached |= new
+        if clocked := {symbol for each in reached for symbol in clocks[each]}:
+            what = f"a race: the clock {variable.name} is set by a nonblocking assignment"
+            yield Hazard(what, _text(clocked), block.symbol)
+
+
+def _all(process: Process, part: str) -> Bits:
+    """With the branches that only other parameter values take."""
+    bits = Bits()
+    for effects in (process.effects, *process.effects.idle):
+        add(bits, getattr(effects, part))
+    return bits
+
+
+def _names(variables: Iterable[Any]) -> list[str]:
+    return sorted({variable.name for variable in variables})
+
+
+def _text(symbols: Iterable[Any]) -> str:
+    return " ".join(sorted({plain_text(symbol.syntax) for symbol in symbols}))

@@ -1,0 +1,164 @@
+"""Code that simulates differently from its circuit is found, and ordinary code is not."""
+
+import pytest
+
+from rtlevolve.design.design import Design
+from rtlevolve.design.slang import parse
+from rtlevolve.verify.hazards import hazards_in
+from rtlevolve.verify.verdict import Proved, Refused
+from support.gate import judge, module
+
+PORTS = "input clk, input [3:0] a, b, output [7:0] z"
+CELLS = """
+module racy(input clk, input [7:0] d, output reg [7:0] q); always @(posedge clk) q = d; endmodule
+module inner(input clk, input [3:0] d); reg [3:0] t; always @(posedge clk) t = d; endmodule
+module late(input i, output reg t); always @* t <= i; endmodule
+module flip(input [3:0] t, output [3:0] o); assign o = ~t; endmodule
+module slow(input [7:0] i, output [7:0] o); assign #3 o = i; endmodule
+"""
+EDGE = "always @(posedge clk)"
+READER = f"{EDGE} r <= t;"
+COPY = "task copy(input [7:0] i, output [7:0] o); o = i; endtask"
+ADD_B = "function [7:0] f(input [3:0] i); f = i + b; endfunction"
+TASK = "task go(input [3:0] i); r = i + b; endtask"
+
+FOUND = {
+    "an event list that lacks": [
+        "always @(a || b) r = a + b;",
+        "always @(a | b) r = a + b;",
+        "always @(a or b[0]) r = a + b;",
+        "always @* t[7:4] = b; always @(a) begin t[3:0] = a; r = t; end",
+        "struct packed {logic [3:0] p, q;} s; assign s = {a, b}; always @(s.p) r = s.p + s.q;",
+        "assign w = b[0]; always @(a) r = a + w;",
+        "always @(a) begin r = a + b; begin : k reg b; b = 0; end end",
+        f"{ADD_B} always @(a) r = f(a);",
+        "always @(a) if (0) r = b; else r = a;",
+        "if (0) begin always @(a) r = a + b; end",
+    ],
+    "never runs": [
+        "always @* r <= 5;",
+        "localparam P = 1; always @* if (P) r = 5; else r = a;",
+        "localparam P = 1; always @* r = P ? 5 : a;",
+        "localparam P = 1; always @* case (P) 1: r = 5; default: r = a; endcase",
+        "always @* r = $bits(a);",
+        "always @* r = a >> 8;",
+        "reg [3:0] k = 5; always @* r = k;",
+    ],
+    "does not start with an event list": ["always r = a;"],
+    "a wait for an event": [
+        f"{EDGE} r <= @(negedge clk) a;",
+        f"{EDGE} begin @(posedge clk); r <= a; end",
+        "always begin @(posedge clk) r <= a; end",
+    ],
+    "an always_comb that reads t": ["always_comb begin t <= a; r <= t; end"],
+    "wakes itself": ["always @* begin t <= 3; if (b) t <= a; r <= t; end"],
+    "after a nonblocking one": [
+        "always @* begin r <= a; r = b; end",
+        f"{EDGE} begin r <= t; t <= a; t = b; end",
+    ],
+    "a race: t": [
+        f"{EDGE} t++; {READER}",
+        f"{COPY} {EDGE} copy(a, t); {READER}",
+        f"task put; t = a; endtask {EDGE} put; {READER}",
+        f"{EDGE} begin t = a; begin : k reg t; t = 0; end end {READER}",
+        f"if (1) begin : g reg t; end {EDGE} g.t = a[0]; {EDGE} r <= g.t;",
+        f"for (genvar i = 1; i < 4; i++) {EDGE} t[i] = t[i-1];",
+        f"inner u(clk, a), v(clk, b); {EDGE} r <= v.t;",
+        f"{EDGE} t = a; always_latch if (b) r = t;",
+        f"{EDGE} if (0) t = a; {READER}",
+    ],
+    "a race: the clock t": [
+        "always @* t <= clk; wire c = t[0]; always @(posedge c) r <= a;",
+        "wire c; late u(clk, c); always @(posedge c) r <= a;",
+    ],
+    "that is not constant": [
+        "logic [3:0] u = a & b; always_comb r = u;",
+        f"{EDGE} begin static logic u = a[0]; r <= u; end",
+    ],
+    "between calls": [
+        "function int f(input [3:0] i); int s; s += i; f = s; endfunction always @* r = f(a);",
+        "function int f(input [3:0] i); if (i[0]) return i; endfunction always @* r = f(a);",
+        f"task put(input i, output o); if (i) o = 1; endtask {EDGE} put(a[0], t[0]);",
+    ],
+    "without taking it": [
+        f"{ADD_B} always @* r = f(a);",
+        f"{ADD_B} wire [7:0] w = f(a);",
+        f"{ADD_B} flip u(f(a), );",
+        f"{TASK} always_comb go(a);",
+        "function f(input i, j = b[0]); f = i ^ j; endfunction always @* r = f(a[0]);",
+    ],
+    "not its own": [f"function f(input i); t = i; f = i; endfunction {EDGE} r <= f(a[0]);"],
+    "may be skipped": ["always @* begin t = 0; r = b[0] && (t = a); end"],
+    "recursion": [
+        "function int f(int n); f = n ? f(n - 1) + n : 0; endfunction always @* r = f(a);"
+    ],
+    "reads t before it sets it": [
+        "always @* begin case (b[1:0]) 0, 1, 2: t = a; endcase r = t; t = 0; end",
+        "always @* begin case (b[1:0]) 0, 1, 2'b1?: t = a; endcase r = t; t = 0; end",
+        "always @* begin case (a[0] + b[0]) 0, 1: t = a; endcase r = t; t = 0; end",
+        "int k; always @* begin k = 0; if (b) k = 1; t[k] = a[0]; r = t[0]; t[0] = 0; end",
+        "int k; always @* begin k = 0; t[0] = 0; while (k < a) r = t[k++]; t = 0; end",
+        "int k; always @* begin k = 0; repeat (a) begin if (k > 1) r = t; k++; end t = 0; end",
+        "always @* begin foreach (t[i]) t[i] = i ? t[i-1] : a[0]; end",
+    ],
+}
+
+ORDINARY = [
+    "always @* begin case (b[0]) 0: r = ~a; 1: r = a; endcase r = r + 1; end",
+    "always @* begin casez (b[1:0]) 2'b1?: r = 1; 1: r = 2; 0: r = 3; endcase r += a; end",
+    "always_comb begin foreach (r[i]) r[i] = a[i%4]; r = r + 1; end",
+    "int i; always @* begin i = 0; while (i < 8) begin r[i] = a[0]; i += 1; end r++; end",
+    "int k; always @* begin r[0] = a[0]; for (int i = 1; i < 8; i++) begin k = i - 1;"
+    " r[i] = ~r[k]; end end",
+    "always @* r = a + $bits(r);",
+    "always @(a[3:0] or b[0]) r = a + b[0];",
+    "always @({a, b}) r = a + b;",
+    "always @* begin t <= a; r <= t; end",
+    f"{COPY} always @(a) copy(a, r);",
+    f"{ADD_B} {EDGE} r <= f(a);",
+    f"{ADD_B} always_comb r = f(a);",
+    f"{ADD_B} always @* r = f(a) + b;",
+    f"task go; r <= a + b; endtask {EDGE} go;",
+    "function [3:0] f(input [3:0] p); for (int i = 0; i < 4; i++) f[i] = p[3-i]; endfunction"
+    " wire [7:0] w; assign w[3:0] = a; assign w = {f(w[3:0]), 4'bz};",
+    "function automatic int f(int n); f = n ? f(n - 1) + n : 0; endfunction always @* r = f(3) + a;",
+    f"wire [3:0] w; flip u(.t(a), .o(w)); {EDGE} begin t = w + b; r <= t; end",
+    "reg on; always @* if (!clk) on <= b[0]; wire g = clk & on; always @(posedge g) r <= a;",
+]
+
+
+def design(body):
+    return module(PORTS, f"reg [7:0] r, t; assign z = r;\n{body}", CELLS)
+
+
+def found_in(body):
+    return [hazard.what for hazard in hazards_in(parse(Design.from_text(design(body))))]
+
+
+@pytest.mark.parametrize(("what", "body"), [(k, body) for k in FOUND for body in FOUND[k]])
+def test_what_a_simulator_runs_differently_is_found(what, body):
+    assert any(what in each for each in found_in(body))
+
+
+@pytest.mark.parametrize("body", ORDINARY)
+def test_ordinary_code_is_no_hazard(body):
+    assert found_in(body) == []
+
+
+def test_a_function_that_reads_a_signal_may_change_under_a_clock_but_not_move_to_a_wire():
+    gold = design(f"{ADD_B} {EDGE} r <= f(a);")
+    assert isinstance(judge(gold, gold.replace("i + b", "b + i")), Proved)
+    moved = design(f"{ADD_B} wire [7:0] w = f(a); {EDGE} r <= w;")
+    assert "without taking it" in judge(gold, moved).reason
+
+
+@pytest.mark.parametrize(
+    ("used", "plain", "again"),
+    [
+        ("racy u(clk, {a, b}, w);", f"{EDGE} t <= w;", "racy v(clk, w, t);"),
+        ("slow u({a, b}, w);", "assign t = w;", "slow v(w, t);"),
+    ],
+)
+def test_one_instance_of_a_hazard_is_no_licence_for_another(used, plain, again):
+    gold, gate = (design(f"wire [7:0] w; {used} {each} {READER}") for each in (plain, again))
+    assert isinstance(judge(gold, gate), Refused)
