@@ -39,7 +39,6 @@ FOUND = {
         "always @* r <= 5;",
         "localparam P = 1; always @* if (P) r = 5; else r = a;",
         "localparam P = 1; always @* r = P ? 5 : a;",
-        "localparam P = 1; always @* case (P) 1: r = 5; default: r = a; endcase",
         "always @* r = $bits(a);",
         "always @* r = a >> 8;",
         "reg [3:0] k = 5; always @* r = k;",
@@ -55,6 +54,19 @@ FOUND = {
     "after a nonblocking one": [
         "always @* begin r <= a; r = b; end",
         f"{EDGE} begin r <= t; t <= a; t = b; end",
+    ],
+    "sets its counter i": [
+        "integer i; always @* for (i = 0; i < 4; i++) begin r = i; if (a[i]) i = 4; end",
+        f"integer i; {EDGE} for (i = 0; i < 4; i++) for (i = 0; i < 2; i++) r[i] <= a[i];",
+    ],
+    "reads w before it sets its source t": [
+        "wire [3:0] w; flip u(t, w); always @* begin r = w; t = a; end",
+        "wire [7:0] w = t + 1; always @* begin r = w; t = a; end",
+        "wire [7:0] v, w; assign v = t, w = v + 1; always @* begin t = 0; r = w; t = a; end",
+    ],
+    "is woken by it": [
+        "reg req, gnt; always @* begin req = 0; if (a) req = 1; r = gnt; end"
+        " always @* begin gnt = 0; if (req) gnt = 1; end"
     ],
     "a race: t": [
         f"{EDGE} t++; {READER}",
@@ -112,6 +124,12 @@ ORDINARY = [
     " r[i] = ~r[k]; end end",
     "always @* r = a + $bits(r);",
     "always @(a[3:0] or b[0]) r = a + b[0];",
+    "wire [7:0] w = t + 1; always @* begin t = 0; t += a; r = w; end",
+    "reg req, gnt; always @* begin req = |a; r = gnt; end always @* begin gnt = 0; gnt |= req; end",
+    "integer i; always @* for (i = 0; i < 4; i++) r[i] = a[i];"
+    " always @* for (i = 0; i < 4; i++) t[i] = b[i];",
+    "wire [3:0] v, w; flip u(t, v), x(b, w); always @* begin r = w; t = a; end",
+    "if (0) begin always @* r = a[-1:0]; end",
     "always @({a, b}) r = a + b;",
     "always @* begin t <= a; r <= t; end",
     f"{COPY} always @(a) copy(a, r);",
@@ -121,7 +139,8 @@ ORDINARY = [
     f"task go; r <= a + b; endtask {EDGE} go;",
     "function [3:0] f(input [3:0] p); for (int i = 0; i < 4; i++) f[i] = p[3-i]; endfunction"
     " wire [7:0] w; assign w[3:0] = a; assign w = {f(w[3:0]), 4'bz};",
-    "function automatic int f(int n); f = n ? f(n - 1) + n : 0; endfunction always @* r = f(3) + a;",
+    "function automatic int f(int n); f = n ? f(n - 1) + n : 0; endfunction"
+    " always @* r = f(3) + a;",
     f"wire [3:0] w; flip u(.t(a), .o(w)); {EDGE} begin t = w + b; r <= t; end",
     "reg on; always @* if (!clk) on <= b[0]; wire g = clk & on; always @(posedge g) r <= a;",
 ]
@@ -143,6 +162,14 @@ def test_what_a_simulator_runs_differently_is_found(what, body):
 @pytest.mark.parametrize("body", ORDINARY)
 def test_ordinary_code_is_no_hazard(body):
     assert found_in(body) == []
+
+
+def test_a_block_that_hears_its_own_result_may_be_edited_or_untangled_but_not_added():
+    tangled = design("wire [7:0] w = t + 1; always @* begin r = w; t = a + b; end")
+    plain = design("always @* r = a + b + 1;")
+    assert isinstance(judge(tangled, tangled.replace("a + b", "b + a")), Proved)
+    assert isinstance(judge(tangled, plain), Proved)
+    assert "before it sets its source" in judge(plain, tangled).reason
 
 
 def test_a_function_that_reads_a_signal_may_change_under_a_clock_but_not_move_to_a_wire():

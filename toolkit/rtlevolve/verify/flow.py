@@ -10,8 +10,7 @@ from rtlevolve.verify.places import NAMES, SELECTS, Bits, Evaluator, add, common
 
 _MOST_TURNS = 1 << 16
 """Of all the loops in one block."""
-_SHORT_CIRCUITS = {"LogicalAnd": False, "LogicalOr": True, "LogicalImplication": False}
-"""The value of the left operand at which the right one is skipped."""
+_SHORT_CIRCUITS = ("LogicalAnd", "LogicalOr", "LogicalImplication")
 _OF_TYPES = ("$bits", "$size", "$left", "$right", "$low", "$high", "$increment", "$dimensions")
 
 
@@ -31,6 +30,10 @@ class Effects:
     """Read, and later set on the same path."""
     rescheduled: set[Any] = field(default_factory=set)
     """Given two nonblocking assignments on one path."""
+    overwritten: Bits = field(default_factory=dict)
+    """Given two blocking assignments on one path, so that others may see a glitch."""
+    read_before: dict[Any, Bits] = field(default_factory=dict)
+    """For each variable, what has been read by the time that it is set."""
     routines: set[Any] = field(default_factory=set)
     faults: set[str] = field(default_factory=set)
     """What synthesis misreads wherever it stands."""
@@ -46,6 +49,7 @@ class _Path:
     driven: Bits = field(default_factory=dict)
     known: dict[Any, Any] = field(default_factory=dict)
     early: Bits = field(default_factory=dict)
+    written: Bits = field(default_factory=dict)
     scheduled: Bits = field(default_factory=dict)
 
     def copy(self) -> "_Path":
@@ -59,6 +63,7 @@ class _Path:
                 k: value for k, value in self.known.items() if other.known.get(k) is value
             }
             add(self.early, other.early)
+            add(self.written, other.written)
             add(self.scheduled, other.scheduled)
 
 
@@ -72,6 +77,7 @@ class Flow:
         self._jumps: dict[str, list[_Path]] = {"Break": [], "Continue": [], "Disable": []}
         self._returns: list[_Path] = []
         self._idle: set[Any] = set()
+        self._counters: list[Any] = []
         self._may_be_skipped = False
         self._turns_left = _MOST_TURNS
 
@@ -165,9 +171,7 @@ class Flow:
         elif isinstance(node, ast.BinaryExpression) and node.op.name in _SHORT_CIRCUITS:
             self._run(node.left)
             outer, self._may_be_skipped = self._may_be_skipped, True
-            left = self._values.number(node.left)
-            is_skipped = left is not None and bool(left) == _SHORT_CIRCUITS[node.op.name]
-            (self._rule_out if is_skipped else self._run)(node.right)
+            self._run(node.right)
             self._may_be_skipped = outer
         else:
             return False
@@ -228,16 +232,12 @@ class Flow:
 
     def _case(self, case: Any) -> None:
         self._run(case.expr, *(label for item in case.items for label in item.expressions))
-        arms, values, taken = [item.stmt for item in case.items], self._values, None
-        if case.condition.name == "Normal" and (known := values.number(case.expr)) is not None:
-            labels = [set(map(values.number, item.expressions)) for item in case.items]
-            if not any(None in each for each in labels):
-                taken = next((i for i, each in enumerate(labels) if known in each), len(arms))
-        if taken is not None or case.defaultCase is not None or not values.is_full(case):
+        arms = [item.stmt for item in case.items]
+        if case.defaultCase is not None or not self._values.is_full(case):
             arms.append(case.defaultCase)
-        self._either(arms, taken)
+        self._either(arms)
 
-    def _either(self, arms: Sequence[Any], taken: int | None) -> None:
+    def _either(self, arms: Sequence[Any], taken: int | None = None) -> None:
         if taken is not None:
             self._rule_out(*arms[:taken], *arms[taken + 1 :])
             self._run(arms[taken])
@@ -292,9 +292,13 @@ class Flow:
         *,
         at_least_once: bool = False,
     ) -> None:
+        counters = [each.symbol for each in map(_target, steps) if isinstance(each, NAMES)]
+
         def turn() -> None:
             self._jumps["Continue"] = []
+            enclosing, self._counters = self._counters, [*self._counters, *counters]
             self._run(body)
+            self._counters = enclosing
             self._path.join(self._jumps["Continue"])
             for step in steps:
                 self._step(step)
@@ -332,6 +336,7 @@ class Flow:
         self._read(inside.reads)
         self._set(inside.blocking, inside.always_set)
         self._schedule(inside.nonblocking, inside.always_driven)
+        add(self._effects.overwritten, inside.overwritten)
         self._effects.stale |= inside.stale
         self._effects.rescheduled |= inside.rescheduled
         self._effects.routines |= {call.subroutine, *inside.routines}
@@ -361,6 +366,11 @@ class Flow:
     def _set(self, bits: Bits, surely: Bits) -> None:
         for variable in bits:
             self._path.known.pop(variable, None)
+            add(self._effects.read_before.setdefault(variable, {}), self._path.early)
+            if variable in self._counters:
+                self._effects.faults.add(f"a for loop whose body sets its counter {variable.name}")
+        add(self._effects.overwritten, common(bits, self._path.written))
+        add(self._path.written, bits)
         self._effects.stale.update(common(bits, self._path.early))
         for variable in common(bits, self._path.scheduled):
             fault = f"a blocking assignment to {variable.name} after a nonblocking one"

@@ -60,6 +60,7 @@ _ODD_NET = re.compile(r"(?:tri[01]|trireg|triand|trior|wand|wor)\b")
 class Frozen:
     items: Counter[tuple[str, str]] = field(default_factory=Counter)
     """By what each is, and its text. What changes simulated values counts once per instance."""
+    droppable: set[tuple[str, str]] = field(default_factory=set)
     places: dict[tuple[str, str], str] = field(default_factory=dict)
     names: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """By module: names that must keep their declaration and their value."""
@@ -101,6 +102,8 @@ def frozen_parts(design: Design) -> Frozen:
         home = getattr(hazard.symbol.declaringDefinition, "name", EVERY_MODULE)
         place = parsed.place(hazard.symbol.location)
         frozen.add(hazard.what, hazard.text, place, copies=instances[home] or 1)
+        if hazard.may_be_dropped:
+            frozen.droppable.add((hazard.what, hazard.text))
     if conditional:
         _add_inactive(frozen, parsed, parsed.tree.root.endOfFile, EVERY_MODULE)
     return frozen

@@ -9,6 +9,7 @@ from pyslang import ast
 
 from rtlevolve.design import lexical
 from rtlevolve.design.slang import Parsed
+from rtlevolve.verify.feedback import Feedback
 from rtlevolve.verify.flow import start_fault
 from rtlevolve.verify.places import Bits, add, common, without
 from rtlevolve.verify.processes import Process, Processes
@@ -21,6 +22,8 @@ class Hazard:
     """Tells this one from others of its kind, wherever in the file it stands."""
     symbol: Any = field(compare=False)
     """Where it stands."""
+    may_be_dropped: bool = False
+    """Since what synthesis builds is one of the ways in which a simulator may run it."""
 
 
 def plain_text(node: Any) -> str:
@@ -34,19 +37,17 @@ def hazards_in(parsed: Parsed) -> list[Hazard]:
 
 
 def _hazards(design: Processes) -> Iterator[Hazard]:
-    # Wiring is followed only on demand, since a netlist is little else.
-    processes = [each for each in design.all if each.kind != "Wiring" or each.has_calls()]
-    for process in processes:
+    for process in (*design.blocks, *design.wiring_with_calls()):
         faults = sorted(process.effects.faults)
         if process.kind == "Wiring":
             # A call there runs again only if an argument of its own changes.
-            faults += _hidden(_read_by(process.effects.routines, design))
+            faults += _hidden(design.routines.read_by(process.effects.routines))
         elif not process.is_clocked:
             faults += _in_combinational(process, design)
         for what in faults:
             text = _text([process.symbol, *process.effects.routines])
             yield Hazard(what, text, process.symbol)
-    for routine, effects in design.routines.items():
+    for routine, effects in design.routines.called.items():
         for what in sorted(effects.faults):
             yield Hazard(what, _text([routine]), routine)
     for variable in design.variables:
@@ -54,6 +55,11 @@ def _hazards(design: Processes) -> Iterator[Hazard]:
             yield Hazard(fault, _text([variable]), variable)
     yield from _races(design)
     yield from _late_clocks(design)
+    feedback = Feedback()
+    for module in design.modules.values():
+        for what, block in feedback.found_in(module):
+            # Common in working designs, so the block's text is left free.
+            yield Hazard(what, module.body.name, block.symbol, may_be_dropped=True)
 
 
 def _in_combinational(process: Process, design: Processes) -> Iterator[str]:
@@ -73,7 +79,7 @@ def _in_combinational(process: Process, design: Processes) -> Iterator[str]:
     if process.kind in ("AlwaysComb", "AlwaysLatch"):
         # It wakes for what its functions read, but not its tasks, nor for what it sets itself.
         tasks = [each for each in effects.routines if each.subroutineKind.name == "Task"]
-        yield from _hidden(hidden & _read_by(tasks, design))
+        yield from _hidden(hidden & design.routines.read_by(tasks))
         for name in _names(common(inputs, effects.nonblocking)):
             yield f"an always_comb that reads {name}, which it sets by a nonblocking assignment"
     elif process.events:
@@ -89,10 +95,6 @@ def _in_combinational(process: Process, design: Processes) -> Iterator[str]:
             yield "an always @* that reads nothing that changes, and so never runs"
 
 
-def _read_by(routines: Iterable[Any], design: Processes) -> set[Any]:
-    return {variable for each in routines for variable in design.routines[each].reads}
-
-
 def _hidden(variables: set[Any]) -> Iterator[str]:
     if names := ", ".join(_names(variables)):
         yield f"a function or task that uses {names} without taking it as an argument"
@@ -103,15 +105,17 @@ def _is_fixed(variable: Any, design: Processes) -> bool:
     if variable.kind != ast.SymbolKind.Variable or variable.initializer is None:
         return False
     return not any(
-        variable in each.effects.blocking | each.effects.nonblocking or variable is each.drives
-        for each in design.all
+        variable in each.effects.blocking | each.effects.nonblocking for each in design.all
     )
 
 
 def _races(design: Processes) -> Iterator[Hazard]:
     """A reader at the same edge sees the old or the new value, as the simulator's order has it."""
     writers = [
-        (each, bits) for each in design.all if each.is_clocked if (bits := _all(each, "blocking"))
+        (each, bits)
+        for each in design.blocks
+        if each.is_clocked
+        if (bits := _all(each, "blocking"))
     ]
     readers: defaultdict[Any, list[tuple[Process, int]]] = defaultdict(list)
     for process in design.all if writers else ():
@@ -130,7 +134,7 @@ def _races(design: Processes) -> Iterator[Hazard]:
 
 def _late_clocks(design: Processes) -> Iterator[Hazard]:
     """Such a clock's edge comes after the data that the first clock's edge has launched."""
-    blocks = [each for each in design.all if each.kind != "Wiring" and not each.is_clocked]
+    blocks = [each for each in design.blocks if each.is_combinational]
     late = [(block, variable) for block in blocks for variable in _all(block, "nonblocking")]
     follows: defaultdict[Any, set[Any]] = defaultdict(set)
     clocks: defaultdict[Any, set[Any]] = defaultdict(set)

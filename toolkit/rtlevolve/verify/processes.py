@@ -1,8 +1,8 @@
-"""Lists what runs in an elaborated design: blocks, wiring, and the routines that they call."""
+"""Lists what runs in an elaborated design: its blocks and its wiring, module by module."""
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from pyslang import ast, syntax
@@ -10,8 +10,10 @@ from pyslang import ast, syntax
 from rtlevolve.design.lexical import IDENTIFIER
 from rtlevolve.design.slang import Parsed
 from rtlevolve.verify.flow import Effects, Flow
-from rtlevolve.verify.places import Bits, Evaluator, add, without
+from rtlevolve.verify.places import Bits, Evaluator, add
+from rtlevolve.verify.routines import Routines
 
+_Kind = syntax.SyntaxKind
 _BLOCKS = ("AlwaysBlock", "AlwaysCombBlock", "AlwaysFFBlock", "AlwaysLatchBlock")
 _EDGES = (ast.EdgeKind.PosEdge, ast.EdgeKind.NegEdge, ast.EdgeKind.BothEdges)
 
@@ -33,7 +35,7 @@ class Process:
     def effects(self) -> Effects:
         effects = Flow(self.symbol, self.effects_of).through(self.code)
         if self.drives is not None:
-            effects.always_driven[self.drives] = -1
+            effects.blocking[self.drives] = effects.always_driven[self.drives] = -1
         if self.reads is not None:
             effects.reads[self.reads] = -1
         return effects
@@ -57,6 +59,10 @@ class Process:
     def is_clocked(self) -> bool:
         return any(each.edge in _EDGES for each in self.events)
 
+    @property
+    def is_combinational(self) -> bool:
+        return self.kind != "Wiring" and not self.is_clocked
+
     def listed(self) -> Bits:
         """The bits of which every change is an event. `a | b` is one event, which may hide both."""
         values, bits = Evaluator(self.symbol), Bits()
@@ -75,28 +81,68 @@ class Process:
         return not all(call.isSystemCall for call in calls)
 
 
-class Processes:
-    """Of one instance of each module at each set of parameter values."""
+@dataclass(eq=False)
+class Module:
+    """One instance's body, which stands for all those with its parameter values."""
 
+    body: Any
+    processes: list[Process] = field(default_factory=list)
+    instances: list["Instance"] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Instance:
+    symbol: Any
+    module: Module
+    effects_of: Callable[[Any], Effects]
+
+    @functools.cached_property
+    def connections(self) -> list[Process]:
+        """Made on demand, since a large array has so many."""
+        found = []
+        for port, twin in zip(self.symbol.body.portList, self.module.body.portList, strict=True):
+            connection = port.kind == ast.SymbolKind.Port and self.symbol.getPortConnection(port)
+            if connection and (code := connection.expression) is not None:
+                inner, way = twin.internalSymbol, port.direction.name
+                drives, reads = (None if way == each else inner for each in ("Out", "In"))
+                found.append(Process(self.symbol, [code], self.effects_of, None, drives, reads))
+        return found
+
+
+class Processes:
     def __init__(self, parsed: Parsed) -> None:
-        self.all: list[Process] = []
+        self.modules: dict[object, Module] = {}
         self.ports: set[Any] = set()
         self.variables: list[Any] = []
-        self.routines: dict[Any, Effects] = {}
-        """Those called by the processes followed so far, with what they do outside themselves."""
-        self._calling: list[Any] = []
-        self._bodies: dict[object, Any] = {}
+        self.routines = Routines()
         dotted: list[Any] = []
-        parsed.tree.root.visit(lookup_table={syntax.SyntaxKind.ScopedName: dotted.append})
+        functions: list[Any] = []
+        wanted = {_Kind.ScopedName: dotted.append, _Kind.FunctionDeclaration: functions.append}
+        parsed.tree.root.visit(lookup_table=wanted)
+        self._has_functions = bool(functions)
         self._dotted = {name for each in dotted for name in IDENTIFIER.findall(str(each.left))}
-        self._body(parsed.top)
+        self._module(parsed.top)
 
-    def _body(self, instance: Any) -> Any:
-        """The body that stands for this instance's."""
+    @functools.cached_property
+    def all(self) -> list[Process]:
+        found = []
+        for module in self.modules.values():
+            found += module.processes
+            found += [each for instance in module.instances for each in instance.connections]
+        return found
+
+    @functools.cached_property
+    def blocks(self) -> list[Process]:
+        inside = (each for module in self.modules.values() for each in module.processes)
+        return [each for each in inside if each.kind != "Wiring"]
+
+    def wiring_with_calls(self) -> list[Process]:
+        processes = self.all if self._has_functions else []
+        return [each for each in processes if each.kind == "Wiring" and each.has_calls()]
+
+    def _module(self, instance: Any) -> Module:
         body = instance.body
-        values = (
-            getattr(each, "value", None) or each.declaredType.type for each in body.parameters
-        )
+        values = (getattr(p, "value", None) or p.declaredType.type for p in body.parameters)
         # An instance that shares variables with others, and not just ports, stands for itself.
         is_shared = (
             instance.isModule
@@ -104,26 +150,31 @@ class Processes:
             and not any(port.kind == ast.SymbolKind.InterfacePort for port in body.portList)
         )
         key = (body.name, *map(str, values)) if is_shared else body
-        if key not in self._bodies:
-            self._bodies[key] = body
-            self.ports.update(getattr(port, "internalSymbol", None) for port in body.portList)
-            members = list(body)
-            for member in members:
-                match member.kind.name:
-                    case "InstanceArray":
-                        members += member.elements
-                    case "GenerateBlockArray" | "GenerateBlock":
-                        members += member
-                    case "Variable":
-                        self.variables.append(member)
-                    case _:
-                        self.all += list(self._processes(member))
-        return self._bodies[key]
+        if key in self.modules:
+            return self.modules[key]
+        self.modules[key] = module = Module(body)
+        self.ports.update(getattr(port, "internalSymbol", None) for port in body.portList)
+        members = list(body)
+        for member in members:
+            match member.kind.name:
+                case "InstanceArray":
+                    members += member.elements
+                case "GenerateBlockArray" | "GenerateBlock":
+                    members += member
+                case "Variable":
+                    self.variables.append(member)
+                case "Instance":
+                    inside = self._module(member)
+                    module.instances.append(Instance(member, inside, self.routines.effects_of))
+                case _:
+                    module.processes += self._processes(member)
+        return module
 
     def _processes(self, member: Any) -> Iterator[Process]:
-        process = functools.partial(Process, member, effects_of=self._effects_of)
+        process = functools.partial(Process, member, effects_of=self.routines.effects_of)
         match member.kind.name:
-            case "ProceduralBlock" if member.syntax.kind.name in _BLOCKS:
+            # A branch that is not taken may make no sense at these parameter values.
+            case "ProceduralBlock" if member.syntax.kind.name in _BLOCKS and not member.body.bad:
                 if isinstance(member.body, ast.TimedStatement):
                     yield process([member.body.stmt], timing=member.body.timing)
                 else:
@@ -138,67 +189,3 @@ class Processes:
                 yield process(
                     [each.expr for each in member.portConnections if hasattr(each, "expr")]
                 )
-            case "Instance":
-                body = self._body(member)
-                for port, twin in zip(member.body.portList, body.portList, strict=True):
-                    if port.kind != ast.SymbolKind.Port:
-                        continue
-                    connection = member.getPortConnection(port)
-                    if connection is not None and (code := connection.expression) is not None:
-                        inner, way = twin.internalSymbol, port.direction.name
-                        drives, reads = (None if way == each else inner for each in ("Out", "In"))
-                        yield process([code], drives=drives, reads=reads)
-
-    def _effects_of(self, routine: Any) -> Effects:
-        if routine in self._calling:
-            is_plain = routine is self._calling[-1] and _is_automatic(routine)
-            if not is_plain:
-                self.routines[routine].faults.add("a recursion that is static or indirect")
-        elif routine not in self.routines:
-            self.routines[routine] = found = Effects()
-            self._calling.append(routine)
-            self.routines[routine] = self._follow(routine)
-            self.routines[routine].faults |= found.faults
-            self._calling.pop()
-        return self.routines[routine]
-
-    def _follow(self, routine: Any) -> Effects:
-        given = [each for each in routine.arguments if each.direction.name != "Out"]
-        results = [each for each in routine.arguments if each not in given]
-        results += filter(None, [routine.returnValVar])
-        defaults = [each.defaultValue for each in given]
-        inside = Flow(routine, self._effects_of).through([*defaults, routine.body], given)
-        declared = [*routine.arguments, *results]
-        kinds = (ast.SymbolKind.Variable, ast.SymbolKind.Iterator)
-        routine.visit(lookup_table=dict.fromkeys(kinds, declared.append))
-        own = dict.fromkeys(declared, -1)
-
-        left = without(dict.fromkeys(results, -1), inside.always_set)
-        add(left, inside.reads)
-        for variable in own:
-            written = inside.blocking.get(variable, 0) | inside.nonblocking.get(variable, 0)
-            is_static = getattr(variable, "lifetime", None) == ast.VariableLifetime.Static
-            if is_static and left.get(variable, 0) & written:
-                inside.faults.add(f"a function or task that keeps {variable.name} between calls")
-        outside = _outside(inside, own)
-        if routine.subroutineKind == ast.SubroutineKind.Function:
-            for variable in outside.blocking | outside.nonblocking:
-                outside.faults.add(f"a function that sets {variable.name}, which is not its own")
-        return outside
-
-
-def _is_automatic(routine: Any) -> bool:
-    return bool(routine.defaultLifetime == ast.VariableLifetime.Automatic)
-
-
-def _outside(effects: Effects, own: Bits) -> Effects:
-    return replace(
-        effects,
-        reads=without(effects.reads, own),
-        blocking=without(effects.blocking, own),
-        nonblocking=without(effects.nonblocking, own),
-        always_set=without(effects.always_set, own),
-        always_driven=without(effects.always_driven, own),
-        stale=effects.stale - own.keys(),
-        idle=[_outside(each, own) for each in effects.idle],
-    )

@@ -20,7 +20,8 @@ def screen_text(gold: Design, gate: Design) -> Refused | None:
     for item in after.items - before.items:
         return Refused(f"{after.places[item]}: the rewrite adds or changes {item[0]}")
     for item in before.items - after.items:
-        return Refused(f"{before.places[item]}: the rewrite drops {item[0]}, which is frozen")
+        if item not in before.droppable:
+            return Refused(f"{before.places[item]}: the rewrite drops {item[0]}, which is frozen")
     used = {use.module for use in module_uses(gate)}
     old, new = module_spans(gold), module_spans(gate)
     for name in sorted(old.keys() & new.keys() - used):
