@@ -1,16 +1,20 @@
 """Has Yosys read a design, by whichever of its two front ends accepts it."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 from rtlevolve.core.errors import InputError
 from rtlevolve.design.adapt import adapted_stage
 from rtlevolve.design.design import Design
+from rtlevolve.design.language import systemverilog_uses
+from rtlevolve.design.lexical import without_comments
 from rtlevolve.design.stage import stage
 from rtlevolve.tools.yosys import ScriptError, run_yosys
 
 _READ = "read.done"
 _HOLDER = "rtlevolve_holder"
+_TWO_STATE = re.compile(r"\b(?:bit|byte|(?:short|long)?int|enum)\b")
 
 
 def run_on_design(
@@ -41,9 +45,20 @@ def run_on_design(
 
 def _readers(design: Design) -> list[Callable[[Design, bool], str]]:
     # read_verilog misreads some SystemVerilog in silence; read_slang refuses some legal Verilog.
-    if any(name.endswith(".sv") for name in stage(design).roots):
+    if any(name.endswith(".sv") for name in stage(design).roots) or _has_two_states(design):
         return [_read_slang, _read_verilog]
     return [_read_verilog, _read_slang]
+
+
+def _has_two_states(design: Design) -> bool:
+    """Such variables start at 0, which read_verilog does not know."""
+    texts = (text for text in design.texts.values() if _TWO_STATE.search(text))
+    if not any(_TWO_STATE.search(without_comments(text)) for text in texts):
+        return False
+    try:
+        return bool(systemverilog_uses(design))
+    except InputError:
+        return False
 
 
 def _read_verilog(design: Design, verbatim: bool) -> str:

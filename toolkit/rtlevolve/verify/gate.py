@@ -2,7 +2,7 @@
 
 import functools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from rtlevolve.core.edit import Json
@@ -26,6 +26,7 @@ from rtlevolve.verify.sequential.facts import (
 from rtlevolve.verify.sequential.induction import Induction, Suspect
 from rtlevolve.verify.sequential.reachability import by_reachability
 from rtlevolve.verify.trials import Trials
+from rtlevolve.verify.two_state import two_state_place
 from rtlevolve.verify.verdict import (
     Assumptions,
     Different,
@@ -83,7 +84,12 @@ def check(
 
 
 def pair_up(
-    gold: Machine, gate: Machine, clocking: Clocking, hints: Hints, kept: Sequence[str] = ()
+    gold: Machine,
+    gate: Machine,
+    clocking: Clocking,
+    hints: Hints,
+    kept: Sequence[str] = (),
+    two_state: Callable[[], str | None] = lambda: None,
 ) -> Pair | Different | Refused:
     if found := screen.screen_ports(gold, gate) or screen.screen_kept(kept, gold, gate):
         return found
@@ -91,6 +97,8 @@ def pair_up(
     if refused := screen.screen_structure(*sides):
         return refused
     product = Product(sides[0], sides[1], clocking, kept)
+    if any(any(each.gold.unknown) for each in product.comparisons) and (place := two_state()):
+        product.forbid_x(place)
     return Pair(product, relate(product, hints), hints)
 
 
@@ -164,7 +172,8 @@ def _screened(
         rewrite = build_machine(gate)
     except InputError as error:
         return Refused(f"{error.place}: {error.cause}" if error.place else error.cause)
-    pair = pair_up(original, rewrite, clocking, hints, screen.kept_signals(gold, original))
+    kept = screen.kept_signals(gold, original)
+    pair = pair_up(original, rewrite, clocking, hints, kept, lambda: two_state_place(gold))
     if not isinstance(pair, Pair):
         return pair
     found = pair.trials.random() or screen.screen_declared_values(pair.product, pair.relation)

@@ -1,7 +1,7 @@
 """Two designs side by side in one graph, with the same inputs, and what must agree."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
 
@@ -19,6 +19,8 @@ class Watch(Enum):
     """A signal that frozen text uses."""
     BOUNDARY = "boundary"
     """What goes into a boundary. It may hold state, so this counts during reset too."""
+    NO_X = "no x"
+    """One of those, where an x in the original may be no licence for the rewrite."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,14 @@ class Product:
     def inputs(self) -> Word:
         ports = (bit for bits in self.ports.values() for bit in bits)
         return (*ports, *self.free.values(), *self.ticks.values())
+
+    def forbid_x(self, place: str) -> None:
+        """Also asks that the original gives no x, which the value at `place` may turn into 0."""
+        for each in tuple(self.comparisons):
+            if any(unknown := each.gold.unknown):
+                goals = (((FALSE,) * len(unknown), unknown),)
+                name = f"x at {each.name}, which the two-state value at {place} may turn into 0"
+                self.comparisons.append(replace(each, watch=Watch.NO_X, name=name, goals=goals))
 
     def input_bit(self, name: str) -> int:
         return self.gold.copy.bit(self.gold.machine.input_bits[name])

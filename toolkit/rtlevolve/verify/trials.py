@@ -156,6 +156,8 @@ class Trials:
             )
         if first.watch is Watch.BOUNDARY:
             return Refused(f"the rewrite changes what goes into {first.name}, which is frozen")
+        if first.watch is Watch.NO_X:
+            return Refused(f"the original may give {first.name}; use logic or integer there")
         if first.watch is Watch.KEPT:
             return Refused(f"the rewrite changes the value of {first.name}, which frozen text uses")
         opaque = product.free_bits(Freedom.OPAQUE, Freedom.UNDRIVEN)

@@ -1,0 +1,67 @@
+"""A two-state variable holds 0 where Yosys sees x, so that x leaves a rewrite no freedom."""
+
+import pytest
+
+from rtlevolve.verify.verdict import Different, Proved, Refused
+from support.gate import judge_bodies
+
+PORTS = "input clk, s, input [3:0] a, b, output [7:0] y"
+MAYBE_X = "s ? a : 8'bx"
+EITHER_READER = pytest.mark.parametrize("path", ["top.v", "top.sv"])
+
+
+@EITHER_READER
+@pytest.mark.parametrize(
+    "gold",
+    [
+        f"bit [7:0] t; assign t = {MAYBE_X}; assign y = t;",
+        f"int t; always @* t = {MAYBE_X}; assign y = t;",
+        f"wire [7:0] t = {MAYBE_X}; assign y = int'(t);",
+        f"function automatic [7:0] f(input byte p); f = p; endfunction assign y = f({MAYBE_X});",
+        "bit [3:0] t [0:2]; assign t[0] = a, t[1] = a, t[2] = a; assign y = t[b[1:0]];",
+    ],
+)
+def test_an_x_that_a_simulator_makes_0_is_no_licence(gold, path):
+    verdict = judge_bodies(PORTS, gold, "assign y = a;", path=path)
+    assert isinstance(verdict, Refused), verdict
+    assert f"x at y, which the two-state value at {path}:3 may turn into 0" in verdict.reason
+
+
+@EITHER_READER
+def test_an_x_too_rare_for_simulation_is_found_by_the_proof(path):
+    ports = "input [31:0] a, output [31:0] y"
+    gold = "int t; always @* t = a == 32'h1badcafe ? 32'bx : a; assign y = t;"
+    assert isinstance(judge_bodies(ports, gold, "assign y = a;", path=path), Refused)
+
+
+@EITHER_READER
+@pytest.mark.parametrize(
+    ("gold", "gate"),
+    [
+        (
+            "function automatic [7:0] f(input [3:0] p); int t; t = t + p; f = t; endfunction"
+            " assign y = f(a);",
+            "assign y = b;",
+        ),
+        (
+            "bit r; always @(posedge clk) r <= s; assign y = r;",
+            "bit r; always @(posedge clk) r <= !s; assign y = !r;",
+        ),
+    ],
+)
+def test_a_two_state_variable_starts_at_0(gold, gate, path):
+    assert isinstance(judge_bodies(PORTS, gold, gate, path=path), Different)
+
+
+@pytest.mark.parametrize(
+    "gold",
+    [
+        "int t; always @* t = a; assign y = t;",
+        "logic [7:0] t; assign y = t;"
+        " always @* for (int i = 0; i < 8; i++) t[i] = i >= 4 ? 1'b0 : s ? a[i % 4] : 1'bx;",
+        "function automatic int twice(int n); return 2 * n; endfunction"
+        f" localparam int W = twice(4); wire [W-1:0] t = {MAYBE_X}; assign y = t;",
+    ],
+)
+def test_counters_constants_and_designs_without_x_lose_nothing(gold):
+    assert isinstance(judge_bodies(PORTS, gold, "assign y = a;", path="top.sv"), Proved)
