@@ -15,6 +15,14 @@ def listing(out):
     return sorted(str(p.relative_to(out)) for p in out.rglob("[!.]*") if p.is_file())
 
 
+def test_the_replies_of_earlier_runs_stay(tmp_path):
+    publish(tmp_path, {})
+    (tmp_path / "earlier" / "1").mkdir(parents=True)
+    (tmp_path / "earlier" / "1" / "run.sqlite").write_text("replies")
+    publish(tmp_path, {})
+    assert listing(tmp_path) == ["earlier/1/run.sqlite", "result.json"]
+
+
 def test_a_second_run_replaces_the_files_of_the_first(tmp_path):
     publish(tmp_path, {"patches/1.patch": "one", "report.md": "old"})
     (tmp_path / "run.sqlite").write_text("kept for --resume")

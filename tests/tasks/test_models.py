@@ -265,6 +265,18 @@ def test_a_replay_repeats_the_run_offline_at_any_number_of_jobs(tmp_path):
         run(replay=str(tmp_path), store=store, **common)
 
 
+def test_a_run_without_resume_loses_no_reply_that_was_paid_for(tmp_path):
+    common = {"first": many(), "candidates": 6, "jobs": 0}
+    with serving(stream_of_gains()) as server:
+        live = run(server, store=tmp_path / "run.sqlite", **common)
+    afresh = run(rules=[Dice()], store=tmp_path / "run.sqlite", **common)
+    kept = tmp_path / "earlier" / "1"
+    assert f"the last run's replies are kept in {kept}" in afresh.notices
+    assert run(replay=str(kept), **common).best == live.best != many()
+    run(rules=[Dice()], store=tmp_path / "run.sqlite", **common)
+    assert list(kept.parent.iterdir()) == [kept]
+
+
 def test_the_key_reaches_neither_the_store_nor_a_worker(tmp_path):
     class Snoop(Judge):
         def confirm(self, candidate):

@@ -32,10 +32,9 @@ def proof_seconds(given: str | None, folder: Path) -> float:
     from rtlevolve.config import Settings
     from rtlevolve.review.result import read_result
 
-    # Read even if a time is given: this is what refuses a folder that holds no run.
-    stored = read_result(folder).settings.get("proof_time")
     if given is not None:
         return Settings.of(proof_time=given).proof_time
+    stored = read_result(folder).settings.get("proof_time")
     return _PATIENCE * (Settings.of(proof_time=stored) if stored else Settings()).proof_time
 
 

@@ -8,6 +8,7 @@ import contextlib
 import fcntl
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,9 +24,8 @@ STORE = "run.sqlite"
 UNDO = "undo.json"
 _MANIFEST = ".rtlevolve.json"
 _MAKE_STAMP = ".made"
-_WORKING_FILES = {_MANIFEST, _MAKE_STAMP, UNDO} | {
-    STORE + suffix for suffix in ("", "-wal", "-shm", "-journal")
-}
+_WORKING_FILES = {_MANIFEST, _MAKE_STAMP, UNDO}
+_STORES = re.compile(rf"(earlier/\d+/)?{re.escape(STORE)}(-wal|-shm|-journal)?")
 _LITTER = {".DS_Store", ".gitkeep", "Thumbs.db"}
 _ANOTHER_FOLDER = "give --out a new or empty folder"
 
@@ -109,6 +109,7 @@ def claim_folder(out: Path, task: str, inputs: Iterable[str | Path] = ()) -> Ite
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
+    _require_folder(folder)
     handle = os.open(folder, os.O_RDONLY)
     try:
         try:
@@ -135,9 +136,7 @@ def versioned(content: Json) -> bytes:
 
 def read_versioned(path: Path) -> Json:
     """One of a run folder's JSON files, if this release can read it."""
-    if not path.parent.is_dir():
-        cause = "this is not a folder" if path.parent.exists() else "there is no such folder"
-        raise InputError(cause, str(path.parent), "name a run's --out folder")
+    _require_folder(path.parent)
     if not path.is_file():
         fix = "name the --out folder of a run that has ended"
         raise InputError(f"this folder has no {path.name}", str(path.parent), fix)
@@ -160,12 +159,19 @@ def damaged(place: str | Path, how: str) -> InputError:
     return InputError(f"the file is damaged ({how})", str(place), fix)
 
 
+def _require_folder(folder: Path) -> None:
+    if not folder.is_dir():
+        cause = "this is not a folder" if folder.exists() else "there is no such folder"
+        raise InputError(cause, str(folder), "name a run's --out folder")
+
+
 def _refuse_other_files(out: Path, manifest: Manifest | None) -> None:
     for path in _files_under(out):
         name = path.relative_to(out).as_posix()
         if path.name in _LITTER or path.name.endswith(PARTIAL_SUFFIX):
             continue
-        if manifest is not None and name in _WORKING_FILES and not path.is_symlink():
+        is_working_file = name in _WORKING_FILES or _STORES.fullmatch(name)
+        if manifest is not None and is_working_file and not path.is_symlink():
             continue
         if manifest is None or name not in manifest:
             fix = f"{_ANOTHER_FOLDER}; nothing in this one was changed"

@@ -75,6 +75,8 @@ def evolve(
         agenda = Agenda(start, settings, list(rules), names, settings.window(executor.slots))
         if journal is not None and settings.resume:
             _rebuild(agenda, journal, clock, names)
+        if journal is not None and journal.set_aside:
+            agenda.breeding.tally.notice(f"the last run's replies are kept in {journal.set_aside}")
         if replay is not None:
             replay.skip(agenda.dialogue.replies)
         panel = Panel(models, agenda.breeding, agenda.dialogue, inbox.put)

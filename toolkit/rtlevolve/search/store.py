@@ -6,6 +6,7 @@ import sqlite3
 from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -32,10 +33,12 @@ class Store:
         self._path = path
         self._start = start
         self._recent: OrderedDict[str, Candidate] = OrderedDict()
+        self.set_aside: Path | None = None
 
     @classmethod
     def open(cls, path: Path, start: Candidate, identity: Json, plan: Json, resume: bool) -> Self:
-        """For one run alone. Without `resume`, an earlier run in the file is replaced."""
+        """For one run alone. Without `resume`, an earlier run in the file is replaced, but for
+        one with replies of a model: those were paid for, so it moves to `set_aside`."""
         with _explained(path):
             store = cls(_connect(path, replace_damaged=not resume), path, start)
         try:
@@ -43,6 +46,7 @@ class Store:
                 if resume and store._version():
                     store._check(identity)
                 else:
+                    store._set_replies_aside()
                     store._create(identity, plan)
         except BaseException:
             store.close()
@@ -105,6 +109,18 @@ class Store:
 
     def _version(self) -> int:
         return int(self._connection.execute("PRAGMA user_version").fetchone()[0])
+
+    def _set_replies_aside(self) -> None:
+        replies = "SELECT 1 FROM events WHERE kind = 'answered'"
+        try:
+            if not self._connection.execute(replies).fetchone():
+                return
+        except sqlite3.DatabaseError:
+            return  # It is new, or damaged.
+        folders = (self._path.parent / "earlier" / str(number) for number in count(1))
+        self.set_aside = next(folder for folder in folders if not folder.exists())
+        self.set_aside.mkdir(parents=True)
+        self._connection.execute("VACUUM INTO ?", (str(self.set_aside / self._path.name),))
 
     def _create(self, identity: Json, plan: Json) -> None:
         settings = {"sources": self._sources(), "identity": identity, "plan": plan}

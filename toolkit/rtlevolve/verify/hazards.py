@@ -112,10 +112,10 @@ def _is_fixed(variable: Any, design: Processes) -> bool:
 def _races(design: Processes) -> Iterator[Hazard]:
     """A reader at the same edge sees the old or the new value, as the simulator's order has it."""
     writers = [
-        (each, bits)
+        (each, written)
         for each in design.blocks
         if each.is_clocked
-        if (bits := _all(each, "blocking"))
+        if (written := _all(each, "blocking"))
     ]
     readers: defaultdict[Any, list[tuple[Process, int]]] = defaultdict(list)
     for process in design.all if writers else ():
