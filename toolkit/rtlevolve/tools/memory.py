@@ -7,6 +7,7 @@ import time
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _SECONDS_BETWEEN_TIDYINGS = 10.0
+_MOST_SHARE_OF_TIME = 0.01
 
 
 def collect_seldom() -> None:
@@ -18,12 +19,13 @@ class Tidier:
     """Call it at quiet moments. Old cycles are otherwise seldom swept, and free pages kept."""
 
     def __init__(self) -> None:
-        self._last = time.monotonic()
+        self._due = time.monotonic() + _SECONDS_BETWEEN_TIDYINGS
 
     def __call__(self) -> None:
-        if time.monotonic() - self._last < _SECONDS_BETWEEN_TIDYINGS:
+        if (began := time.monotonic()) < self._due:
             return
         gc.collect()
         if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
             trim(0)
-        self._last = time.monotonic()
+        spent = time.monotonic() - began
+        self._due = began + max(_SECONDS_BETWEEN_TIDYINGS, spent / _MOST_SHARE_OF_TIME)

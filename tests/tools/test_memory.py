@@ -1,0 +1,28 @@
+import gc
+import weakref
+from types import SimpleNamespace
+
+from rtlevolve.tools import memory
+
+
+class Cycle:
+    def __init__(self):
+        self.itself = self
+
+
+def test_old_cycles_go_once_a_tidying_is_due(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(memory, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    tidy, cycle = memory.Tidier(), Cycle()
+    gc.collect()
+    held = weakref.ref(cycle)
+    gc.disable()
+    try:
+        del cycle
+        tidy()
+        assert held() is not None
+        now[0] = 3600
+        tidy()
+        assert held() is None
+    finally:
+        gc.enable()
