@@ -19,6 +19,21 @@ endmodule
         assert is_proved(before, after, N=n, M=m), (n, m)
 
 
+@pytest.mark.parametrize(
+    ("rule", "sign"), [("multiply_in_radix_4_tree", ""), ("recode_multiplier", "signed ")]
+)
+def test_rows_in_one_sum_multiply_at_any_widths(rule, sign, sound_rewrites):
+    before = f"""module top #(parameter N = 10, M = 9) (
+  input {sign}[N-1:0] a, input {sign}[M-1:0] b, output [N+M+1:0] y);
+  assign y = a * b;
+endmodule
+"""
+    (after,) = sound_rewrites(before, rule)
+    assert "generate" not in after
+    for n, m in ((16, 16), (1, 1), (2, 5), (3, 2)):
+        assert is_proved(before, after, N=n, M=m), (n, m)
+
+
 ROUNDINGS = {
     "half up": "(x + $signed((17'd1 << n) >> 1)) >>> n",
     "toward zero": "(x >>> n) + $signed({1'b0, x[15] && dropped != 0})",

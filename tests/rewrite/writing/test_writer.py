@@ -82,13 +82,13 @@ endmodule
     assert "    moved = t ^ a;\n    y = moved - b;\n" in after
 
 
-def test_a_temporary_that_would_be_a_latch_is_not_written():
+def test_a_temporary_in_a_clocked_block_is_not_written():
     before = """module top (input s, input [7:0] a, b, output reg [7:0] y);
   reg [7:0] t;
-  always @* begin t = a; if (s) y = (t ^ a) - b; else y = b; end
+  always @(posedge s) begin t = a; y <= (t ^ a) - b; end
 endmodule
 """
-    with pytest.raises(UnwritableError, match="latch"):
+    with pytest.raises(UnwritableError, match="register"):
         written(before, move_to_wire("y"))
 
 

@@ -5,13 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.view.cones import is_editable, is_settled
-from rtlevolve.rewrite.view.dataflow import COMPARISONS, Assignment, Expr, Module, Signal
+from rtlevolve.rewrite.view.dataflow import COMPARISONS, MIRRORED, Assignment, Expr, Module, Signal
 from rtlevolve.rewrite.view.numbers import is_sum_root, number
 from rtlevolve.rewrite.writing.phrases import negation, shown, value
 from rtlevolve.rewrite.writing.terms import Term, choose, concat, constant
 from rtlevolve.rewrite.writing.writer import Writer, name_for
 
-_MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
 _NEGATED = {">=": "<", "<=": ">", "!=": "=="}
 _BASES = {"below": 0.45, "above": 0.4, "both": 0.5}
 """Which carry chains are kept, and the saving hoped for from each bit."""
@@ -82,7 +81,7 @@ def _write_comparisons(a: Expr, b: Expr, nodes: Sequence[Expr], basis: str, writ
         writer.named(writer.term(each), name_for(each)).as_signed(a.signed) for each in (a, b)
     )
 
-    asks = {n: n.op if n.args[0].source.key == a.source.key else _MIRRORED[n.op] for n in nodes}
+    asks = {n: n.op if n.args[0].source.key == a.source.key else MIRRORED[n.op] for n in nodes}
     waiting = list(nodes)
 
     @functools.cache

@@ -34,25 +34,6 @@ class _SumOfProducts:
 
 
 @rule(family="multipliers")
-def multiply_in_radix_4(module: Module) -> Iterator[Rewrite]:
-    """a * b  ->  one adder row for each two bits of b, which pick 0, a, 2a or 3a"""
-    for expr in module.find("*"):
-        found = as_product(expr)
-        if found.has_constant or found.is_square or min(found.a.width, found.b.width) < 4:
-            continue
-        # Booth's recoding already halves the rows where both factors are signed.
-        share = 0.1 if found.a.signed and found.b.signed else 0.3
-        yield Rewrite(
-            f"Build the multiplier {shown(expr)} from radix-4 rows",
-            "With three times one factor worked out once, half as many rows need adding.",
-            found.area * share,
-            expr.span,
-            functools.partial(_write_rows, found),
-            comment="Radix-4 multiplier: each two bits pick 0, 1, 2 or 3 times the multiplicand",
-        )
-
-
-@rule(family="multipliers")
 def fold_square(module: Module) -> Iterator[Rewrite]:
     """x * x  ->  each product of two different bits once, doubled"""
     for expr in module.find("*"):
@@ -131,32 +112,6 @@ def factor_out(module: Module) -> Iterator[Rewrite]:
                 found.expr.span,
                 functools.partial(_write_factored, found, common),
             )
-
-
-def _write_rows(found: Product, writer: Writer) -> None:
-    # Rows cost more than columns, and a signed multiplier more than a signed multiplicand.
-    x, y = sorted((found.a, found.b), key=lambda each: -each.width - each.signed / 2)
-    room = found.expr.room
-    n, m = narrowest(x.size, room), narrowest(y.size, room)
-    result = narrowest(room, n + m)
-    writer.assume(n + m, result)
-    padded = not m.fixed or m.value % 2 == 1
-    shape = f"_{n}x{m}" if n.fixed and m.fixed else ""
-    rows = call(
-        writer,
-        "multiply",
-        f"multiply{shape}",
-        [writer.exact(value(writer, x, n), "factor"), writer.exact(value(writer, y, m), "factor")],
-        result,
-        n=n,
-        m=m,
-        n_signed=x.signed,
-        m_signed=y.signed,
-        padded=padded,
-        sum_size=n + m + int(padded),
-    )
-    name = f"{name_for(found.expr)}_prod"
-    writer.replace(found.expr, writer.resize(rows, room, x.signed or y.signed, name))
 
 
 def _write_square(found: Product, writer: Writer) -> None:

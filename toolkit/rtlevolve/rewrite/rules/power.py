@@ -14,7 +14,7 @@ from rtlevolve.rewrite.view.observation import observed_under
 from rtlevolve.rewrite.view.ranges import ranges_of
 from rtlevolve.rewrite.view.registers import Register, plain_registers
 from rtlevolve.rewrite.writing.phrases import all_of, condition, shown
-from rtlevolve.rewrite.writing.statements import leaves, members, replace_by_lines, span_of
+from rtlevolve.rewrite.writing.statements import leaves, replace_by_lines, span_of
 from rtlevolve.rewrite.writing.terms import Term, constant, repeat
 from rtlevolve.rewrite.writing.writer import Writer, name_for
 
@@ -108,27 +108,6 @@ def swap_factors(module: Module) -> Iterator[Rewrite]:
                 area(node) * 0.1,
                 node.span,
                 functools.partial(_write_swap, node),
-            )
-
-
-@rule(family="power", saves="power")
-def clear_under_enable(module: Module) -> Iterator[Rewrite]:
-    """if (clr) q <= 0; else if (en) q <= d;  ->  if (clr || en) begin if (clr) ... else ... end"""
-    for test in module.statements:
-        if not isinstance(test, If) or not test.process or test.process.kind != "clocked":
-            continue
-        inner = members(test.otherwise)
-        if len(test.process.events) > 1 or test.guards or len(inner) != 1:
-            continue
-        cleared = [each for each in leaves(test.then) if isinstance(each, Assignment)]
-        bits = sum(each.value.width for each in cleared if each.value.written.op == "const")
-        if isinstance(inner[0], If) and not inner[0].otherwise and bits >= _FEWEST_GATED_BITS:
-            yield Rewrite(
-                f"Put {shown(test.condition)} under the registers' enable",
-                "Synthesis gates a register's clock only if the enable covers every change.",
-                bits * FLOP * 0.5,
-                test.span,
-                functools.partial(_write_gateable, test, inner[0]),
             )
 
 
@@ -234,17 +213,6 @@ def _write_swap(node: Expr, writer: Writer) -> None:
         text = writer.module.text_of(new.span) if new.span and new.written.text else None
         bare = new.written.op in ("*", "/", "%") and text and not text.startswith("(")
         writer.replace_text(old.span if text else None, f"({text})" if bare else text or "")
-
-
-def _write_gateable(test: If, enabled: If, writer: Writer) -> None:
-    whole, inner, body = span_of(test), span_of(enabled), span_of(enabled.then)
-    text, layout = writer.layout.text, writer.layout
-    either = writer.truth(test.condition).binary("||", writer.truth(enabled.condition))
-    kept = text[whole.start : inner.start] + text[body.start : whole.end]
-    indent = layout.indent_at(whole.start)
-    deeper = kept.replace(f"\n{indent}", f"\n{indent}{layout.step}")
-    opening = f"if ({either}) begin  // one enable for every change, so the clock can be gated"
-    writer.replace_text(whole, f"{opening}\n{indent}{layout.step}{deeper}\n{indent}end")
 
 
 def _write_enable(register: Register, flag: Expr, writer: Writer) -> None:

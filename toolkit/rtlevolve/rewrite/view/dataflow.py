@@ -19,6 +19,8 @@ from rtlevolve.rewrite.view.sizes import Size, narrowest
 MODULAR = frozenset({"+", "-", "*", "&", "|", "^", "~^", "~", "neg"})
 """Operators whose low result bits depend only on the low bits of their operands."""
 COMPARISONS = frozenset({"<", "<=", ">", ">=", "==", "!="})
+MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<=", "==": "==", "!=": "!="}
+"""Each comparison with its operands swapped."""
 SHIFTS = frozenset({"<<", ">>", ">>>"})
 
 

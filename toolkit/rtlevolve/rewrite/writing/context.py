@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from rtlevolve.design.lexical import closed
 from rtlevolve.rewrite.view.dataflow import MODULAR, Assignment, Expr
+from rtlevolve.rewrite.view.sizes import Size, widest
 from rtlevolve.rewrite.writing.terms import (
     CHOICE,
     PRECEDENCE,
@@ -53,6 +54,17 @@ def whole_assignment(expr: Expr) -> Expr | None:
     while expr.parent is not None and expr.parent.implicit:
         expr = expr.parent
     return expr if expr.parent is None else None
+
+
+def widest_beside(expr: Expr) -> Size:
+    """The width of the widest signal that is an operand of the same operator."""
+    while expr.parent is not None and expr.parent.implicit:
+        expr = expr.parent
+    parent = expr.parent
+    if parent is None or parent.op not in (*MODULAR, "?:") or expr.room.same(expr.size):
+        return Size()
+    others = (arg.written for arg in parent.args[parent.op == "?:" :] if arg is not expr)
+    return widest(Size(), *(each.size for each in others if each.op in ("signal", "slice")))
 
 
 def as_before(expr: Expr) -> str:

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from rtlevolve.core.edit import Replacement
 from rtlevolve.design.lexical import names_in, translate_off_ranges
 from rtlevolve.design.slang import Span
-from rtlevolve.rewrite.view.dataflow import Assignment, Expr, Item, Module, Statement
+from rtlevolve.rewrite.view.dataflow import Expr, Item, Module, Statement
 from rtlevolve.rewrite.view.sizes import Size
 from rtlevolve.rewrite.writing.cleanup import stale_comments, without_dead_signals
 from rtlevolve.rewrite.writing.layout import Layout
-from rtlevolve.rewrite.writing.terms import Term, UnwritableError
+from rtlevolve.rewrite.writing.temporaries import placed
+from rtlevolve.rewrite.writing.terms import Term, UnwritableError, constant
 
 _KEYWORDS = frozenset({"bit", "int", "rand", "cross", "bins", "large", "small", "final", "within"})
 
@@ -148,7 +149,7 @@ class Draft:
                 unsettled.add(member.name)
                 kind = "logic" if self.layout.uses_logic else "reg"
                 early.append(f"{kind} {member.type}{member.name};")
-                steps.append(f"{member.name} = {member.text};")
+                steps.append(member)
             elif (after := self._declared_after(used, item, anchor)) and "function" not in used:
                 last = max(last or after, after)
                 if isinstance(member, Wire):
@@ -187,20 +188,13 @@ class Draft:
         ]
         return max(spans, default=None)
 
-    def _temporaries(self, site: Site, steps: list[str]) -> list[Replacement]:
-        """Values that depend on a block's own variables are computed just before their use."""
-        owners = {expr.owner for expr, _ in site.replaced}
-        statement = owners.pop()
-        if owners or not isinstance(statement, Assignment) or statement.span is None:
-            raise UnwritableError("the temporaries have no one place")
-        if statement.guards or not statement.process or statement.process.kind != "combinational":
-            raise UnwritableError("a temporary here would be a latch or a register")
-        if statement.in_block:
-            return [self.layout.insert_before(statement.span.start, steps)]
-        start, end, path = statement.span.start, statement.span.end, statement.span.path
-        opening = self.layout.insert_before(start, ["begin", *steps])
-        closing = self.layout.newline + self.layout.indent_at(start) + "end"
-        return [opening, Replacement(path, end, end, closing)]
+    def _temporaries(self, site: Site, wires: list[Wire]) -> list[Replacement]:
+        """Values that depend on a block's own variables are computed inside it."""
+        names = {name for wire in wires for name, _ in names_in(wire.text)}
+        read = [each for each in self.module.signals if (each.array or each).name in names]
+        steps = [f"{wire.name} = {wire.text};" for wire in wires]
+        defaults = [f"{wire.name} = {constant(0, wire.size)};" for wire in wires]
+        return placed(self.layout, [expr for expr, _ in site.replaced], read, steps, defaults)
 
     def _event_lists(self, site: Site) -> list[Replacement]:
         """A block that lists its inputs must list the new ones too; `@*` does."""

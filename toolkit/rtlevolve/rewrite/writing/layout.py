@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 
 from rtlevolve.core.edit import Replacement
@@ -83,7 +84,12 @@ class Layout:
         start, end = self.line_start(span.start), self.line_end(span.end)
         rest = self.text[span.end : end].strip()
         if self.text[start : span.start].strip() or (rest and not rest.startswith("//")):
-            return Replacement(span.path, span.start, span.end, "")
+            # The spaces on one side go too, so that none are doubled or left at the line's end.
+            after = self.text[span.end : end]
+            if rest and not self.text[start : span.start].strip():
+                return Replacement(span.path, span.start, end - len(after.lstrip()), "")
+            first = start + len(self.text[start : span.start].rstrip())
+            return Replacement(span.path, first, span.end, "")
         return Replacement(span.path, start, end, "")
 
     def fitted(self, text: str, offset: int) -> str:
@@ -92,6 +98,14 @@ class Layout:
         if "\n" not in text:
             text = f"\n{self.indent_at(offset)}{self.step}".join(_broken(text, column))
         return text.replace("\r\n", "\n").replace("\n", self.newline)
+
+    def laid_out(self, lines: Sequence[str], offset: int) -> str:
+        """Lines that will start at `offset`. A leading tab stands for one level of indentation."""
+        indent = self.indent_at(offset)
+        return "\n".join(
+            indent + self.step * (len(line) - len(bare := line.lstrip("\t"))) + bare
+            for line in lines
+        ).removeprefix(indent)
 
     def _joined(self, lines: list[str], indent: str) -> str:
         """A tab at the start of a line stands for one level of indentation."""

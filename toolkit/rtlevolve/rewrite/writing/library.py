@@ -13,6 +13,13 @@ from rtlevolve.rewrite.writing.writer import Writer
 _LOCALS = {
     "multiply": "multiplicand multiplier extended raised times0 times1 times2 times3 row digits "
     "digit inverse place",
+    "multiply_in_tree": "multiplicand multiplier times1 times2 times3 row digits digit inverse "
+    "carry place",
+    "multiply_recoded": "multiplicand multiplier times1 times2 row digits digit negated total "
+    "place",
+    "leading_zeros": "word place",
+    "shift_left": "word distance unused_low",
+    "normalise": "mantissa exponent distance spare place",
     "divide": "dividend divisor remainder widened trial place",
     "mirror": "original place",
     "square": "root row total place",

@@ -61,14 +61,10 @@ def assigning(like: Assignment, value: Term | str, target: str | None = None) ->
 
 def replace_by_lines(writer: Writer, statement: Statement, lines: Sequence[str]) -> None:
     """Put statements in one's place. A leading tab stands for one level of indentation."""
-    span, layout = span_of(statement), writer.layout
+    span = span_of(statement)
     if not statement.in_block and sum(not line.startswith(("\t", "end")) for line in lines) != 1:
         lines = ["begin", *(f"\t{line}" for line in lines), "end"]
-    indent = layout.indent_at(span.start)
-    laid_out = [
-        indent + layout.step * (len(line) - len(bare := line.lstrip("\t"))) + bare for line in lines
-    ]
-    writer.replace_text(span, "\n".join(laid_out).removeprefix(indent))
+    writer.replace_text(span, writer.layout.laid_out(lines, span.start))
 
 
 def keep_branch(writer: Writer, test: If, branch: Statement | None) -> None:
@@ -101,14 +97,25 @@ def remove(writer: Writer, statements: Sequence[Statement]) -> None:
             prune(statement.then)
             end = span_of(statement.then)
             writer.replace_text(Span(end.path, end.end, span_of(statement).end), "")
-        elif isinstance(statement, If | Block):
-            branches = [statement.then, statement.otherwise] if isinstance(statement, If) else None
-            for each in branches or members(statement):
-                if branches and each and members(each) and emptied(each):
-                    raise UnwritableError("a branch would be left empty")
+        elif isinstance(statement, If) and members(statement.then) and emptied(statement.then):
+            whole, other = span_of(statement), span_of(statement.otherwise)
+            opposite = f"if ({condition(writer, Guard(statement, 1))}) "
+            writer.replace_text(Span(whole.path, whole.start, other.start), opposite)
+            prune(statement.otherwise)
+        elif isinstance(statement, If):
+            prune(statement.then)
+            prune(statement.otherwise)
+        elif isinstance(statement, Block):
+            for each in members(statement):
                 prune(each)
+        elif isinstance(statement, Case):
+            for body in (*(arm.body for arm in statement.arms), statement.default):
+                if members(body) and emptied(body):
+                    writer.replace_text(span_of(body), ";")
+                else:
+                    prune(body)
         else:
-            raise UnwritableError("the statement stands in a case or a loop")
+            raise UnwritableError("the statement stands in a loop")
 
     for process in dict.fromkeys(each.process for each in statements if each.process):
         if emptied(process.body) and not process.item.alone:

@@ -14,6 +14,7 @@ from rtlevolve.rewrite.writing.context import (
     stands_alone,
     verbatim,
     whole_assignment,
+    widest_beside,
 )
 from rtlevolve.rewrite.writing.draft import Draft, Site, Wire, named
 from rtlevolve.rewrite.writing.terms import (
@@ -204,7 +205,10 @@ class Writer:
 
     def replace(self, expr: Expr, term: Term) -> None:
         """Put a term in an expression's place. It must be `expr.room` wide, or wider."""
-        self._terms.append((expr, self.resize(term, expr.room, name=name_for(expr))))
+        term = self.resize(term, expr.room, name=name_for(expr))
+        if (beside := widest_beside(expr)).value > term.width and not term.loose:
+            term = self.resize(term, beside)  # lint wants the operands of an operator alike
+        self._terms.append((expr, term))
 
     def replace_text(self, span: Span | None, text: str) -> None:
         """For what is not an expression. Empty text removes the span, and lines left blank."""
