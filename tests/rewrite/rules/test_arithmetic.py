@@ -160,3 +160,77 @@ def test_signed_lanes_do_not_borrow_from_each_other():
 endmodule
 """
     assert is_proved(before, rewrites(before, "one_multiplier_for_lanes")[0])
+
+
+def test_a_function_does_not_hide_the_name_of_its_module(sound_rewrites):
+    before = """module top (input [4:0] a, b, output [9:0] y);
+  multiplier row (.a(a), .b(b), .y(y));
+endmodule
+module multiplier (input [4:0] a, b, output [9:0] y);
+  assign y = a * b;
+endmodule
+"""
+    assert "multiplier_here" in sound_rewrites(before, "multiply_in_radix_4")[0]
+
+
+MAC = """module top (input clk, first, input [5:0] a, b, output reg [15:0] acc);
+  always @(posedge clk)
+    if (first) acc <= a * b;
+    else acc <= acc + a * b;
+endmodule
+"""
+
+
+def test_the_copies_of_a_product_change_together(sound_rewrites):
+    (after,) = sound_rewrites(MAC, "multiply_in_radix_4", "share_multiplier")
+    assert "a * b" not in after
+
+
+def test_an_if_that_restarts_a_sum_becomes_a_mask(sound_rewrites):
+    (after,) = sound_rewrites(MAC, "select_into_sum")
+    assert "(acc & {16{acc_adds}})" in after
+
+
+def test_products_that_synthesis_may_share_are_rebuilt_last():
+    before = """module top (input s, input [7:0] a, b, c, d, input [4:0] e, f,
+  output [15:0] y, output [9:0] z);
+  assign y = s ? a * b : c * d;
+  assign z = e * f;
+endmodule
+"""
+    first = rewrites(before, "multiply_in_radix_4")[0]
+    assert "s ? a * b : c * d" in first
+    assert "e * f" not in first
+
+
+@pytest.mark.parametrize("sign", ["", "signed "])
+@pytest.mark.parametrize("term", ["c + a", "c - a", "c + a * b"])
+def test_a_sum_that_is_tested_and_then_kept_is_computed_once(sign, term, sound_rewrites):
+    before = f"""module top (input {sign}[3:0] a, b, input {sign}[7:0] c, output reg [7:0] y);
+  always @*
+    if ({term} > 100) y = 8'd100;
+    else if ({term} < 3) y = 8'd3;
+    else y = {term};
+endmodule
+"""
+    (after,) = sound_rewrites(before, "compute_once")
+    assert term not in after.partition("always")[2]
+
+
+def test_shifts_share_a_shifter_though_each_branch_names_its_distance(sound_rewrites):
+    before = """module top (input [2:0] e, f, input [9:0] a, b, output reg [9:0] p, q);
+  reg [2:0] gap;
+  always @* begin
+    p = a;
+    q = b;
+    if (e > f) begin
+      gap = e - f;
+      q = q >> gap;
+    end else begin
+      gap = f - e;
+      p = p >> gap;
+    end
+  end
+endmodule
+"""
+    assert sound_rewrites(before, "share_operator")[0].count(">>") == 1

@@ -67,3 +67,24 @@ def test_a_register_that_reads_a_passing_value_stays_in_its_block():
       if (a) q <= p;
     end""")
     assert rewrites(before, "separate_enables") == []
+
+
+def test_each_word_of_a_matrix_is_gated_and_the_last_write_wins(sound_rewrites):
+    before = """module top (input clk, rst, a, b, r, c, input [5:0] d, output reg [5:0] y);
+  reg [5:0] m [0:1][0:1];
+  integer i, j;
+  always @(posedge clk) begin
+    if (rst) begin
+      y <= 6'd0;
+      for (i = 0; i < 2; i = i + 1) for (j = 1; j >= 0; j = j - 1) m[i][j] <= 6'd0;
+    end else begin
+      if (a) m[r][c] <= d;
+      if (b) m[c][r] <= ~d;
+      y <= m[r][c];
+    end
+  end
+endmodule
+"""
+    (after,) = sound_rewrites(before, "enable_each_word")
+    assert "else if (b && c == row[0] && r == col[0]) m[row][col] <= ~d;" in after
+    assert "integer i, j;" not in after

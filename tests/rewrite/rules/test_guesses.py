@@ -157,3 +157,49 @@ def test_an_enable_whose_name_holds_rst_is_no_reset(enable):
       always @(posedge clk) if ({enable}) y <= a * b;
     endmodule"""
     assert rewrites(text, "isolate_operand")
+
+
+def test_a_product_of_magnitudes_is_a_signed_product(sound_rewrites):
+    before = """module top(input [5:0] a, b, output [5:0] y);
+    wire [5:0] p = a[5] ? -a : a;
+    wire [5:0] q = b[5] ? -b : b;
+    wire [11:0] size = p * q;
+    wire [11:0] whole = (a[5] ^ b[5]) ? -size : size;
+    assign y = whole[9:4];
+endmodule
+"""
+    assert "= $signed(a) * $signed(b);" in sound_rewrites(before, "reuse_signals")[0]
+
+
+def test_a_module_of_adder_rows_becomes_a_product(sound_rewrites):
+    before = """module top(a, b, y);
+    input [2:0] a, b;
+    output [4:0] y;
+    wire [5:0] s0, s1, s2;
+    row r0 (6'd0, {3'd0, a}, b[0], s0);
+    row r1 (s0, {2'd0, a, 1'b0}, b[1], s1);
+    row r2 (s1, {1'b0, a, 2'd0}, b[2], s2);
+    assign y = s2[5:1];
+endmodule
+module row(input [5:0] x, z, input on, output [5:0] s);
+    assign s = on ? x + z : x;
+endmodule
+"""
+    (after,) = sound_rewrites(before, "replace_multiplier")
+    assert "a_times_b = a * b;" in after
+    assert "assign y = a_times_b[5:1];" in after
+    assert rewrites(before.replace("b[2], s2", "b[1], s2"), "replace_multiplier") == []
+
+
+def test_statements_on_one_line_can_all_go(sound_rewrites):
+    before = """module top(input [3:0] a, b, output reg [7:0] p);
+    integer i; reg [3:0] x; wire [3:0] z = a;
+    always @* begin
+        p = 0; x = b;
+        for (i = 0; i < 4; i = i + 1) if (x[i]) p = p + ({4'd0, z} << i);
+    end
+endmodule
+"""
+    (after,) = sound_rewrites(before, "replace_loop")
+    assert "always @* begin\n        p = " in after
+    assert " \n" not in after

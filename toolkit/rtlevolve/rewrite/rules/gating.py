@@ -13,6 +13,7 @@ from rtlevolve.rewrite.view.updates import (
     only_holds,
     separable,
     steps_of,
+    synchronous,
 )
 from rtlevolve.rewrite.writing.phrases import any_of, shown
 from rtlevolve.rewrite.writing.statements import (
@@ -35,7 +36,7 @@ _COMMENT = "one enable for every change, so the clock can be gated"
 @rule(family="registers")
 def clear_under_enable(module: Module) -> Iterator[Rewrite]:
     """if (clr) q <= 0; else if (en) q <= d;  ->  if (clr || en) begin if (clr) ... else ... end"""
-    for process in _synchronous(module):
+    for process in synchronous(module):
         for test in members(process.body):
             if not isinstance(test, If) or not (chain := _chain(test)):
                 continue
@@ -54,7 +55,7 @@ def clear_under_enable(module: Module) -> Iterator[Rewrite]:
 @rule(family="registers")
 def separate_enables(module: Module) -> Iterator[Rewrite]:
     """Cleared registers with different enables in one block  ->  a block for each enable"""
-    for process in _synchronous(module):
+    for process in synchronous(module):
         groups: dict[object, list[Signal]] = {}
         for signal in separable(process, module.signals):
             if _is_cleared_and_held(process, signal):
@@ -72,10 +73,6 @@ def separate_enables(module: Module) -> Iterator[Rewrite]:
                 process.item.span,
                 functools.partial(_write_apart, process, moved),
             )
-
-
-def _synchronous(module: Module) -> list[Process]:
-    return [each for each in module.processes if each.kind == "clocked" and len(each.events) == 1]
 
 
 def _stays(statement: Statement, groups: Sequence[Sequence[Signal]]) -> bool:

@@ -14,7 +14,7 @@ from rtlevolve.rewrite.trial.operators import Lanes
 from rtlevolve.rewrite.view.cones import GATE, MUX, area, freed, is_steady, wires_below
 from rtlevolve.rewrite.view.dataflow import COMPARISONS, Assignment, Expr, If, Module
 from rtlevolve.rewrite.view.registers import Register, plain_registers
-from rtlevolve.rewrite.writing.phrases import shown
+from rtlevolve.rewrite.writing.phrases import LONGEST_SHOWN, shown
 from rtlevolve.rewrite.writing.statements import (
     add_after,
     clocked_process,
@@ -60,7 +60,9 @@ def drop_term(module: Module) -> Iterator[Rewrite]:
             differing = (bench.of(node) != bench.of(stays)) & bench.reached(node.guards)
             guesses.append(
                 _Guess(
-                    f"Reduce {shown(node)} to {shown(stays)}",
+                    f"Reduce {shown(node)} to {shown(stays)}"
+                    if len(stays.written.text or "") <= LONGEST_SHOWN
+                    else f"Drop a term of {shown(node)}",
                     len(nodes) * (area(node) + freed(others)),
                     node.span,
                     dict.fromkeys(nodes, functools.partial(_operand, kept)),

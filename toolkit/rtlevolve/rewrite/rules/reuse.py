@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rtlevolve.design.slang import Span
 from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.trial.bench import bench_for
 from rtlevolve.rewrite.trial.formulas import Formula, Search
@@ -20,15 +21,17 @@ from rtlevolve.rewrite.view.cones import (
     is_source,
     is_steady,
 )
-from rtlevolve.rewrite.view.dataflow import Assignment, Expr, Loop, Module, Signal, Statement
+from rtlevolve.rewrite.view.dataflow import Assignment, Expr, Item, Loop, Module, Signal, Statement
 from rtlevolve.rewrite.view.sizes import Size
 from rtlevolve.rewrite.writing.phrases import shown
 from rtlevolve.rewrite.writing.statements import assigning, leaves, members
+from rtlevolve.rewrite.writing.terms import UnwritableError
 from rtlevolve.rewrite.writing.writer import Writer, name_for
 
 _MOST_TARGETS = 24
 _MOST_OPERANDS = 14
 _LEAST_AREA = 0.55
+_FEWEST_PARTS = 4
 
 
 @rule(family="redundancy")
@@ -102,6 +105,35 @@ def replace_loop(module: Module) -> Iterator[Rewrite]:
                 loop.span,
                 functools.partial(_write_loop, loop, before, inside[0], results, formula),
             )
+
+
+@rule(family="redundancy")
+def replace_multiplier(module: Module) -> Iterator[Rewrite]:
+    """A module of adders, recoders or sign handling whose output is a product  ->  a * b"""
+    inputs = [each for each in module.ports.values() if each.direction == "input"]
+    outputs = [each for each in module.ports.values() if each.direction != "input"]
+    if (len(inputs), len(outputs)) != (2, 1) or any(each.is_array for each in (*inputs, *outputs)):
+        return
+    (output,) = outputs
+    # A plain expression is for `reuse_signals`, and one loop for `replace_loop`.
+    plain = output.definition and not module.instances and not module.processes
+    if plain or len(module.assignments) + len(module.instances) < _FEWEST_PARTS:
+        return
+    if (bench := bench_for(module)) is None or any(replace_loop(module)):
+        return
+    search = Search(bench, bench.of(output), output.size, bench.reached(()))
+    for formula in (
+        search.formulas(sorted(inputs, key=lambda each: each.name)) if search.conclusive else ()
+    ):
+        if formula.op == "*":
+            yield Rewrite(
+                f"Write module `{module.name}` as `{formula.shown}`",
+                "Synthesis builds a smaller multiplier from the operator than from these parts.",
+                0.45 * formula.area,
+                module.span,
+                functools.partial(_write_body, output, formula),
+            )
+            return
 
 
 @rule(family="redundancy")
@@ -200,6 +232,26 @@ def _write_loop(
     for each in before:
         if isinstance(each, Assignment) and set(each.signals) <= set(results):
             writer.replace_text(each.span, "")
+
+
+def _write_body(output: Signal, formula: Formula, writer: Writer) -> None:
+    """In place of all that follows the ports and parameters."""
+    module, layout = writer.module, writer.layout
+    declared = [each.declarator for each in module.ports.values()]
+    declared += [each.declarator for each in module.parameters if not each.is_local]
+    opening = layout.code.find(";", max(span.end for span in declared if span))
+    start = layout.line_end(opening)
+    text = layout.text[start : layout.code.rfind("endmodule", start, layout.module.end)]
+    body = Span(
+        layout.module.path, start + len(text) - len(text.lstrip()), start + len(text.rstrip())
+    )
+    parts = [each.item.span for each in module.statements] + [i.item.span for i in module.instances]
+    if not all(span and span.start >= body.start for span in parts):
+        raise UnwritableError("logic stands among the ports")
+    procedural = output.is_variable and not layout.is_systemverilog
+    writer.place_before(Item(body))
+    keyword = "always @*" if procedural else "assign"
+    writer.replace_text(body, f"{keyword} {output.name} = {formula.write(writer)};")
 
 
 def _write_twin(register: Signal, twin: Signal, inverted: bool, writer: Writer) -> None:

@@ -100,7 +100,7 @@ def select_by_masks(module: Module) -> Iterator[Rewrite]:
 @rule(family="selection")
 def select_into_sum(module: Module) -> Iterator[Rewrite]:
     """s ? a + b : a  ->  a + (b & {W{s}})"""
-    for node in module.find("?:"):
+    for node in module.choices():
         for arm in (1, 2):
             total, other = private(node.args[arm]), node.args[3 - arm]
             if total.op not in ("+", "-") or not node.span or other.written.op == "const":

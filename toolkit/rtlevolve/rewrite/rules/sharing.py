@@ -25,7 +25,7 @@ from rtlevolve.rewrite.view.numbers import (
     operand,
     private,
 )
-from rtlevolve.rewrite.view.observation import observed_under, parting
+from rtlevolve.rewrite.view.observation import just_assigned, observed_under, parting
 from rtlevolve.rewrite.view.sizes import narrowest, widest
 from rtlevolve.rewrite.writing.library import call
 from rtlevolve.rewrite.writing.phrases import (
@@ -86,7 +86,7 @@ def share_multiplier(module: Module) -> Iterator[Rewrite]:
     for group in _exclusive(uses):
         areas = [use.operands[0].number.width * use.operands[1].number.width for use in group]
         gain = sum(areas) - max(areas) - _selected_bits(group) * MUX
-        if gain > 0:
+        if gain > 0 and len({use.expr.key for use in group}) > 1:  # synthesis merges copies
             yield _sharing("multiplier", group, gain, _write_multiplier)
 
 
@@ -122,6 +122,7 @@ def _operator_uses(module: Module) -> Iterator[_Use]:
         left, right = expr.args
         if expr.span and left.core.op != "const" and right.core.op != "const":
             first = operand(left, left.signed and expr.op != ">>")
+            right = just_assigned(right) if expr.op in SHIFTS else right
             second = operand(right, right.signed and expr.op not in SHIFTS)
             yield _Use(expr, observed_under(expr), (Addend(first), Addend(second)))
 

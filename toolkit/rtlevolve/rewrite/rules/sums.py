@@ -5,9 +5,10 @@ import itertools
 from collections.abc import Iterator
 
 from rtlevolve.rewrite.registry import Rewrite, rule
+from rtlevolve.rewrite.view.cones import area, is_editable
 from rtlevolve.rewrite.view.dataflow import Expr, Module
 from rtlevolve.rewrite.view.formulas import twins
-from rtlevolve.rewrite.view.numbers import Addend, addends, is_index, is_sum_root
+from rtlevolve.rewrite.view.numbers import Addend, addends, is_index, is_sum_root, number
 from rtlevolve.rewrite.view.observation import feeds_only_a_sum
 from rtlevolve.rewrite.view.ranges import ranges_of
 from rtlevolve.rewrite.view.sizes import Size, narrowest, widest
@@ -82,6 +83,52 @@ def share_partial_sum(module: Module) -> Iterator[Rewrite]:
                 variant=str(second.span),
                 alone=True,
             )
+
+
+@rule(family="sharing")
+def compute_once(module: Module) -> Iterator[Rewrite]:
+    """a + b > 127 ? 127 : a + b  ->  t > 127 ? 127 : t, with t = a + b"""
+    alike: dict[object, list[Expr]] = {}
+    for expr in module.find("+", "-", "*"):
+        inner = expr.parent and expr.parent.op in ("+", "-", "*")
+        if not inner and is_editable(expr) and not is_index(expr) and len(expr.signals()) > 1:
+            alike.setdefault(_shape(expr), []).append(expr)
+    for copies in alike.values():
+        # Synthesis merges the copies that have the same width.
+        size, signed = _exact_type(whole := max(copies, key=lambda each: each.room.value))
+        if len(widths := sorted({min(each.room.value, size.value) for each in copies})) > 1:
+            yield Rewrite(
+                f"Compute {shown(whole)} once",
+                "It is written at different widths, so synthesis builds it more than once.",
+                sum(area(each) for each in copies if each.room.value == widths[0]) * 0.7,
+                whole.span,
+                functools.partial(_write_once, whole, copies, size, signed),
+            )
+
+
+def _shape(expr: Expr) -> object:
+    """Equal for the same arithmetic at any width."""
+    if expr.op in ("+", "-", "*"):
+        return expr.op, *map(_shape, expr.args)
+    return number(expr).key
+
+
+def _exact_type(expr: Expr) -> tuple[Size, bool]:
+    """A width and signedness in which no carry is lost."""
+    if expr.op not in ("+", "-", "*"):
+        return number(expr).size, number(expr).signed
+    (a, a_signed), (b, b_signed) = map(_exact_type, expr.args)
+    if expr.op == "*":
+        return a + b, a_signed or b_signed
+    size = widest(a + int(b_signed > a_signed), b + int(a_signed > b_signed)) + 1
+    return size, a_signed or b_signed or expr.op == "-"
+
+
+def _write_once(whole: Expr, copies: list[Expr], size: Size, signed: bool, writer: Writer) -> None:
+    name = f"{name_for(whole.args[0])}_{'prod' if whole.op == '*' else 'sum'}"
+    shared = writer.named(writer.term(whole, narrowest(size, whole.room)), name)
+    for each in copies:
+        writer.replace(each, writer.resize(shared, each.room, signed))
 
 
 @functools.lru_cache(maxsize=16)

@@ -39,10 +39,11 @@ def narrow_result(module: Module) -> Iterator[Rewrite]:
         values = _over_twins(module, expr, _computed)
         if values and (spare := used_size(expr).value - values.bits) > 1 and _is_named(expr):
             # Synthesis finds leading zeros by itself far more often than copies of a sign.
+            compared = expr.signed and expr.parent is not None and expr.parent.op in _ORDERINGS
             yield Rewrite(
                 f"Compute {shown(expr)} in {values.bits} bits",
                 f"Its value lies between {values.low} and {values.high}.",
-                spare * (0.5 if values.signed else 0.1),
+                spare * (0.02 if compared else 0.5 if values.signed else 0.1),
                 expr.span,
                 functools.partial(_write_narrow, expr, _computed),
                 variant="signed" * values.signed,

@@ -12,6 +12,7 @@ from rtlevolve.rewrite.trial.operators import ARITHMETIC, RELATIONS, Lanes, as_n
 from rtlevolve.rewrite.view.cones import GATE, MUX, XOR
 from rtlevolve.rewrite.view.dataflow import Signal
 from rtlevolve.rewrite.view.sizes import Size
+from rtlevolve.rewrite.writing.phrases import product
 from rtlevolve.rewrite.writing.terms import Term, choose
 from rtlevolve.rewrite.writing.writer import Writer
 
@@ -50,6 +51,7 @@ class Search:
             yield from self._relations([each for each in pool if each.size.value > 1])
         else:
             yield from self._arithmetic(pool)
+            yield from self._products(pool)
             yield from self._selections(pool)
 
     def _number(self, signal: Signal) -> Lanes:
@@ -119,6 +121,32 @@ class Search:
                     area = self._size.value * _AREA_PER_BIT.get(op, rows)
                     shown = f" {op} ".join(each.name for each in operands)
                     yield Formula(shown, operands, area, functools.partial(write, operands, op), op)
+
+    def _products(self, pool: Sequence[Signal]) -> Iterator[Formula]:
+        """Of words that are signed whatever their declarations say, or with low bits dropped."""
+
+        def write(a: Signal, b: Signal, signed: bool, low: int, writer: Writer) -> Term:
+            whole = a.size + b.size
+            if not (dropped := Size(low)).same(0) and whole.value == low + self._size.value:
+                dropped = whole - self._size
+            x, y = ((writer.signal(each), signed) for each in (a, b))
+            found = product(writer, f"{a.name}_times_{b.name}", x, y, dropped + self._size)
+            return writer.bits(found, dropped, self._size)
+
+        words = [each for each in pool if each.size.value > 2]
+        for (a, b), signed in itertools.product(itertools.combinations(words, 2), (False, True)):
+            x, y = (
+                as_number(self._number(each) & ones(each.size.value), each.size.value, signed)
+                for each in (a, b)
+            )
+            spare, whole = a.size.value + b.size.value - self._size.value, x * y
+            for low in range(int(signed == (a.signed and b.signed)), max(spare, 0) + 1):
+                glance = whole[:_GLANCE] >> low & self._mask == self._wanted[:_GLANCE]
+                if glance.all() and (whole >> low & self._mask == self._wanted).all():
+                    text = " * ".join(f"$signed({s.name})" if signed else s.name for s in (a, b))
+                    writing = functools.partial(write, a, b, signed, low)
+                    area = 0.8 * a.size.value * b.size.value
+                    yield Formula(text + f" >> {low}" * (low > 0), (a, b), area, writing, "*")
 
     def _selections(self, pool: Sequence[Signal]) -> Iterator[Formula]:
         """A full binary multiplexer."""

@@ -40,6 +40,22 @@ def parting(a: tuple[Guard, ...], b: tuple[Guard, ...]) -> Guard | None:
     return next((x for x in a for y in b if x.arm != y.arm and same_decision(x, y)), None)
 
 
+def just_assigned(read: Expr) -> Expr:
+    """The value that the same branch has given a variable, or else the read itself."""
+    signal, guards = read.signal if read.op == "signal" else None, read.guards
+    if signal is None or not guards or read.span is None:
+        return read
+    earlier = [
+        each
+        for each in signal.drivers
+        if each.span and each.span.end <= read.span.start and not parting(each.guards, guards)
+    ]
+    last = earlier[-1] if earlier else None
+    if last is None or last.kind != "blocking" or not last.whole or last.guards != guards:
+        return read
+    return read if signal in last.value.signals() else last.value
+
+
 def read_bits(signal: Signal) -> int:
     """A mask of the bits that the module's text selects."""
     everything, mask = (1 << signal.size.value) - 1, 0

@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from rtlevolve.rewrite.view.dataflow import Assignment, Block, Case, If, Process, Signal, Statement
+from rtlevolve.rewrite.view.cones import inputs_of
+from rtlevolve.rewrite.view.dataflow import (
+    Assignment,
+    Block,
+    Case,
+    If,
+    Module,
+    Process,
+    Signal,
+    Statement,
+)
 
 
 @dataclass(frozen=True)
@@ -52,23 +62,26 @@ def enable_key(steps: Steps) -> object:
     return always_sets(steps) or tuple((f.decision, *map(enable_key, f.arms)) for f in forks)
 
 
+def synchronous(module: Module) -> list[Process]:
+    return [each for each in module.processes if each.kind == "clocked" and len(each.events) == 1]
+
+
 def separable(process: Process, signals: Sequence[Signal]) -> Iterator[Signal]:
-    """The registers whose assignments would mean the same in a block of their own."""
-    passing = {s for s in signals if any(_is_blocking_in(each, process) for each in s.drivers)}
+    """The registers that could have a block of their own."""
     for signal in signals:
         if signal.is_local or not signal.drivers or (signal.array and signal.array.drivers):
             continue
-        if all(
-            each.process is process
-            and each.kind == "nonblocking"
-            and each.target.op == "signal"
-            and not each.in_loop
-            and passing.isdisjoint(each.value.signals())
-            and all(passing.isdisjoint(guard.condition.signals()) for guard in each.guards)
-            for each in signal.drivers
-        ):
+        whole = all(each.target.op == "signal" and not each.in_loop for each in signal.drivers)
+        if whole and all(is_movable(each, process) for each in signal.drivers):
             yield signal
 
 
-def _is_blocking_in(driver: Assignment, process: Process) -> bool:
-    return driver.kind == "blocking" and driver.process is process
+def is_movable(step: Assignment, process: Process) -> bool:
+    """It is this block's, and reads none of its passing values but a loop's counter."""
+    read = (each for expr in (step.target, *inputs_of(step)) for each in expr.signals())
+    return (step.process, step.kind) == (process, "nonblocking") and not any(
+        driver.kind == "blocking" and driver.process is process
+        for signal in read
+        if not (step.in_loop and any(each.counts_loop for each in signal.drivers))
+        for driver in signal.drivers
+    )

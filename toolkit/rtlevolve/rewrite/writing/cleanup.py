@@ -28,6 +28,11 @@ def without_dead_signals(
         if (parts := _parts(signal, layout, changes))
     }
     removable |= _removable_definitions(module, layout)
+    removable = {
+        name: parts
+        for name, parts in removable.items()
+        if not any(each.start <= parts[0][1].start < each.end for each in changes if each.text)
+    }
     dead: dict[str, list[_Part]] = {}
     while True:
         gone = [part for parts in dead.values() for part, _ in parts]

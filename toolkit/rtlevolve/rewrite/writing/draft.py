@@ -89,13 +89,15 @@ class Draft:
             else:
                 changes.append(self.layout.removal(span))
         changes += self._event_lists(site)
-        self._check(self._changes + changes)
-        self._changes += changes
+        changes = _joined_removals(self._changes + changes, self.layout)
+        self._check(changes)
+        self._changes = changes
         self._commented.add(site.comment)
 
     def finish(self) -> tuple[tuple[Replacement, ...], list[str]]:
         """The replacements, and a note on each comment that they outdate."""
         changes, removed = without_dead_signals(self.module, self.layout, self._changes)
+        changes = _joined_removals(changes, self.layout)
         self._check(changes)
         notes = stale_comments(self.layout, changes, removed)
         for more, more_notes in (other.finish() for other in self.others):
@@ -226,6 +228,18 @@ class Draft:
         for start, end in translate_off_ranges(self.layout.text):
             if any(start < change.end and change.start < end for change in changes):
                 raise UnwritableError("synthesis skips this text")
+
+
+def _joined_removals(changes: list[Replacement], layout: Layout) -> list[Replacement]:
+    """Two removals on one line may both take the space between them, or leave the line blank."""
+    joined: list[Replacement] = []
+    for each in sorted((each for each in changes if not each.text), key=lambda each: each.start):
+        last = joined[-1] if joined else None
+        if last and each.start < last.end and not layout.text[each.start : last.end].strip(" \t"):
+            joined[-1] = layout.removal(Span(each.path, last.start, each.end))
+        else:
+            joined.append(each)
+    return [each for each in changes if each.text] + joined
 
 
 def _span(expr: Expr) -> Span:

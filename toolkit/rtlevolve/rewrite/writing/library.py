@@ -6,6 +6,7 @@ from pathlib import Path
 
 import jinja2
 
+from rtlevolve.rewrite.view.elaborate import elaborate
 from rtlevolve.rewrite.view.sizes import Size
 from rtlevolve.rewrite.writing.terms import Term, constant, repeat
 from rtlevolve.rewrite.writing.writer import Writer
@@ -31,9 +32,12 @@ def call(
     writer: Writer, function: str, name: str, args: Sequence[Term], result: Size, **values: object
 ) -> Term:
     """Declare a function under a name like `name`, once, and call it."""
-    taken = {signal.name for signal in writer.module.signals if not signal.is_local}
-    taken |= {parameter.name for parameter in writer.module.parameters}
-    # Lint warns of a local name that hides one of the module's.
+    module = writer.module
+    taken = {signal.name for signal in module.signals if not signal.is_local} | {module.name}
+    instances = [each for view in elaborate(module.design) for each in view.instances]
+    for named in (module.parameters, module.processes, instances):
+        taken |= {each.name for each in named}
+    # Lint warns of a local name that hides one of the module's, its own, or an instance's.
     names = {each: f"{each}_here" if each in taken else each for each in _LOCALS[function].split()}
     template = _templates().get_template(f"{function}.v.j2")
     lines = template.render(name="NAME", result=result, **names, **values).splitlines()

@@ -9,6 +9,8 @@ from rtlevolve.rewrite.view.sizes import Size, widest
 from rtlevolve.rewrite.writing.terms import PRIMARY, Term, UnwritableError, constant
 from rtlevolve.rewrite.writing.writer import Writer, name_for
 
+LONGEST_SHOWN = 32
+
 
 def condition(writer: Writer, guard: Guard) -> Term:
     """One bit: whether the decision goes the guard's way."""
@@ -83,7 +85,7 @@ def product(
 def shown(expr: Expr) -> str:
     """How a title names an expression."""
     text = " ".join((expr.written.text or "").split())
-    return f"`{text if 0 < len(text) <= 32 else name_for(expr)}`"
+    return f"`{text if 0 < len(text) <= LONGEST_SHOWN else name_for(expr)}`"
 
 
 def _label(writer: Writer, label: Expr, selector: Term) -> Term:

@@ -86,7 +86,7 @@ def remove(writer: Writer, statements: Sequence[Statement]) -> None:
     """Remove statements, with every `if`, block and process that is left empty."""
 
     def emptied(statement: Statement | None) -> bool:
-        return all(each in statements for each in leaves(statement))
+        return all(each in statements or each.counts_loop for each in leaves(statement))
 
     def prune(statement: Statement | None) -> None:
         if statement is None or not any(each in statements for each in leaves(statement)):
@@ -114,8 +114,8 @@ def remove(writer: Writer, statements: Sequence[Statement]) -> None:
                     writer.replace_text(span_of(body), ";")
                 else:
                     prune(body)
-        else:
-            raise UnwritableError("the statement stands in a loop")
+        elif isinstance(statement, Loop):
+            prune(statement.body)
 
     for process in dict.fromkeys(each.process for each in statements if each.process):
         if emptied(process.body) and not process.item.alone:
