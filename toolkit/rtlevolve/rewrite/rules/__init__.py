@@ -1,6 +1,7 @@
 """The rules, one file to a family. Importing a file registers its rules."""
 
 from rtlevolve.rewrite.rules import (  # noqa: F401
+    alike_arms,
     alu,
     comparisons,
     constants,
