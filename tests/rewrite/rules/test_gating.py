@@ -88,3 +88,28 @@ endmodule
     (after,) = sound_rewrites(before, "enable_each_word")
     assert "else if (b && c == row[0] && r == col[0]) m[row][col] <= ~d;" in after
     assert "integer i, j;" not in after
+
+
+def test_names_that_start_like_keywords_stay_in_their_branch(sound_rewrites):
+    before = """module top (input clk, rst, a, input [7:0] d, output reg [7:0] ifmap, ending, p);
+  always @(posedge clk)
+    if (rst) begin
+      ifmap <= 8'd0;
+      ending <= 8'd0;
+    end else begin
+      p <= d;
+      if (a) begin
+        ifmap <= d;
+        ending <= p;
+      end
+    end
+endmodule
+"""
+    (after,) = sound_rewrites(before, "separate_enables")
+    assert "end else begin\n        ifmap <= d;\n        ending <= p;" in after
+
+
+def test_gating_is_tried_before_narrowing_what_only_a_comparison_reads():
+    before = clocked("""    if (rst) q <= 8'd0;
+    else if (a) q <= {7'd0, d - p > 0};""")
+    assert "if (rst || a)" in rewrites(before, "narrow_result", "clear_under_enable")[0]

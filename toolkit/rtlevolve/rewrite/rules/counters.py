@@ -32,7 +32,7 @@ def narrow_counter(module: Module) -> Iterator[Rewrite]:
             size = Size(bits) if most.fixed else Size.of(Atom(f"$clog2({most + 1})", bits))
             yield Rewrite(
                 f"Count `{signal.name}` in {bits} bits",
-                f"It never exceeds {most}, which synthesis cannot see.",
+                "Its higher bits stay zero, which synthesis cannot see.",
                 spare * (FLOP + MUX),
                 signal.declarator,
                 functools.partial(_write_narrow, signal, values, size),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.view.cones import MUX
-from rtlevolve.rewrite.view.dataflow import Assignment, If, Module, Process, Signal, Statement
+from rtlevolve.rewrite.view.dataflow import Assignment, If, Module, Process, Signal
 from rtlevolve.rewrite.view.updates import (
     Fork,
     always_sets,
@@ -55,14 +55,14 @@ def clear_under_enable(module: Module) -> Iterator[Rewrite]:
 @rule(family="registers")
 def separate_enables(module: Module) -> Iterator[Rewrite]:
     """Cleared registers with different enables in one block  ->  a block for each enable"""
-    for process in synchronous(module):
+    for process, signals in synchronous(module).items():
         groups: dict[object, list[Signal]] = {}
-        for signal in separable(process, module.signals):
+        for signal in separable(process, signals):
             if _is_cleared_and_held(process, signal):
                 groups.setdefault(enable_key(steps_of(process.body, [signal])), []).append(signal)
         chained = {_chain_key(chain) for each in members(process.body) if (chain := _chain(each))}
         moved = [group for group in groups.values() if _bits(group) >= _FEWEST_BITS_TO_MOVE]
-        stays = any(_stays(each, moved) for each in leaves(process.body))
+        stays = len(signals) > sum(map(len, moved))
         # A block that is all one group is better left in place, with its comments.
         if moved and not chained.issuperset(groups) and (stays or len(moved) > 1 or not chained):
             names = [f"`{group[0].name}`" for group in moved]
@@ -73,10 +73,6 @@ def separate_enables(module: Module) -> Iterator[Rewrite]:
                 process.item.span,
                 functools.partial(_write_apart, process, moved),
             )
-
-
-def _stays(statement: Statement, groups: Sequence[Sequence[Signal]]) -> bool:
-    return not any(statement in signal.drivers for group in groups for signal in group)
 
 
 def _bits(group: Sequence[Signal]) -> int:

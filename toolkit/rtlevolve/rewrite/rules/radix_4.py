@@ -38,6 +38,8 @@ class _Multiplier:
 
     def rewrite(self, title: str, reason: str, share: float, function: str) -> Rewrite:
         picks = "-1, 0, 1 or 2" if function == "multiply_recoded" else "0, 1, 2 or 3"
+        # The rows' fixed costs weigh more where the top of the product is cut off.
+        share *= (self.found.area / (self.found.a.width * self.found.b.width)) ** 2
         return Rewrite(
             title.format(shown(self.found.expr)),
             reason,

@@ -19,8 +19,8 @@ from rtlevolve.rewrite.writing.updates import headed
 from rtlevolve.rewrite.writing.writer import Writer
 
 _FEWEST_BITS = 6
-_MOST_WORDS = 128
-"""More are a memory, which is not built from flip-flops."""
+_MOST_WORDS, _MOST_BITS = 128, 4096
+"""More are a memory, which is neither scored nor edited."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,17 @@ class _File:
     def words(self) -> int:
         return prod(each.turns.value for each in self.loops)
 
+    @property
+    def is_small(self) -> bool:
+        return self.words <= _MOST_WORDS and self.words * self.array.size.value <= _MOST_BITS
+
 
 @rule(family="registers")
 def enable_each_word(module: Module) -> Iterator[Rewrite]:
     """if (rst) for (...) m[i] <= 0; else m[a] <= d;  ->  for (...) if (rst || a == i) ..."""
-    for process in synchronous(module):
-        found = (_file(module, process, each) for each in module.signals if each.is_array)
-        if files := [each for each in found if each and each.words <= _MOST_WORDS]:
+    for process, signals in synchronous(module).items():
+        found = (_file(module, process, each) for each in signals if each.is_array)
+        if files := [each for each in found if each and each.is_small]:
             yield Rewrite(
                 f"Give each word of {', '.join(f'`{f.array.name}`' for f in files[:3])} one enable",
                 "Synthesis gates a word's clock only if the enable covers its clear too.",

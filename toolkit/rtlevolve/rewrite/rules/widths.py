@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from rtlevolve.design.slang import Span
 from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.view.dataflow import (
+    COMPARISONS,
     SHIFTS,
     Expr,
     Instance,
@@ -38,12 +39,13 @@ def narrow_result(module: Module) -> Iterator[Rewrite]:
     for expr in filter(is_sum_root, module.find("+", "-")):
         values = _over_twins(module, expr, _computed)
         if values and (spare := used_size(expr).value - values.bits) > 1 and _is_named(expr):
-            # Synthesis finds leading zeros by itself far more often than copies of a sign.
-            compared = expr.signed and expr.parent is not None and expr.parent.op in _ORDERINGS
+            # Synthesis finds leading zeros by itself far more often than copies of a sign,
+            # and makes little of the bits that only a comparison reads.
+            compared = expr.parent is not None and expr.parent.op in COMPARISONS
             yield Rewrite(
                 f"Compute {shown(expr)} in {values.bits} bits",
                 f"Its value lies between {values.low} and {values.high}.",
-                spare * (0.02 if compared else 0.5 if values.signed else 0.1),
+                spare * (0.03 if compared else 0.5 if values.signed else 0.1),
                 expr.span,
                 functools.partial(_write_narrow, expr, _computed),
                 variant="signed" * values.signed,

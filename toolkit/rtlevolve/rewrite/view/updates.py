@@ -62,14 +62,19 @@ def enable_key(steps: Steps) -> object:
     return always_sets(steps) or tuple((f.decision, *map(enable_key, f.arms)) for f in forks)
 
 
-def synchronous(module: Module) -> list[Process]:
-    return [each for each in module.processes if each.kind == "clocked" and len(each.events) == 1]
+def synchronous(module: Module) -> dict[Process, list[Signal]]:
+    """The clocked blocks with no asynchronous reset, and the signals that each sets."""
+    found: dict[Process, dict[Signal, None]] = {}
+    for each in module.assignments:
+        if each.process and each.clocked and len(each.process.events) == 1:
+            found.setdefault(each.process, {}).update(dict.fromkeys(each.signals))
+    return {process: list(signals) for process, signals in found.items()}
 
 
 def separable(process: Process, signals: Sequence[Signal]) -> Iterator[Signal]:
     """The registers that could have a block of their own."""
     for signal in signals:
-        if signal.is_local or not signal.drivers or (signal.array and signal.array.drivers):
+        if signal.is_local or (signal.array and signal.array.drivers):
             continue
         whole = all(each.target.op == "signal" and not each.in_loop for each in signal.drivers)
         if whole and all(is_movable(each, process) for each in signal.drivers):

@@ -1,5 +1,6 @@
 """Writes a register's updates under one enable, which is the form that synthesis can gate."""
 
+import re
 from dataclasses import replace
 
 from rtlevolve.rewrite.view.dataflow import Assignment, Case, Guard, If
@@ -30,7 +31,7 @@ def _as_written(writer: Writer, assignment: Assignment) -> list[str]:
 
 
 def headed(head: str, lines: list[str]) -> list[str]:
-    if len(lines) == 1 and not lines[0].startswith("if"):
+    if len(lines) == 1 and not lines[0].startswith("if ("):
         return [f"{head} {lines[0]}"]
     return [f"{head} begin", *(f"\t{line}" for line in lines), "end"]
 
@@ -82,8 +83,8 @@ def _if_lines(writer: Writer, test: If, arms: dict[int, list[str]]) -> list[str]
     if len(arms) == 1:
         return lines
     rest = arms[1]
-    chains = rest[0].startswith("if") and all(
-        line.startswith(("\t", "end", "else")) for line in rest[1:]
+    chains = rest[0].startswith("if (") and all(
+        re.match(r"\t|(end|else)\b", line) for line in rest[1:]
     )
     tail = [f"else {rest[0]}", *rest[1:]] if chains else headed("else", rest)
     return [*lines[:-1], f"end {tail[0]}", *tail[1:]] if lines[-1] == "end" else lines + tail
