@@ -67,7 +67,7 @@ def separate_enables(module: Module) -> Iterator[Rewrite]:
         if moved and not chained.issuperset(groups) and (stays or len(moved) > 1 or not chained):
             names = [f"`{group[0].name}`" for group in moved]
             yield Rewrite(
-                f"Give {', '.join(names[:3])}{' and others' * (len(names) > 3)} one enable each",
+                f"Gather the enables of {', '.join(names[:3])}{' and others' * (len(names) > 3)}",
                 _REASON,
                 sum(map(_bits, moved)) * MUX * 0.75,
                 process.item.span,
