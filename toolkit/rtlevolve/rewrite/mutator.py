@@ -19,6 +19,7 @@ from rtlevolve.rewrite.registry import Rewrite, Rule, registered
 from rtlevolve.rewrite.view.cones import area
 from rtlevolve.rewrite.view.dataflow import Module
 from rtlevolve.rewrite.view.elaborate import elaborate
+from rtlevolve.rewrite.view.memo import memoised
 from rtlevolve.rewrite.writing.draft import Draft
 from rtlevolve.rewrite.writing.terms import UnwritableError
 from rtlevolve.rewrite.writing.tidy import tidied
@@ -152,7 +153,7 @@ def _write(draft: Draft, rewrite: Rewrite) -> bool:
     return True
 
 
-@functools.lru_cache(maxsize=256)
+@memoised
 def _applied(design: Design, chance: Chance) -> tuple[Edit, Design] | None:
     with _excused(chance.rule, chance.module), contextlib.suppress(InputError, UnwritableError):
         if (edit := chance.edit()) is not None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.view.dataflow import Expr, Module
+from rtlevolve.rewrite.view.memo import memoised
 from rtlevolve.rewrite.view.numbers import Product, as_product
 from rtlevolve.rewrite.view.observation import observed_under, parting
 from rtlevolve.rewrite.view.sizes import narrowest
@@ -91,7 +92,7 @@ def recode_multiplier(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@functools.lru_cache(maxsize=16)
+@memoised
 def _multipliers(module: Module) -> list[_Multiplier]:
     alike: dict[object, list[Product]] = {}
     for found in map(as_product, module.find("*")):

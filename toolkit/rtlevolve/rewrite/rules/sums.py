@@ -8,6 +8,7 @@ from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.view.cones import area, is_editable
 from rtlevolve.rewrite.view.dataflow import Expr, Module
 from rtlevolve.rewrite.view.formulas import twins
+from rtlevolve.rewrite.view.memo import memoised
 from rtlevolve.rewrite.view.numbers import Addend, addends, is_index, is_sum_root, number
 from rtlevolve.rewrite.view.observation import feeds_only_a_sum
 from rtlevolve.rewrite.view.ranges import ranges_of
@@ -131,7 +132,7 @@ def _write_once(whole: Expr, copies: list[Expr], size: Size, signed: bool, write
         writer.replace(each, writer.resize(shared, each.room, signed))
 
 
-@functools.lru_cache(maxsize=16)
+@memoised
 def _sums(module: Module) -> list[tuple[Expr, list[Addend]]]:
     roots = (e for e in module.find("+", "-") if is_sum_root(e) and not feeds_only_a_sum(e))
     found = ((e, addends(e, ranges_of(module))) for e in roots if not is_index(e))

@@ -16,6 +16,7 @@ from rtlevolve.rewrite.view.dataflow import (
 )
 from rtlevolve.rewrite.view.evaluation import Evaluation, cone
 from rtlevolve.rewrite.view.formulas import Measure, adjustable, formula, twins
+from rtlevolve.rewrite.view.memo import memoised
 from rtlevolve.rewrite.view.numbers import is_index, is_sum_root, number
 from rtlevolve.rewrite.view.observation import observed_under, used_size
 from rtlevolve.rewrite.view.ranges import Range, Ranges, ranges_of
@@ -134,7 +135,7 @@ def _computed(module: Module, expr: Expr) -> Range | None:
     return ranges_of(module).of(expr).tightest(expr.room.value)
 
 
-@functools.lru_cache(maxsize=16)
+@memoised
 def _sampled(module: Module) -> Evaluation:
     return Evaluation(_SAMPLES, {}, ranges_of(module))
 

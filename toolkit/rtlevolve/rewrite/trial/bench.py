@@ -1,6 +1,5 @@
 """A module's behaviour on sample inputs, and whether a change disturbs it."""
 
-import functools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,6 +8,7 @@ from rtlevolve.rewrite.trial.frame import Change, ExhaustedError, Frame, State, 
 from rtlevolve.rewrite.trial.operators import Lanes
 from rtlevolve.rewrite.trial.stimulus import Stimulus
 from rtlevolve.rewrite.view.dataflow import Case, Expr, Guard, Module, Signal
+from rtlevolve.rewrite.view.memo import memoised
 
 _LANES = 48
 _WARM_UP = 3
@@ -130,7 +130,7 @@ def bench_for(module: Module) -> Bench | None:
     return bench
 
 
-@functools.lru_cache(maxsize=16)
+@memoised
 def _bench(module: Module) -> Bench | None:
     try:
         return Bench(module)

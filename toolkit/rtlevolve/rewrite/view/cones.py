@@ -1,9 +1,9 @@
 """The logic behind a value: what it depends on, and how much of it nothing else needs."""
 
-import functools
 from collections.abc import Collection, Iterable, Iterator
 
 from rtlevolve.rewrite.view.dataflow import COMPARISONS, SHIFTS, Assignment, Expr, Process, Signal
+from rtlevolve.rewrite.view.memo import memoised
 from rtlevolve.rewrite.view.numbers import number
 
 FLOP, MUX, XOR, GATE = 1.0, 0.55, 0.45, 0.2
@@ -39,7 +39,7 @@ def inputs_of(assignment: Assignment) -> list[Expr]:
     return [assignment.value, *(guard.condition for guard in assignment.guards)]
 
 
-@functools.lru_cache(maxsize=4096)
+@memoised
 def fan_in(signal: Signal) -> frozenset[Signal]:
     """Itself, and the signals that it depends on within one cycle."""
     found, waiting = {signal}, [signal]

@@ -1,6 +1,5 @@
 """Turns a width measured at the stated parameters into a formula, by measuring at others."""
 
-import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,6 +8,7 @@ from rtlevolve.core.errors import InputError
 from rtlevolve.design.parameters import shrunk, spread
 from rtlevolve.rewrite.view.dataflow import Expr, Module, Parameter
 from rtlevolve.rewrite.view.elaborate import elaborate
+from rtlevolve.rewrite.view.memo import memoised
 from rtlevolve.rewrite.view.sizes import Atom, Size
 
 Measure = Callable[[Module], int | None]
@@ -36,7 +36,7 @@ def twins(module: Module, expr: Expr) -> list[Expr]:
     return _by_place(module).get((expr.span, expr.op), []) if expr.span else []
 
 
-@functools.lru_cache(maxsize=32)
+@memoised
 def _by_place(module: Module) -> dict[object, list[Expr]]:
     places: dict[object, list[Expr]] = {}
     for expr in module.find():
@@ -44,7 +44,7 @@ def _by_place(module: Module) -> dict[object, list[Expr]]:
     return places
 
 
-@functools.lru_cache(maxsize=8)
+@memoised
 def _variants(module: Module) -> list[Module]:
     design = module.design
     if not module.is_top:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from rtlevolve.rewrite.view.dataflow import Assignment, Expr, Instance, Module, Signal
+from rtlevolve.rewrite.view.memo import memoised
 
 _DEEPEST = 120
 
@@ -54,7 +55,7 @@ class Range:
         return Range(min(self.low, other.low), max(self.high, other.high))
 
 
-@functools.lru_cache(maxsize=64)
+@memoised
 def ranges_of(module: Module) -> Ranges:
     """What holds in every use of the module, whatever drives its inputs."""
     return Ranges(module)

@@ -1,6 +1,5 @@
 """Recognises rounding and saturation by what they compute, however they are spelt."""
 
-import functools
 import itertools
 import random
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 
 from rtlevolve.rewrite.view.dataflow import Expr, Module
 from rtlevolve.rewrite.view.evaluation import Evaluation, UndeterminedError, cone, draw
+from rtlevolve.rewrite.view.memo import memoised
 from rtlevolve.rewrite.view.numbers import Number, addends, operand
 from rtlevolve.rewrite.view.ranges import Range, Ranges, ranges_of
 
@@ -40,7 +40,7 @@ class Saturation:
     signed: bool
 
 
-@functools.lru_cache(maxsize=256)
+@memoised
 def as_shift(expr: Expr, module: Module) -> Shift | None:
     """The right shift by a variable distance, rounded or not, that the expression computes."""
     ranges = ranges_of(module)

@@ -1,6 +1,5 @@
 """The text changes of one edit, and where new declarations go."""
 
-import functools
 import itertools
 import re
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from rtlevolve.core.edit import Replacement
 from rtlevolve.design.lexical import names_in, translate_off_ranges
 from rtlevolve.design.slang import Span
 from rtlevolve.rewrite.view.dataflow import Expr, Item, Module, Statement
+from rtlevolve.rewrite.view.memo import memoised
 from rtlevolve.rewrite.view.sizes import Size
 from rtlevolve.rewrite.writing.cleanup import stale_comments, without_dead_signals
 from rtlevolve.rewrite.writing.layout import Layout
@@ -43,7 +43,7 @@ class Site:
     anchors: list[Item] = field(default_factory=list)
 
 
-@functools.lru_cache(maxsize=16)
+@memoised
 def layout_of(module: Module) -> Layout:
     if module.span is None:
         raise UnwritableError("the module comes from a macro")
