@@ -2,6 +2,8 @@
 
 import pytest
 
+from rtlevolve.design.design import Design
+from rtlevolve.verify.two_state import two_state_place
 from rtlevolve.verify.verdict import Different, Proved, Refused
 from support.gate import judge_bodies
 
@@ -25,6 +27,36 @@ def test_an_x_that_a_simulator_makes_0_is_no_licence(gold, path):
     verdict = judge_bodies(PORTS, gold, "assign y = a;", path=path)
     assert isinstance(verdict, Refused), verdict
     assert f"x at y, which the two-state value at {path}:3 may turn into 0" in verdict.reason
+
+
+@pytest.mark.parametrize(
+    "gold",
+    [
+        "function automatic [7:0] f(input [7:0] p); logic [31:0] t = int'(p); return t; endfunction"
+        f" assign y = f({MAYBE_X});",
+        "function automatic [7:0] g(input [7:0] p); byte t; t = p; return t; endfunction"
+        " function automatic [7:0] f(input [7:0] p); logic [7:0] t = g(p); return t; endfunction"
+        f" assign y = f({MAYBE_X});",
+        *(
+            "localparam bit [2:0] Q = 5; logic [3:0] t; assign y = t;"
+            f" always_comb for (int i = 0; i < 4; i++) t[i] = i < 3 ? a[i] : {last};"
+            for last in ("Q[i]", "int'(4 / (i - 3))", "int'(i + 1'bx)")
+        ),
+    ],
+)
+def test_a_declared_value_or_a_loop_counter_hides_no_such_x(gold):
+    verdict = judge_bodies(PORTS, gold, "assign y = a;", path="top.sv")
+    assert isinstance(verdict, Refused), verdict
+    assert "x at y, which the two-state value at top.sv:3 may turn into 0" in verdict.reason
+
+
+def test_each_instance_is_searched_with_the_types_of_its_own_interface():
+    text = """interface link #(type T = logic); T d; endinterface
+    module pass(link l, input [3:0] p, output [3:0] q); assign l.d = p, q = l.d; endmodule
+    module top(input [3:0] a, output [3:0] y, z);
+      link #(logic [3:0]) four(); link #(bit [3:0]) two(); pass u(four, a, y), v(two, a, z);
+    endmodule"""
+    assert two_state_place(Design.from_text(text, path="top.sv")) == "top.sv:2"
 
 
 @EITHER_READER
