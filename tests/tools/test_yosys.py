@@ -1,4 +1,5 @@
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -7,6 +8,7 @@ import psutil
 import pytest
 
 from rtlevolve.core.errors import ToolError, ToolTimeoutError
+from rtlevolve.tools.process import run
 from rtlevolve.tools.threads import side_by_side
 from rtlevolve.tools.yosys import ScriptError, run_yosys
 from rtlevolve.tools.yosys_pool import close_idle
@@ -88,6 +90,40 @@ def test_a_server_that_dies_in_a_script_gives_no_result(tmp_path):
 
     side_by_side(work, [True, False], 2)
     assert eventually(lambda: has_ended(stalled_process(tmp_path)))
+
+
+def test_a_full_disk_gives_no_result(tmp_path):
+    for name in ("design.il", "job.room"):
+        (tmp_path / name).symlink_to("/dev/full")
+    with pytest.raises(OSError, match="No space left"):
+        run_yosys(READS.format("top") + "write_rtlil design.il", tmp_path, 60)
+
+
+def test_a_netlist_past_the_file_size_limit_gives_no_result(tmp_path):
+    close_idle()
+    run_yosys("ls", tmp_path, 60)
+    servers()[0].rlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+    wires = ", ".join(f"w{number}" for number in range(1000))
+    (tmp_path / "top.v").write_text(f"module top; wire {wires}; endmodule")
+    try:
+        with pytest.raises(ToolError, match="Yosys crashed"):
+            run_yosys("read_verilog top.v; write_rtlil design.il", tmp_path, 60)
+    finally:
+        close_idle()
+
+
+def test_tools_run_in_a_process_with_many_open_files(tmp_path):
+    close_idle()
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 2048), limits[1]))
+    handles = [os.open(os.devnull, os.O_RDONLY) for _ in range(1024)]
+    try:
+        assert "crowded" in run_yosys(READS.format("crowded"), tmp_path, 60)
+        assert run(["echo", "crowded"], tmp_path, 60).stdout == "crowded\n"
+    finally:
+        for handle in handles:
+            os.close(handle)
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
 
 def test_no_key_reaches_a_script(tmp_path, monkeypatch):

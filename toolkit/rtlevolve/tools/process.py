@@ -4,7 +4,7 @@ import contextlib
 import math
 import os
 import resource
-import select
+import selectors
 import shutil
 import signal
 import subprocess
@@ -20,6 +20,7 @@ from rtlevolve.core.errors import ToolError, ToolTimeoutError
 
 DEFAULT_MEMORY = 8 << 30
 _MOST_OUTPUT = 16 << 20
+_LONGEST_POLL = 2_000_000
 # An allow-list, so that no key reaches a tool, whatever it is called.
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "VERILATOR_ROOT", "CXX")
 # Its input closes when its owner dies. Tools that are still ending may write for a moment more.
@@ -137,6 +138,13 @@ def end_running() -> None:
         _end_group(pid)
 
 
+def is_readable(handle: int, seconds: float) -> bool:
+    """Waits for it. `select` would refuse the handles of a process that has over 1,024 open."""
+    with selectors.PollSelector() as selector:
+        selector.register(handle, selectors.EVENT_READ)
+        return bool(selector.select(min(seconds, _LONGEST_POLL)))
+
+
 def _end_group(pid: int) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(pid, signal.SIGKILL)
@@ -148,7 +156,7 @@ def _wait(child: subprocess.Popen[bytes], seconds: float) -> int:
         contextlib.suppress(AttributeError, OSError),
         os.fdopen(os.pidfd_open(child.pid)) as handle,
     ):
-        if not select.select([handle], [], [], seconds)[0]:
+        if not is_readable(handle.fileno(), seconds):
             raise subprocess.TimeoutExpired(child.args, seconds)
     return child.wait(seconds)
 

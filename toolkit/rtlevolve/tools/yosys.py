@@ -12,6 +12,7 @@ from rtlevolve.tools.process import run, scratch_folder
 from rtlevolve.tools.yosys_pool import run_script
 
 _SCRIPT = "job.ys"
+_PROBE = "job.room"
 
 
 class ScriptError(ToolError):
@@ -29,6 +30,8 @@ def run_yosys(script: str, folder: Path, seconds: float) -> str:
             finished = run_script(_wheel().parent, _SCRIPT, folder, seconds)
     except ToolTimeoutError:
         raise ToolTimeoutError(f"Yosys ran past {seconds:g} s") from None
+    # Yosys ignores a failed write, so on a full disk it leaves part of a netlist and succeeds.
+    (folder / _PROBE).write_bytes(bytes(8192))
     if finished.status == 0:
         return finished.output
     if error := re.search(r"^.*(?:ERROR:|error: ).*$", finished.output, re.MULTILINE):

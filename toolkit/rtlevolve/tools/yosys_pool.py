@@ -4,7 +4,6 @@ import atexit
 import contextlib
 import json
 import os
-import select
 import subprocess
 import sys
 import tempfile
@@ -52,7 +51,7 @@ class _Server:
 
     def _reply(self, seconds: float) -> int:
         assert self._process.stdout is not None
-        if not select.select([self._process.stdout], [], [], seconds)[0]:
+        if not process.is_readable(self._process.stdout.fileno(), seconds):
             raise ToolTimeoutError(f"Yosys ran past {seconds:g} s")
         if not (line := self._process.stdout.readline()):
             last = process.tail(self._complaints).strip().rpartition("\n")[2]

@@ -55,6 +55,8 @@ def _work(yosys: Any, script: str, folder: str, temp: str, log: str) -> NoReturn
     status = 1
     try:
         os.setpgid(0, 0)
+        # Python ignores this, and Yosys would then cut a file short in silence.
+        signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
         os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 1)
         os.dup2(1, 2)
         os.chdir(folder)
