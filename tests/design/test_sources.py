@@ -101,3 +101,63 @@ def test_a_top_with_an_interface_port_is_told_to_be_wrapped(project):
     (project / "top.sv").write_text(MODERN)
     with pytest.raises(InputError, match=r"(?s)top.sv:4: .*interface port.*wrap"):
         load("top.sv", "add")
+
+
+def test_a_list_among_the_files_is_compiled_in_its_place(project):
+    (project / "step.v").write_text("`define FAST\n")
+    (project / "top.v").write_text(
+        "`ifdef FAST\n`define STEP 9\n`else\n`define STEP 1\n`endif\n" + TEXT
+    )
+    (project / "last.v").write_text("`undef FAST\n")
+    (project / "top.f").write_text("top.v")
+    design = load_design(Sources(files=["step.v", "top.f", "last.v"]), "top")
+    assert design.roots == ("step.v", "top.v", "last.v")
+    assert output_for_4(design) == 13
+
+
+def test_the_spare_modules_of_a_library_are_no_tops(project):
+    (project / "cells.v").write_text("module used; endmodule module spare; endmodule")
+    (project / "top.v").write_text("module top; used u (); endmodule")
+    (project / "top.f").write_text("-v cells.v top.v")
+    assert load("top.f", top=None).top == "top"
+
+
+@pytest.mark.parametrize("pattern", ["rtl/*.v", "rtl/**.v", "**/*.v", "~/rtl/*.v"])
+def test_a_pattern_in_a_list_takes_no_hidden_file(project, monkeypatch, pattern):
+    monkeypatch.setenv("HOME", str(project))
+    (project / "rtl").mkdir()
+    (project / "rtl/top.v").write_text(TEXT)
+    (project / "rtl/._top.v").write_bytes(b"\0\5\x16\7\0")
+    (project / "top.f").write_text(pattern)
+    assert load("top.f").roots == ("rtl/top.v",)
+
+
+@pytest.mark.parametrize("name", ["width.vh", "defines.v", "{project}/width.vh"])
+@pytest.mark.parametrize("lines", ['`define NAME "{}"\n`include `NAME', "\n`include <{}>"])
+def test_an_include_that_the_design_would_not_hold_is_refused(project, lines, name):
+    name = name.format(project=project)
+    (project / "top.v").write_text(lines.format(name) + "\nmodule top; endmodule")
+    with pytest.raises(InputError) as raised:
+        load("top.v")
+    assert (raised.value.place, raised.value.fix) == ("top.v:2", f'write `include "{name}"')
+
+
+@pytest.mark.parametrize(
+    ("body", "fix"),
+    [
+        ("import p::*;", "add the package's file"),
+        ("wire [p::W:0] w;", "add the package's file"),
+        ("wire w = `ABSENT;", "define it with -D"),
+    ],
+)
+def test_a_missing_file_is_not_blamed_on_the_source(project, body, fix):
+    (project / "top.sv").write_text(f"module top; {body} endmodule")
+    with pytest.raises(InputError, match=fix):
+        load("top.sv")
+
+
+def test_a_module_that_is_included_and_named_too_is_told_as_that(project):
+    (project / "sub.v").write_text("module sub(output y); assign y = 1; endmodule")
+    (project / "top.v").write_text('`include "sub.v"\nmodule top(output y); sub u (y); endmodule')
+    with pytest.raises(InputError, match="keep one definition"):
+        build_machine(load_design(Sources(files=["sub.v", "top.v"]), "top"))

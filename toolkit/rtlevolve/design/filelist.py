@@ -1,5 +1,6 @@
 """Reads simulators' file lists (`-f`): files, folders, macros and further lists."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator
@@ -37,12 +38,16 @@ class Listed:
     lists: list[str] = field(default_factory=list)
     """Every list that was read."""
 
+    def read(self, path: str, *, beside_list: bool = False) -> None:
+        """Add what one more list names."""
+        _read(path, self, own_folder_first=beside_list, open_lists=())
+
 
 def read_file_lists(paths: list[str], *, beside_lists: bool = False) -> Listed:
     """As `-f` does, or with `beside_lists` as `-F` does."""
     listed = Listed()
     for path in paths:
-        _read(path, listed, own_folder_first=beside_lists, open_lists=())
+        listed.read(path, beside_list=beside_lists)
     return listed
 
 
@@ -139,8 +144,9 @@ def _existing(name: str, bases: list[Path], place: str) -> str:
 
 def _files(name: str, bases: list[Path], place: str) -> list[str]:
     if "*" in name and not _find(name, bases):
-        anchor = Path(name).anchor
-        for base in [Path(anchor)] if anchor else bases:
-            if found := sorted(base.glob(name.removeprefix(anchor))):
-                return list(map(str, found))
+        pattern = os.path.expanduser(name)  # noqa: PTH111
+        for base in bases:
+            # Path.glob raises on `**.v`, and takes the hidden copies that editors leave.
+            if found := glob.glob(pattern, root_dir=base, recursive=True):  # noqa: PTH207
+                return list(map(str, sorted(base / match for match in found)))
     return [_existing(name, bases, place)]

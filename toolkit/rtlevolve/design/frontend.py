@@ -37,10 +37,11 @@ def run_on_design(
             if (folder / _READ).exists():
                 raise
             complaints.append(staged.in_user_terms(error.cause))
-    raise InputError(
-        f"Yosys cannot read the design: {'; or with its other reader: '.join(complaints)}",
-        fix="keep to synthesisable Verilog, or set that module aside with --blackbox",
-    )
+    cause = f"Yosys cannot read the design: {'; or with its other reader: '.join(complaints)}"
+    fix = "keep to synthesisable Verilog, or set that module aside with --blackbox"
+    if "duplicate definition" in cause:
+        fix = "keep one definition: a file that is included must not be named as a source too"
+    raise InputError(cause, fix=fix)
 
 
 def _readers(design: Design) -> list[Callable[[Design, bool], str]]:

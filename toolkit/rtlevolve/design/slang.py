@@ -12,7 +12,7 @@ from pyslang import ast, parsing, syntax
 from rtlevolve.core.errors import InputError
 from rtlevolve.core.text import line_of
 from rtlevolve.design.design import Design
-from rtlevolve.design.stage import stage
+from rtlevolve.design.stage import NOT_FOUND, stage
 
 # pyslang resolves includes among its buffers by path; this folder is never on disk.
 _FOLDER = "/rtlevolve-stage"
@@ -25,6 +25,17 @@ _LENIENT = (
     ast.CompilationFlags.RelaxEnumConversions,
     ast.CompilationFlags.RelaxStringConversions,
 )
+_ADD_PACKAGE = "add the package's file, before those that use it"
+_FIXES = {
+    pyslang.Diags.UnknownPackage: _ADD_PACKAGE,
+    pyslang.Diags.UnknownClassOrPackage: _ADD_PACKAGE,
+    pyslang.Diags.UnknownInterface: "add the interface's file",
+    pyslang.Diags.UnknownDirective: "define it with -D, or name the file that defines it first",
+    pyslang.Diags.InvalidParamOverrideOpt: "give a legal number, as in W=8 or MASK=8'hff",
+    pyslang.Diags.TopModuleIfacePort: (
+        "wrap it in a module with plain ports, and give that as --top"
+    ),
+}
 
 
 @dataclass(frozen=True, order=True)
@@ -126,7 +137,21 @@ def undefined_modules(parsed: Parsed) -> list[str]:
     ]
 
 
+def _unstaged_includes(parsed: Parsed) -> Iterator[InputError]:
+    """Such a file would be read from the disk, unseen by the cache, `apply` and `verify`."""
+    staged = stage(parsed.design)
+    known = {NOT_FOUND, *staged.texts} - set(staged.roots)
+    for include in parsed.tree.getIncludeDirectives():
+        if include.isSystem or include.path not in known:
+            yield InputError(
+                "an include named by a macro or in <angle brackets> is not read",
+                parsed.place(include.syntax.sourceRange.start),
+                f'write `include "{include.path}"',
+            )
+
+
 def _errors(parsed: Parsed) -> Iterator[InputError]:
+    yield from _unstaged_includes(parsed)
     design = parsed.design
     engine = pyslang.DiagnosticEngine(parsed.sources)
     for diagnostic in (*parsed.tree.diagnostics, *parsed.compilation.getAllDiagnostics()):
@@ -146,11 +171,9 @@ def _errors(parsed: Parsed) -> Iterator[InputError]:
             )
         elif diagnostic.code == pyslang.Diags.CouldNotOpenIncludeFile:
             yield InputError("the included file was not found", place, "name its folder with -I")
-        elif diagnostic.code == pyslang.Diags.TopModuleIfacePort:
-            fix = "wrap it in a module with plain ports, and give that as --top"
-            yield InputError(engine.formatMessage(diagnostic), place, fix)
         else:
-            yield InputError(engine.formatMessage(diagnostic), place, "correct the source")
+            fix = _FIXES.get(diagnostic.code, "correct the source")
+            yield InputError(engine.formatMessage(diagnostic), place, fix)
     known = {p.name for p in parsed.top.body.parameters if not p.isLocalParam}
     for name, _ in design.parameters:
         if name not in known:

@@ -35,8 +35,14 @@ class Sources:
     """Read only if they define a module that is missing."""
 
     def listed(self) -> Listed:
-        """What the file lists name. A file that ends in .f is taken for a list."""
-        return read_file_lists([*self.file_lists, *filter(_is_list, self.files)])
+        """The lists, and then the files. One that ends in .f is a list, read in its place."""
+        listed = read_file_lists(self.file_lists)
+        for path in self.files:
+            if _is_list(path):
+                listed.read(path)
+            else:
+                listed.files.append(path)
+        return listed
 
 
 def load_design(sources: Sources, top: str | None) -> Design:
@@ -56,10 +62,11 @@ def load_design(sources: Sources, top: str | None) -> Design:
         blackboxes=tuple(sources.blackboxes),
     )
     design = _with_files(settings, sources.files, sources.include_folders)
+    named = design.roots
     while found := _library_files(design, sources):
         design = _with_files(settings, [*design.roots, *found], sources.include_folders)
     if not top:
-        design = replace(design, top=_only_top(design))
+        design = replace(design, top=_only_top(design, libraries=design.roots[len(named) :]))
     refuse_oversized(design)
     return design
 
@@ -71,7 +78,7 @@ def _is_list(path: str) -> bool:
 def _merged(listed: Listed, given: Sources) -> Sources:
     """The last define or parameter wins, and the first folder, so flags outrank lists."""
     return Sources(
-        files=[*listed.files, *(file for file in given.files if not _is_list(file))],
+        files=listed.files,
         include_folders=[*given.include_folders, *listed.include_folders],
         defines=[*listed.defines, *given.defines],
         parameters=[*listed.parameters, *given.parameters],
@@ -162,9 +169,14 @@ def _defines_module(path: str, module: str) -> bool:
     return re.search(rf"\bmodule\s+{re.escape(module)}\b", text) is not None
 
 
-def _only_top(design: Design) -> str:
+def _only_top(design: Design, libraries: Sequence[str]) -> str:
+    """As in a simulator, a library's spare modules are no tops."""
     parsed = parse_leniently(design)
-    tops = [str(instance.name) for instance in parsed.compilation.getRoot().topInstances]
+    tops = [
+        str(instance.name)
+        for instance in parsed.compilation.getRoot().topInstances
+        if not (at := parsed.position(instance.definition.location)) or at[0] not in libraries
+    ]
     if len(tops) == 1:
         _require_identifier(tops[0], "module name")
         return tops[0]

@@ -14,6 +14,7 @@ from rtlevolve.design import lexical
 from rtlevolve.design.design import Design
 
 PRELUDE = "defines.v"
+NOT_FOUND = "?"
 _STAGED_NAME = re.compile(r"(?:[\w./-]*/)?\b(source\d+\.s?v|i[0-9a-f]{2,}(?=:\d))\b")
 
 
@@ -62,7 +63,7 @@ def _view(text: str, renames: tuple[tuple[str, str], ...], synthesis: bool) -> s
     text, renamed = _ascii(text), dict(renames)
     for start, end, name in lexical.includes(text):
         # An unresolved name becomes one that no file has, so no tool reads outside the stage.
-        quoted = f'"{renamed.get(name, "?")}"'
+        quoted = f'"{renamed.get(name, NOT_FOUND)}"'
         text = text[:start] + quoted.ljust(end - start) + text[end:]
     if synthesis:
         for start, end in list(lexical.translate_off_ranges(text)):
