@@ -81,3 +81,9 @@ def test_a_built_in_recipe_is_no_path_beside_the_config(tmp_path):
 def test_a_tilde_that_names_no_user_is_a_missing_file(load):
     with pytest.raises(InputError, match="~no-such-user"):
         load('files = ["~no-such-user/m.v"]').design()
+
+
+def test_a_key_typed_in_the_wrong_place_is_not_repeated():
+    with pytest.raises(InputError, match="and not the key") as raised:
+        Settings.of(models=["small,key-variable=sk-made-up"])
+    assert "sk-made-up" not in str(raised.value)

@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from rtlevolve.config import Settings
+from rtlevolve.config import MAY_HOLD_KEYS, Settings
 from rtlevolve.core.errors import InputError, RtlevolveError, ToolError
 from rtlevolve.design.design import Design
 from rtlevolve.design.slang import parse
@@ -36,7 +36,6 @@ __all__ = [
     "optimize",
 ]
 
-_MAY_HOLD_KEYS = {"base_url", "models", "mutator_command", "scheduler"}
 _Path = str | os.PathLike[str]
 Files = _Path | Sequence[_Path]
 
@@ -94,7 +93,7 @@ def _job(settings: Settings, resume: bool = False, command: Sequence[str] = ()) 
         harness=settings.harness,
         inputs=tuple(path for path in read if path and Path(path).is_file()),
         command=tuple(command),
-        shown=settings.model_dump(mode="json", exclude_defaults=True, exclude=_MAY_HOLD_KEYS)
+        shown=settings.model_dump(mode="json", exclude_defaults=True, exclude=MAY_HOLD_KEYS)
         | ({"models": [model.name for model in settings.models]} if settings.models else {}),
     )
 

@@ -26,6 +26,8 @@ from rtlevolve.tasks.models import MutatorChoice
 
 CONFIG_FILE = "rtlevolve.toml"
 CONFIG_VERSION = 1
+MAY_HOLD_KEYS = {"base_url", "models", "mutator_command", "scheduler"}
+"""Their values go into no report and no message."""
 
 Objective = Literal["area", "power", "both"]
 MutatorName = Literal["rules", "llm", "command"]
@@ -298,7 +300,8 @@ def _explain(error: pydantic.ValidationError) -> tuple[str, str, str]:
     if first["type"] == "extra_forbidden":
         return key, f"unknown setting '{key}'", did_you_mean(key, KEYS)
     fix = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    return key, f"{key} cannot be {first['input']!r}", fix.replace("valid tuple", "list")
+    cause = "is not valid" if key in MAY_HOLD_KEYS else f"cannot be {first['input']!r}"
+    return key, f"{key} {cause}", fix.replace("valid tuple", "list")
 
 
 def _beside(folder: Path, name: str, place: str) -> str:
