@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from rtlevolve.config import Settings
+from rtlevolve.project.survey import survey
 from support.commands import invoke
 
 MAC = "module mac #(parameter W = 4) (input clk, input [W-1:0] a); pe u(a[0]); endmodule\n"
@@ -102,3 +103,11 @@ def test_named_sources_are_taken_beside_a_broken_config_and_an_editors_lock(init
     Path("src/.#mac.v").symlink_to("nowhere")
     assert init({}, "--force").exit_code == 0
     assert Settings.load().files == ("src/mac.v", "src/pe.v")
+
+
+def test_the_demo_is_no_source_and_a_result_of_another_tool_hides_none(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("rtl/mac.v", "rtlevolve-demo/rtl/pe.v", "result.json"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("")
+    assert survey({}).settings["files"] == ["rtl/mac.v"]

@@ -16,7 +16,9 @@ from rtlevolve.core.text import read_text_file
 from rtlevolve.project.makefile import read_variables
 
 _DEEPEST = 4
-_NOT_SOURCES = re.compile(r"\..*|runs?|build|sim_build|obj_dir|node_modules|venv|rtlevolve-out")
+_NOT_SOURCES = re.compile(
+    r"\..*|runs?|build|sim_build|obj_dir|node_modules|venv|rtlevolve-(?:out|demo)"
+)
 _TESTS = re.compile(r"(?i)(?:^|[/_])(?:tb|tests?|testbench(?:es)?|sim|dv|verif|gl)(?:[/_.]|$)")
 # The typical corner of each open process's usual library, in order of preference.
 _LIBRARIES = (
@@ -103,7 +105,7 @@ def _instantiates(path: str, module: str) -> bool:
 
 def _walk() -> Iterator[Path]:
     for folder, folders, names in os.walk("."):
-        is_run = "run.sqlite" in names or "result.json" in names
+        is_run = folder != "." and ("run.sqlite" in names or "result.json" in names)
         deep = len(Path(folder).parts) >= _DEEPEST
         folders[:] = (
             [] if is_run or deep else sorted(f for f in folders if not _NOT_SOURCES.fullmatch(f))
