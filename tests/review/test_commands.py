@@ -238,3 +238,10 @@ def test_no_gain_is_no_error_and_no_run_folder_is(command):
     assert invoke(command, "run").exit_code == 0
     assert [invoke(command, name).exit_code for name in ("rtl", "absent", SOURCE)] == [2, 2, 2]
     assert invoke(command, "absent", "--proof-time", "1m").exit_code == 2
+
+
+def test_the_advised_undo_quotes_its_folder():
+    make_run({str(SOURCE): UNIT.encode()})
+    Path("run").rename("my;run")
+    assert invoke("apply", "my;run").exit_code == 0
+    assert "rtlevolve apply 'my;run' --undo" in invoke("apply", "my;run").stderr

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import os
+import shlex
 import signal
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -69,7 +70,8 @@ def require_unchanged(folder: Path, chain: Chain) -> dict[str, Path]:
         for application in reversed(_read_log(folder)):
             if any(replaced.after_sha256 == sha256(now) for replaced in application.files):
                 cause = f"the file has changed since the run: it has {application.what} already"
-                fix = f"{_NOTHING_WRITTEN}; to choose again, first: rtlevolve apply {folder} --undo"
+                undo = f"rtlevolve apply {shlex.quote(str(folder))} --undo"
+                fix = f"{_NOTHING_WRITTEN}; to choose again, first: {undo}"
                 raise InputError(cause, _shown(place), fix)
         fix = f"{_NOTHING_WRITTEN}, since the proofs do not cover it; run optimize again"
         raise InputError("the file has changed since the run", _shown(place), fix)
