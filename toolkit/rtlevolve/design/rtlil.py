@@ -47,6 +47,9 @@ class Module:
 
 def read_rtlil(text: str) -> dict[str, Module]:
     """Names keep their first character: a backslash if the user chose them, or else a dollar."""
+    # A module ends at the margin. Two netlists that were cut short alike would be proved equal.
+    if text.count("\nmodule ") != text.count("\nend\n"):
+        raise ToolError("Yosys wrote only part of a netlist", fix="make room in the temp folder")
     modules: dict[str, Module] = {}
     module = Module(opaque=False)
     instance: Instance | None = None
