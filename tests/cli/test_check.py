@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from rtlevolve.tools.simulators import SIMULATORS
-from support.commands import invoke
+from support.commands import invoke, start
 
 MAC = """
 module {name} #(parameter W = 4) (input clk, rst, input [W-1:0] a, output reg [W+3:0] y);
@@ -78,3 +78,9 @@ def test_a_folder_of_the_users_costs_the_waveform_and_not_the_verdict(check):
 def test_bad_or_refused_input_exits_with_2_and_one_message(check, update, flags, message):
     result = check(update, *flags)
     assert (result.exit_code, message in result.output) == (2, True), result.output
+
+
+def test_a_closed_output_is_not_taken_for_a_difference(check):
+    with start("check", "triple.v", "triple.v") as run:
+        run.stdout.close()
+        assert (run.wait(), run.stderr.read()) == (141, "")

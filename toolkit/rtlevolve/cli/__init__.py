@@ -15,6 +15,7 @@ from rtlevolve.tools.process import swept_scratch
 
 INTERRUPTED = 130
 BROKEN = 4
+UNREAD = 141
 
 # Each name is a module of this package that defines a click command of the same name.
 # The summaries stand here so that --help imports none of them.
@@ -67,8 +68,12 @@ class _LazyGroup(click.Group):
         except (KeyboardInterrupt, click.Abort):
             click.echo("interrupted", err=True)
             ctx.exit(INTERRUPTED)
-        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+        except (click.ClickException, click.exceptions.Exit):
             raise
+        except BrokenPipeError:
+            # Click would give 1, which `check` uses for "different". Nothing more can be flushed.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(UNREAD)
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             _stop(ctx, f"{place}{(error.strerror or str(error)).lower()}", BROKEN)
