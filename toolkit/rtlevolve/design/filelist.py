@@ -105,6 +105,14 @@ def _entries(path: str, bases: list[Path]) -> Iterator[tuple[str, str, str]]:
                 raise InputError(f"{word} needs a value", place, "add it, or remove the option")
             if _WITH_VALUE.fullmatch(word):
                 yield place, word, following[1]
+        elif joined := re.fullmatch(r"(--top(?:-module)?)=(.+)", word):
+            yield place, joined[1], joined[2]
+        elif word.startswith("-pvalue+"):
+            # VCS names a parameter by its path, and only the top's own can be set here.
+            name, equals, value = word.removeprefix("-pvalue+").partition("=")
+            if name.count(".") != 1 or not equals:
+                raise InputError(f"{word} sets no parameter of the top", place, "use -GNAME=VALUE")
+            yield place, "-G", f"{name.partition('.')[2]}={value}"
         elif word[:2] in ("-I", "-D", "-G"):
             yield place, word[:2], word[2:]
         elif word and word[0] not in "+-":
