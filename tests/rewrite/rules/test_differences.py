@@ -38,7 +38,27 @@ def test_a_narrow_result_is_padded_to_the_operand_beside_it(sound_rewrites):
   assign y = d[7] ? b - a : d;
 endmodule
 """
-    assert "{5'd0, -a_minus_b[2:0]}" in sound_rewrites(before, "share_subtractor")[0]
+    assert "{5'd0, -d[2:0]}" in sound_rewrites(before, "share_subtractor")[0]
+
+
+NAMED = "  wire signed [8:0] lead = alu_a_i - alu_b_i;\n  assign d = lead;\n"
+COMPARED = "  assign less = alu_a_i < alu_b_i;\n"
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (NAMED + COMPARED, "less = lead[8];"),
+        (COMPARED + NAMED, "less = alu_a_minus_b[8];"),
+    ],
+)
+def test_a_wire_that_holds_the_difference_serves_below_its_declaration(
+    body, expected, sound_rewrites
+):
+    ports = "input signed [7:0] alu_a_i, alu_b_i, output [8:0] d, output less"
+    (after,) = sound_rewrites(f"module top ({ports});\n{body}endmodule\n", "share_subtractor")
+    assert expected in after
+    assert after.count(" - ") == 1
 
 
 @pytest.mark.parametrize(

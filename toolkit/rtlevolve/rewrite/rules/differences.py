@@ -6,7 +6,15 @@ from dataclasses import dataclass
 
 from rtlevolve.rewrite.registry import Rewrite, rule
 from rtlevolve.rewrite.view.cones import GATE, MUX, is_editable
-from rtlevolve.rewrite.view.dataflow import COMPARISONS, MIRRORED, Expr, Guard, Module
+from rtlevolve.rewrite.view.dataflow import (
+    COMPARISONS,
+    MIRRORED,
+    Assignment,
+    Expr,
+    Guard,
+    Module,
+    Signal,
+)
 from rtlevolve.rewrite.view.numbers import (
     Addend,
     Number,
@@ -117,8 +125,11 @@ def _write_difference(
     size = common_type([a, b])[0] + 1
     if all(node.op == "-" for node in users):
         size = narrowest(size, max((node.room for node in users), key=lambda room: room.value))
-    name = f"{name_for(a.expr)}_minus_{name_for(b.expr)}"
-    difference = writer.wire(name, value(writer, a, size) - value(writer, b, size))
+    if (holder := _holder(kept, users)) and holder.size.same(size):
+        difference, users = writer.signal(holder), [node for node in users if node is not kept]
+    else:
+        name = _difference_name(name_for(a.expr), name_for(b.expr))
+        difference = writer.wire(name, value(writer, a, size) - value(writer, b, size))
     below, differs = writer.top_bit(difference), difference.unary("|")
     answers = {"<": below, ">": negation(below).binary("&&", differs), "!=": differs}
     answers |= {">=": negation(below), "<=": below.binary("||", difference.unary("~|"))}
@@ -129,6 +140,33 @@ def _write_difference(
             writer.replace(node, whole if _is_forward(node, kept) else -whole)
         else:
             writer.replace(node, answers[_asks(node, kept)])
+
+
+def _holder(kept: Expr, users: Sequence[Expr]) -> Signal | None:
+    """The wire that is this difference and no more, if every user can name it."""
+    owner = kept.owner
+    if not isinstance(owner, Assignment) or owner.process or not owner.whole:
+        return None
+    (signal,) = owner.signals
+    declared = signal.declaration
+    if signal.definition is not kept or signal.array or not declared or not declared.span:
+        return None
+    for item in (node.owner.item for node in users if node is not kept and node.owner):
+        in_scope = item.scope[: len(declared.scope)] == declared.scope
+        if not in_scope or not item.span or item.span.start < declared.span.end:
+            return None
+    return signal
+
+
+def _difference_name(first: str, second: str) -> str:
+    """`alu_a_i` and `alu_b_i` give `alu_a_minus_b`."""
+    a, b = first.split("_"), second.split("_")
+    while min(len(a), len(b)) > 1 and a[-1] == b[-1]:
+        del a[-1], b[-1]
+    shared = 0
+    while shared < min(len(a), len(b)) - 1 and a[shared] == b[shared]:
+        shared += 1
+    return "_".join([*a, "minus", *b[shared:]])
 
 
 def _adding(expr: Expr, others: Sequence[Addend], signed: _Signed) -> Rewrite:
