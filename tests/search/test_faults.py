@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 
 import psutil
 import pytest
@@ -13,6 +12,7 @@ import pytest
 from rtlevolve.core.errors import ToolError
 from support import knobs
 from support.knobs import Judge, Table, search, start, values
+from support.waiting import eventually
 
 
 @pytest.fixture
@@ -28,13 +28,6 @@ def noted_processes(folder):
     return [int(pid) for note in folder.glob("*.pids") for pid in note.read_text().split()]
 
 
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 def hanging_run(folder):
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     run = subprocess.Popen(
@@ -46,7 +39,7 @@ def hanging_run(folder):
     )
     while float(run.stdout.readline()) == knobs.many().score.cost:
         pass
-    eventually(lambda: noted_processes(folder))
+    assert eventually(lambda: noted_processes(folder))
     return run
 
 
@@ -86,8 +79,8 @@ def test_workers_clean_up_when_the_engine_is_killed(tmp_path, temp):
     with hanging_run(tmp_path) as run:
         assert list(temp.iterdir())
         run.kill()
-    eventually(lambda: not any(map(psutil.pid_exists, noted_processes(tmp_path))))
-    eventually(lambda: not list(temp.iterdir()))
+    assert eventually(lambda: not any(map(psutil.pid_exists, noted_processes(tmp_path))))
+    assert eventually(lambda: not list(temp.iterdir()))
 
 
 def test_an_evaluator_that_no_worker_can_load_stops_the_run(temp):

@@ -2,7 +2,6 @@ import os
 import resource
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
@@ -13,6 +12,7 @@ from rtlevolve.tools.threads import side_by_side
 from rtlevolve.tools.yosys import ScriptError, run_yosys
 from rtlevolve.tools.yosys_pool import close_idle
 from support.commands import ROOT
+from support.waiting import eventually
 
 READS = "read_verilog <<END\nmodule {}; endmodule\nEND\nls\n"
 STALLS = "exec -- sh stall.sh"
@@ -21,13 +21,6 @@ STALLS = "exec -- sh stall.sh"
 @pytest.fixture(autouse=True)
 def stalling_script(tmp_path):
     (tmp_path / "stall.sh").write_text("echo $$ > pid; exec sleep 600\n")
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    return condition()
 
 
 def stalled_process(folder):

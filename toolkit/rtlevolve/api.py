@@ -17,6 +17,7 @@ from rtlevolve.tasks.compare import Comparison, compare, read_hints
 from rtlevolve.tasks.rtl import run
 from rtlevolve.tasks.rtl.cases import Contract
 from rtlevolve.tasks.rtl.observer import Observer
+from rtlevolve.tools.process import swept_scratch
 from rtlevolve.verify.verdict import Different, Proved, Refused, Undecided
 
 __all__ = [
@@ -52,12 +53,14 @@ def optimize(
     Ctrl-C during the search gives a Result too, whose `stopped` is "interrupted". `command` is
     what the report shows as the way to repeat the run.
     """
-    return run.optimize(_job(settings, resume, command), observer or Observer())
+    with swept_scratch():
+        return run.optimize(_job(settings, resume, command), observer or Observer())
 
 
 def first_prompt(settings: Settings) -> str:
     """What `optimize` would send to a model. Nothing is sent."""
-    return run.first_prompt(_job(settings))
+    with swept_scratch():
+        return run.first_prompt(_job(settings))
 
 
 def check(
@@ -75,7 +78,8 @@ def check(
     rewrite = _design(gate, settings, gate_top or settings.top)
     steps = [_design(files, settings, gate_top or settings.top) for files in via]
     given = read_hints(os.fspath(hints)) if hints else {}
-    return compare(contract, rewrite, steps, given, settings.proof_time)
+    with swept_scratch():
+        return compare(contract, rewrite, steps, given, settings.proof_time)
 
 
 def _job(settings: Settings, resume: bool = False, command: Sequence[str] = ()) -> run.Job:

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -41,27 +42,62 @@ class Finished:
         return self.stdout + self.stderr
 
 
-@contextlib.contextmanager
-def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="rtlevolve-") as name:
-        yield Path(name)
+class _SweptFolder:
+    """One temp folder for all calls under way, which goes even if this process is killed."""
+
+    def __init__(self) -> None:
+        self.forget()
+        os.register_at_fork(after_in_child=self.forget)
+
+    def forget(self) -> None:
+        self.path: Path | None = None
+        self._users = 0
+        self._lock = threading.Lock()
+
+    def join(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._make()
+            self._users += 1
+
+    def leave(self) -> None:
+        with self._lock:
+            self._users -= 1
+            if self.path and not self._users:
+                shutil.rmtree(self.path, ignore_errors=True)
+                self.path = None
+                self._sweeper.kill()
+                self._sweeper.communicate()
+
+    def _make(self) -> None:
+        path = unused_scratch_path()
+        quiet = (subprocess.PIPE, subprocess.DEVNULL, subprocess.DEVNULL)
+        self._sweeper = start(["/bin/sh", "-c", _SWEEP, "sweeper", str(path)], Path("/"), {}, quiet)
+        path.mkdir(mode=0o700)
+        self.path = path
+
+
+_swept = _SweptFolder()
 
 
 @contextlib.contextmanager
 def swept_scratch() -> Iterator[None]:
-    """Scratch folders made meanwhile go even if this process is killed."""
-    before = tempfile.tempdir
-    folder = Path(tempfile.gettempdir(), f"rtlevolve-{uuid.uuid4().hex[:12]}")
-    quiet = (subprocess.PIPE, subprocess.DEVNULL, subprocess.DEVNULL)
-    with start(["/bin/sh", "-c", _SWEEP, "sweeper", str(folder)], Path("/"), {}, quiet) as sweeper:
-        folder.mkdir(mode=0o700)
-        tempfile.tempdir = str(folder)
-        try:
-            yield
-        finally:
-            tempfile.tempdir = before
-            shutil.rmtree(folder, ignore_errors=True)
-            sweeper.kill()
+    """Scratch folders made meanwhile go even if this process is killed. Calls may overlap."""
+    _swept.join()
+    try:
+        yield
+    finally:
+        _swept.leave()
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="rtlevolve-", dir=_swept.path) as name:
+        yield Path(name)
+
+
+def unused_scratch_path() -> Path:
+    return Path(_swept.path or tempfile.gettempdir(), f"rtlevolve-{uuid.uuid4().hex[:12]}")
 
 
 def run(

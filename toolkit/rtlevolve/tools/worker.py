@@ -6,9 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
-import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
@@ -19,6 +17,7 @@ import cloudpickle
 
 from rtlevolve.core.errors import ToolError, ToolTimeoutError
 from rtlevolve.tools import keeper
+from rtlevolve.tools.process import unused_scratch_path
 
 _START_SECONDS = 300
 _CLEANUP_SECONDS = 30
@@ -135,7 +134,7 @@ class Worker:
 def _spawn(memory: int) -> _Running:
     ours, theirs = Pipe()
     # Named here but made by the keeper, so that it never exists without someone to remove it.
-    folder = Path(tempfile.gettempdir(), f"rtlevolve-{uuid.uuid4().hex[:12]}")
+    folder = unused_scratch_path()
     inherited = {name: value for name, value in os.environ.items() if "API_KEY" not in name}
     arguments = [str(theirs.fileno()), str(folder), str(memory)]
     with theirs:
