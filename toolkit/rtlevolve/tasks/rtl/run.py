@@ -32,6 +32,7 @@ from rtlevolve.verify.cocotb.supplied import UserTests
 DEFAULT_SECONDS = 300.0
 _LEAST_GAIN = 0.001
 _MINIMISING_SHARE = 0.1
+_AMPLE_MINIMISING_SECONDS, _AMPLE_MINIMISING_SCORES = 90.0, 30
 _MOST_CLOSING_SHARE = 1 / 3
 _WRITING_SECONDS = 1.0
 _RECIPE_SHARE, _LEAST_RECIPE_SECONDS = 1 / 15, 4.0
@@ -134,7 +135,9 @@ class _Budget:
 
     def for_search(self) -> float | None:
         left = self.for_minimising()
-        return left and max(left - _MINIMISING_SHARE * (self.seconds or 0), 0)
+        # Minimising takes no longer after a night's search than after an hour's.
+        ample = max(_AMPLE_MINIMISING_SECONDS, _AMPLE_MINIMISING_SCORES * self.closing)
+        return left and max(left - min(_MINIMISING_SHARE * (self.seconds or 0), ample), 0)
 
     def for_minimising(self) -> float | None:
         if self.seconds is None:

@@ -1,0 +1,16 @@
+"""How --time is shared out."""
+
+import pytest
+
+from rtlevolve.tasks.rtl import run
+
+
+@pytest.mark.parametrize(
+    ("seconds", "closing", "kept_back"),
+    [(60, 4, 6 + 4 + 1), (8 * 3600, 2, 90 + 2 + 1), (8 * 3600, 50, 1500 + 50 + 1)],
+)
+def test_a_long_run_keeps_back_what_minimising_needs_and_not_a_tenth(
+    seconds, closing, kept_back, monkeypatch
+):
+    monkeypatch.setattr(run.time, "monotonic", lambda: 0.0)
+    assert run._Budget(seconds, 0.0, closing).for_search() == seconds - kept_back
