@@ -60,9 +60,11 @@ def test_a_broken_list_is_refused_with_the_line(write, text, message):
 
 
 def test_the_top_and_its_parameters_are_read_in_each_simulators_spelling(tmp_path):
-    (path := tmp_path / "rtl.f").write_text("--top-module=mac\n-pvalue+mac.W=8\n-GN=2\n")
+    (path := tmp_path / "rtl.f").write_text(
+        "--top-module=mac\n-pvalue+mac.W=8\n-pvalue+K=1 -GN=2\n"
+    )
     listed = read_file_lists([str(path)])
-    assert (listed.top, listed.parameters) == ("mac", ["W=8", "N=2"])
+    assert (listed.top, listed.parameters) == ("mac", ["W=8", "K=1", "N=2"])
     path.write_text("\n-pvalue+mac.cell.W=8\n")
     with pytest.raises(InputError, match=r"rtl\.f:2: .* sets no parameter of the top"):
         read_file_lists([str(path)])

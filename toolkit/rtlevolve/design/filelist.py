@@ -108,11 +108,11 @@ def _entries(path: str, bases: list[Path]) -> Iterator[tuple[str, str, str]]:
         elif joined := re.fullmatch(r"(--top(?:-module)?)=(.+)", word):
             yield place, joined[1], joined[2]
         elif word.startswith("-pvalue+"):
-            # VCS names a parameter by its path, and only the top's own can be set here.
+            # Verilator gives a name and VCS a path. Only the top's own can be set here.
             name, equals, value = word.removeprefix("-pvalue+").partition("=")
-            if name.count(".") != 1 or not equals:
+            if name.count(".") > 1 or not equals:
                 raise InputError(f"{word} sets no parameter of the top", place, "use -GNAME=VALUE")
-            yield place, "-G", f"{name.partition('.')[2]}={value}"
+            yield place, "-G", f"{name.rpartition('.')[2]}={value}"
         elif word[:2] in ("-I", "-D", "-G"):
             yield place, word[:2], word[2:]
         elif word and word[0] not in "+-":
