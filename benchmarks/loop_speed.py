@@ -82,7 +82,9 @@ def recorded_stream(folder):
     chance = random.Random(1)
     stream = [path.read_text() for path in sorted(folder.glob("variants/*.v"))]
     for text in stream.copy():
-        places = re.finditer("|".join(map(re.escape, FAULTS)), without_comments(text))
+        # A fault in a loop's header makes it endless, and stalls the scripted loop for minutes.
+        code = re.sub(r"\bfor\s*\(.*\)", lambda found: "_" * len(found[0]), without_comments(text))
+        places = re.finditer("|".join(map(re.escape, FAULTS)), code)
         place = chance.choice(list(places))
         stream.append(text[: place.start()] + FAULTS[place[0]] + text[place.end() :])
     chance.shuffle(stream)
