@@ -96,6 +96,16 @@ def test_a_late_rewrite_falls_back_on_a_faster_recipe(scorer):
     assert (full.details["recipe"], full.feasible) == ("brisk", False)
 
 
+def test_falling_back_ends_at_the_first_recipe_in_time():
+    source = "module top (input [{}:0] a, b, output [63:0] y); assign y = a + b; endmodule"
+    settings = ScoreSettings(objective="area", recipes=("array", "balanced", "fast"))
+    scorer = Scorer(Design.from_text(source.format(47)), settings)
+    details = scorer.full(Design.from_text(source.format(62))).details
+    in_time = {name: figures["in_time"] for name, figures in details["recipes"].items()}
+    assert in_time == {"array": False, "balanced": True}
+    assert details["recipe"] == "balanced"
+
+
 def test_a_library_without_power_tables_gives_no_silent_zero(tmp_path):
     text = re.sub(r"internal_power \(\)", "other ()", bundled_liberty())
     path, design = written(tmp_path, text), Design.from_text(MAC)

@@ -134,13 +134,22 @@ class Scorer:
         ranking = self._stimulus() if self.settings.objective == "power" else None
         best = min(trial.figures(ranking).values(), key=yardstick.measure, default=None)
         if best is None or not yardstick.in_time(best):
-            trial.run(self.recipes.values())
+            self._fall_back(trial, ranking)
         return _described(trial, yardstick, _figures(trial, ranking), self._stimulus())
 
-    def _contenders(self) -> list[str]:
+    def _fall_back(self, trial: Trial, stimulus: Stimulus | None) -> None:
+        """The next best recipes, until one is in time and the rest are too far behind it."""
+        yardstick = self._yardstick
+        for name in sorted(self.recipes, key=lambda n: yardstick.measure(yardstick.original[n])):
+            timely = [n for n, one in trial.figures(stimulus).items() if yardstick.in_time(one)]
+            if all(name in self._contenders(rival) for rival in timely):
+                trial.run([self.recipes[name]])
+
+    def _contenders(self, rival: str | None = None) -> list[str]:
+        """Those that the original shows near to `rival`, or else to the recipe that counts."""
         measure, original = self._yardstick.measure, self._yardstick.original
         lag = _CONTENDING_IF_SMALL if self._is_small else _CONTENDING
-        bar = lag * measure(original[self.recipe])
+        bar = lag * measure(original[rival or self.recipe])
         return [name for name, figures in original.items() if measure(figures) <= bar]
 
     def final(self, design: Design) -> Score:
