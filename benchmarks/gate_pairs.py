@@ -26,6 +26,7 @@ from rtlevolve.design.machine import build_machine
 from rtlevolve.design.sources import Sources, load_design
 from rtlevolve.tools.process import scratch_folder
 from rtlevolve.tools.yosys import run_abc, run_yosys
+from rtlevolve.tools.yosys_pool import close_idle
 from rtlevolve.verify.gate import check
 from rtlevolve.verify.verdict import Different
 from rtlevolve.verify.witness import replay
@@ -75,6 +76,7 @@ def timed(tool, pair):
             except ToolError:
                 verdict = "error"
             (folder / "verdict").write_text(verdict)
+            close_idle()  # Only a child that has been waited for is counted.
             os._exit(0)
         usage = os.wait4(child, 0)[2]
         seconds = usage.ru_utime + usage.ru_stime
