@@ -152,8 +152,7 @@ def _holder(kept: Expr, users: Sequence[Expr]) -> Signal | None:
     if signal.definition is not kept or signal.array or not declared or not declared.span:
         return None
     for item in (node.owner.item for node in users if node is not kept and node.owner):
-        in_scope = item.scope[: len(declared.scope)] == declared.scope
-        if not in_scope or not item.span or item.span.start < declared.span.end:
+        if not item.sees(declared) or not item.span or item.span.start < declared.span.end:
             return None
     return signal
 

@@ -35,6 +35,10 @@ class Item:
     alone: bool = False
     """It is the whole body of a generate construct, with no begin and end around it."""
 
+    def sees(self, other: Item) -> bool:
+        """It lies in the other's generate block, or in one inside that."""
+        return self.scope[: len(other.scope)] == other.scope
+
 
 @dataclass(eq=False)
 class Signal:

@@ -131,7 +131,7 @@ class Draft:
         if not placed or len(placed) < len(items):
             raise UnwritableError("there is no place for a declaration")
         first, span = min(placed, key=lambda each: each[1].start)
-        if first.alone or any(item.scope[: len(first.scope)] != first.scope for item in items):
+        if first.alone or not all(item.sees(first) for item in items):
             raise UnwritableError("no one scope holds all the places")
         return first, span
 
@@ -184,7 +184,7 @@ class Draft:
             for signal in self.module.signals
             if signal.name in names
             and (declared := signal.declaration)
-            and declared.scope == item.scope[: len(declared.scope)]
+            and item.sees(declared)
             and declared.span
             and declared.span.end > anchor.start
         ]
