@@ -33,7 +33,8 @@ from rtlevolve.design.stage import stage
 from rtlevolve.review.chain import CHAIN, CHANGES, Case, Chain, read_chain
 from rtlevolve.review.proofs import prove
 from rtlevolve.review.series import lines_changed
-from rtlevolve.tools.process import run, scratch_folder
+from rtlevolve.tools.process import run
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.simulators import Model, verilator_lint
 from rtlevolve.verify.verdict import Proved, Undecided
 

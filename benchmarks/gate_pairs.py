@@ -24,7 +24,7 @@ from rtlevolve.design.clocking import find_clocking
 from rtlevolve.design.design import Design
 from rtlevolve.design.machine import build_machine
 from rtlevolve.design.sources import Sources, load_design
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import run_abc, run_yosys
 from rtlevolve.tools.yosys_pool import close_idle
 from rtlevolve.verify.gate import check

@@ -19,7 +19,7 @@ from rtlevolve.score.liberty.library import load_library
 from rtlevolve.score.recipes import built_in, export
 from rtlevolve.score.scorer import Scorer
 from rtlevolve.score.settings import ScoreSettings
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import ScriptError, run_abc, run_yosys
 
 METRICS = ("area", "power", "delay")

@@ -3,7 +3,8 @@
 from collections import defaultdict
 
 from random_modules import STATE_BITS
-from rtlevolve.tools.process import run, scratch_folder
+from rtlevolve.tools.process import run
+from rtlevolve.tools.scratch import scratch_folder
 
 COMBINATIONAL_BITS = 9
 SEQUENTIAL_BITS = 4

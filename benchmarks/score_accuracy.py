@@ -20,7 +20,7 @@ from rtlevolve.score.measure import Mapped
 from rtlevolve.score.power import add_up
 from rtlevolve.score.recipes import load_recipes
 from rtlevolve.score.synthesis import Synthesiser
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from score_witnesses import icarus_toggles, opensta_delay
 
 library_at = functools.cache(load_library)

@@ -15,7 +15,7 @@ from cpu import cpu_seconds
 from rtlevolve.design.design import Design
 from rtlevolve.score.scorer import Scorer
 from rtlevolve.score.settings import ScoreSettings
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import run_yosys
 
 STOCK = """

@@ -15,7 +15,8 @@ from rtlevolve.tasks.tiling.accelerator import Accelerator
 from rtlevolve.tasks.tiling.cycles import CycleModel
 from rtlevolve.tasks.tiling.legality import Shape, Tiling, legal_tilings
 from rtlevolve.tools.cocotb import build, run_tests
-from rtlevolve.tools.process import run, scratch_folder
+from rtlevolve.tools.process import run
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.simulators import Icarus, Model
 
 SHAPES = 24

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from rtlevolve.core.errors import ToolError
 from rtlevolve.design.design import Design
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import run_yosys
 from rtlevolve.verify.cocotb.generated import Comparison
 

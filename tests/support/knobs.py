@@ -13,7 +13,8 @@ from rtlevolve.core.candidate import Accepted, Candidate, Rejected, Score, Step
 from rtlevolve.core.edit import Edit, Replacement
 from rtlevolve.search.engine import evolve
 from rtlevolve.search.settings import SearchSettings
-from rtlevolve.tools.process import run, scratch_folder
+from rtlevolve.tools.process import run
+from rtlevolve.tools.scratch import scratch_folder
 
 FILE = "knobs.txt"
 _SETTING = re.compile(r"^(\w+) = (\w+)", re.MULTILINE)

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 
-from rtlevolve.tools.process import scratch_folder, swept_scratch
+from rtlevolve.tools.scratch import scratch_folder, swept_scratch
 from support.waiting import eventually
 
 KILLED_IN_SET_UP = """

@@ -130,8 +130,8 @@ def test_no_key_reaches_a_script(tmp_path, monkeypatch):
 def test_a_killed_owner_leaves_no_tool_and_no_scratch_folder(tmp_path):
     program = f"""
 from pathlib import Path
-from rtlevolve.tools import process, yosys
-with process.swept_scratch(), process.scratch_folder():
+from rtlevolve.tools import scratch, yosys
+with scratch.swept_scratch(), scratch.scratch_folder():
     yosys.run_yosys({STALLS!r}, Path.cwd(), 600)
 """
     (temp := tmp_path / "a temp; folder").mkdir()
@@ -141,3 +141,11 @@ with process.swept_scratch(), process.scratch_folder():
         assert list(temp.iterdir())
         owner.kill()
     assert eventually(lambda: has_ended(sleeper) and not list(temp.iterdir()))
+
+
+def test_a_stopped_server_does_not_hold_up_its_owner(tmp_path, monkeypatch):
+    monkeypatch.setattr("rtlevolve.tools.yosys_pool._CLOSE_SECONDS", 0.2)
+    run_yosys("ls", tmp_path, 60)
+    servers()[0].suspend()
+    close_idle()
+    assert not servers()

@@ -17,7 +17,7 @@ from rtlevolve.tasks.compare import Comparison, compare, read_hints
 from rtlevolve.tasks.rtl import run
 from rtlevolve.tasks.rtl.cases import Contract
 from rtlevolve.tasks.rtl.observer import Observer
-from rtlevolve.tools.process import swept_scratch
+from rtlevolve.tools.scratch import swept_scratch
 from rtlevolve.verify.verdict import Different, Proved, Refused, Undecided
 
 __all__ = [

@@ -11,7 +11,7 @@ import click
 
 from rtlevolve.core.errors import RtlevolveError, did_you_mean
 from rtlevolve.tools.memory import collect_seldom
-from rtlevolve.tools.process import swept_scratch
+from rtlevolve.tools.scratch import swept_scratch
 
 INTERRUPTED = 130
 BROKEN = 4

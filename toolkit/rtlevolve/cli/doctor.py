@@ -41,7 +41,7 @@ def doctor(as_json: bool) -> None:
 def _findings() -> Iterator[Finding]:
     from importlib import metadata
 
-    from rtlevolve.tools.process import scratch_folder
+    from rtlevolve.tools.scratch import scratch_folder
     from rtlevolve.tools.simulators import INSTALL_HINT, SIMULATORS
     from rtlevolve.tools.yosys import run_abc, yosys_version
 

@@ -13,7 +13,7 @@ from rtlevolve.design.model import Machine
 from rtlevolve.design.netlist import flatten
 from rtlevolve.design.rtlil import Module, read_rtlil
 from rtlevolve.design.stage import stage
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import ScriptError
 
 __all__ = ["Machine", "build_machine", "machine_of", "read_modules"]

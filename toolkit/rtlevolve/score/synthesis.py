@@ -20,7 +20,7 @@ from rtlevolve.score.netlist import BOX, Netlist, UnpricedError, read_netlist
 from rtlevolve.score.recipes import Recipe, step
 from rtlevolve.score.reorder import reorder
 from rtlevolve.tools import cache
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import run_yosys, yosys_version
 
 LARGE = 16_000

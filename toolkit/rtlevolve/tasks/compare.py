@@ -13,7 +13,7 @@ from rtlevolve.design.clocking import Clocking
 from rtlevolve.design.design import Design
 from rtlevolve.design.slang import parse
 from rtlevolve.tasks.rtl.cases import Contract
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.verify.gate import check, refute
 from rtlevolve.verify.hints import Hints
 from rtlevolve.verify.verdict import Different, Proved, Refused, Undecided, Verdict

@@ -8,7 +8,7 @@ from rtlevolve.design.clocking import Clocking
 from rtlevolve.design.design import Design
 from rtlevolve.score.scorer import Scorer
 from rtlevolve.score.settings import ScoreSettings
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.verify.cocotb.supplied import UserTests
 
 

@@ -10,22 +10,27 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
-import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 from rtlevolve.core.errors import ToolError, ToolTimeoutError
+from rtlevolve.tools.scratch import scratch_folder
 
 DEFAULT_MEMORY = 8 << 30
 _MOST_OUTPUT = 16 << 20
 _LONGEST_POLL = 2_000_000
 # An allow-list, so that no key reaches a tool, whatever it is called.
 _INHERITED = ("PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "VERILATOR_ROOT", "CXX")
-# Its input closes when its owner dies. Tools that are still ending may write for a moment more.
-_SWEEP = 'PATH=$PATH:/bin:/usr/bin; read -r _; rm -rf -- "$1" || { sleep 2; rm -rf -- "$1"; }'
+# The shell takes the limits and then becomes the program. Limits that were set from outside would
+# come too late for whatever the program starts first.
+_LIMITED = 'while [ "$1" != -- ]; do ulimit "$1" "$2"; shift 2; done; shift; exec "$@"'
+_ULIMIT = {
+    resource.RLIMIT_CORE: ("-c", 512),
+    resource.RLIMIT_CPU: ("-t", 1),
+    resource.RLIMIT_AS: ("-v", 1024),
+}
 _running: set[int] = set()
 
 _Stream = IO[bytes] | int
@@ -40,64 +45,6 @@ class Finished:
     @property
     def output(self) -> str:
         return self.stdout + self.stderr
-
-
-class _SweptFolder:
-    """One temp folder for all calls under way, which goes even if this process is killed."""
-
-    def __init__(self) -> None:
-        self.forget()
-        os.register_at_fork(after_in_child=self.forget)
-
-    def forget(self) -> None:
-        self.path: Path | None = None
-        self._users = 0
-        self._lock = threading.Lock()
-
-    def join(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._make()
-            self._users += 1
-
-    def leave(self) -> None:
-        with self._lock:
-            self._users -= 1
-            if self.path and not self._users:
-                shutil.rmtree(self.path, ignore_errors=True)
-                self.path = None
-                self._sweeper.kill()
-                self._sweeper.communicate()
-
-    def _make(self) -> None:
-        path = unused_scratch_path()
-        quiet = (subprocess.PIPE, subprocess.DEVNULL, subprocess.DEVNULL)
-        self._sweeper = start(["/bin/sh", "-c", _SWEEP, "sweeper", str(path)], Path("/"), {}, quiet)
-        path.mkdir(mode=0o700)
-        self.path = path
-
-
-_swept = _SweptFolder()
-
-
-@contextlib.contextmanager
-def swept_scratch() -> Iterator[None]:
-    """Scratch folders made meanwhile go even if this process is killed. Calls may overlap."""
-    _swept.join()
-    try:
-        yield
-    finally:
-        _swept.leave()
-
-
-@contextlib.contextmanager
-def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="rtlevolve-", dir=_swept.path) as name:
-        yield Path(name)
-
-
-def unused_scratch_path() -> Path:
-    return Path(_swept.path or tempfile.gettempdir(), f"rtlevolve-{uuid.uuid4().hex[:12]}")
 
 
 def run(
@@ -119,9 +66,10 @@ def run(
         given.write(stdin.encode())
         given.seek(0)
         variables = {**(environment or {}), "TMPDIR": str(temp)}
-        child = start(command, folder, variables, (given, out, err))
+        limited = _limited(command, folder, limits(seconds, memory))
+        child = start(limited, folder, variables, (given, out, err))
         try:
-            with supervised(child.pid, seconds, memory):
+            with supervised(child.pid):
                 status = _wait(child, seconds)
         except subprocess.TimeoutExpired:
             raise ToolTimeoutError(f"{Path(command[0]).name} ran past {seconds:g} s") from None
@@ -155,12 +103,25 @@ def start(
         raise ToolError(f"cannot start {command[0]}: {error.strerror}") from None
 
 
+def limits(seconds: float, memory: int | None) -> dict[int, int]:
+    """A tool's resource limits, where they are below those that it inherits."""
+    if sys.platform != "linux":
+        return {}
+    # The CPU limit ends a tool even if this process is killed before it can.
+    cpu = math.ceil(min(seconds, _LONGEST_POLL) * (os.cpu_count() or 1)) + 1
+    wanted = {resource.RLIMIT_CORE: 0, resource.RLIMIT_CPU: cpu, resource.RLIMIT_AS: memory}
+    return {
+        kind: most
+        for kind, most in wanted.items()
+        if most is not None and not 0 <= resource.getrlimit(kind)[0] <= most
+    }
+
+
 @contextlib.contextmanager
-def supervised(pid: int, seconds: float, memory: int | None) -> Iterator[None]:
-    """Limits the leader of a process group, and ends the group afterwards."""
+def supervised(pid: int) -> Iterator[None]:
+    """Ends the process group that `pid` leads, afterwards or at `end_running`."""
     try:
         _running.add(pid)
-        _limit(pid, seconds, memory)
         yield
     finally:
         # The whole group, since ending Yosys alone would orphan its ABC.
@@ -197,17 +158,16 @@ def _wait(child: subprocess.Popen[bytes], seconds: float) -> int:
     return child.wait(seconds)
 
 
-def _limit(pid: int, seconds: float, memory: int | None) -> None:
-    if sys.platform != "linux":
-        return
-    # The CPU limit ends a tool even if this process is killed before it can.
-    cpu = math.ceil(seconds * (os.cpu_count() or 1)) + 1
-    with contextlib.suppress(ProcessLookupError, PermissionError, ValueError):
-        limits = {resource.RLIMIT_CORE: 0, resource.RLIMIT_CPU: cpu, resource.RLIMIT_AS: memory}
-        for kind, most in limits.items():
-            inherited = resource.getrlimit(kind)[0]
-            if most is not None and (inherited == resource.RLIM_INFINITY or most < inherited):
-                resource.prlimit(pid, kind, (most, most))
+def _limited(command: Sequence[str], folder: Path, most: Mapping[int, int]) -> list[str]:
+    name = command[0]
+    if (program := shutil.which(folder / name if os.sep in name else name)) is None:
+        raise ToolError(f"cannot start {name}: there is no such program")
+    flags = []
+    for kind, amount in most.items():
+        flag, unit = _ULIMIT[kind]
+        flags += [flag, str(amount // unit)]
+    found = str(Path(program).absolute())
+    return ["/bin/sh", "-c", _LIMITED, "rtlevolve", *flags, "--", found, *command[1:]]
 
 
 def tail(stream: IO[bytes]) -> str:

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Protocol
 
 from rtlevolve.core.errors import ToolError
-from rtlevolve.tools.process import run, scratch_folder
+from rtlevolve.tools.process import run
+from rtlevolve.tools.scratch import scratch_folder
 
 INSTALL_HINT = (
     "install one: 'apt install iverilog', 'brew install icarus-verilog' or "

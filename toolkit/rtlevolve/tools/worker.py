@@ -17,7 +17,7 @@ import cloudpickle
 
 from rtlevolve.core.errors import ToolError, ToolTimeoutError
 from rtlevolve.tools import keeper
-from rtlevolve.tools.process import unused_scratch_path
+from rtlevolve.tools.scratch import unused_scratch_path
 
 _START_SECONDS = 300
 _CLEANUP_SECONDS = 30

@@ -8,7 +8,8 @@ import shutil
 from pathlib import Path
 
 from rtlevolve.core.errors import ToolError, ToolTimeoutError
-from rtlevolve.tools.process import run, scratch_folder
+from rtlevolve.tools.process import run
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys_pool import run_script
 
 _SCRIPT = "job.ys"

@@ -12,8 +12,10 @@ from pathlib import Path
 from rtlevolve.core.errors import ToolError, ToolTimeoutError
 from rtlevolve.tools import process, yosys_server
 from rtlevolve.tools.process import DEFAULT_MEMORY, Finished
+from rtlevolve.tools.scratch import scratch_folder
 
 _START_SECONDS = 300
+_CLOSE_SECONDS = 10
 
 
 class _Server:
@@ -31,13 +33,19 @@ class _Server:
         return self._process.poll() is None
 
     def run(self, script: str, folder: Path, seconds: float) -> Finished:
-        with process.scratch_folder() as temp, (temp / "log").open("w+b") as log:
-            job = {"script": script, "folder": folder.absolute(), "temp": temp, "log": log.name}
+        with scratch_folder() as temp, (temp / "log").open("w+b") as log:
+            job = {
+                "script": script,
+                "folder": folder.absolute(),
+                "temp": temp,
+                "log": log.name,
+                "limits": list(process.limits(seconds, DEFAULT_MEMORY).items()),
+            }
             assert self._process.stdin is not None
             with contextlib.suppress(BrokenPipeError):
                 self._process.stdin.write(json.dumps(job, default=str).encode() + b"\n")
             try:
-                with process.supervised(self._reply(_START_SECONDS), seconds, DEFAULT_MEMORY):
+                with process.supervised(self._reply(_START_SECONDS)):
                     status = self._reply(seconds)
             except BaseException:
                 # Before its folders go, and as its next reply would belong to this job.
@@ -46,7 +54,11 @@ class _Server:
             return Finished(status, process.tail(log), "")
 
     def close(self) -> None:
-        self._process.communicate()
+        try:
+            self._process.communicate(timeout=_CLOSE_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
         self._complaints.close()
 
     def _reply(self, seconds: float) -> int:

@@ -8,6 +8,7 @@ without site-packages, and so imports nothing of ours.
 import contextlib
 import json
 import os
+import resource
 import select
 import signal
 import sys
@@ -46,15 +47,19 @@ def main(packages: str) -> None:
         os.write(replies, b"%d\n" % status)
 
 
-def _jobs(requests: int) -> Iterator[dict[str, str]]:
+def _jobs(requests: int) -> Iterator[dict[str, Any]]:
     with os.fdopen(requests, "rb") as lines:
         yield from map(json.loads, lines)
 
 
-def _work(yosys: Any, script: str, folder: str, temp: str, log: str) -> NoReturn:
+def _work(
+    yosys: Any, script: str, folder: str, temp: str, log: str, limits: list[list[int]]
+) -> NoReturn:
     status = 1
     try:
         os.setpgid(0, 0)
+        for kind, most in limits:
+            resource.setrlimit(kind, (most, most))
         # Python ignores this, and Yosys would then cut a file short in silence.
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
         os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 1)

@@ -10,7 +10,7 @@ from typing import Any
 from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import InputError, did_you_mean
 from rtlevolve.core.text import TextFile
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import ScriptError, run_yosys
 
 YOSYS_SECONDS = 600

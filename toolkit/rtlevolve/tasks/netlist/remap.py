@@ -10,7 +10,7 @@ from rtlevolve.score.netlist import HIGH, LOW
 from rtlevolve.tasks.netlist.logic import Gate, Patch, Shell, Window, used_by
 from rtlevolve.tasks.netlist.network import Nodes, Route
 from rtlevolve.tasks.netlist.tables import BUFFER, parts
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import run_abc
 
 STEPS = {

@@ -10,7 +10,7 @@ from rtlevolve.score.netlist import HIGH
 from rtlevolve.tasks.netlist.logic import Gate, Logic
 from rtlevolve.tasks.netlist.partition import Partition, net_of
 from rtlevolve.tasks.netlist.reader import YOSYS_SECONDS, Source
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import run_yosys
 
 # What our own reading added. With `reprocess_after`, a Yosys that knows the cell never ends.

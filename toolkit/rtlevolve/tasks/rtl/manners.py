@@ -10,7 +10,7 @@ from rtlevolve.design.adapt import without_unused_modules
 from rtlevolve.design.design import Design
 from rtlevolve.design.hierarchy import module_spans, module_uses
 from rtlevolve.design.language import systemverilog_uses, uses_before_declaration
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.simulators import LintWarning, Model, verilator_lint
 
 _LINT_SECONDS = 300

@@ -25,7 +25,7 @@ from rtlevolve.tasks.rtl.evaluator import Bench, RtlEvaluator
 from rtlevolve.tasks.rtl.manners import is_linted
 from rtlevolve.tasks.rtl.observer import Observer
 from rtlevolve.tools.jobserver import job_slots
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.verify.cocotb.generated import Comparison
 from rtlevolve.verify.cocotb.supplied import UserTests
 

@@ -10,7 +10,7 @@ from rtlevolve.core.protocols import Proposal
 from rtlevolve.core.text import TextFile
 from rtlevolve.tasks.text.verdict import Goal, VerdictError, beats_beyond_noise, last_object
 from rtlevolve.tasks.user_command import UserCommand, last_words
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 
 _MOST_REASON = 4000
 

@@ -19,7 +19,7 @@ from rtlevolve.sim.bits import Planes, to_bits
 from rtlevolve.sim.simulate import simulate
 from rtlevolve.sim.stimulus import random_stimulus
 from rtlevolve.tools.cocotb import run_tests
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.verify.cocotb.routes import Route, routes
 
 _SECONDS = 600

@@ -11,7 +11,7 @@ from rtlevolve.core.text import TextFile, read_text_file
 from rtlevolve.design import lexical
 from rtlevolve.design.design import Design
 from rtlevolve.tools.cocotb import BuildError, CocotbRun, run_tests
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.verify.cocotb.routes import Route, routes
 
 _SECONDS = 1800

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from rtlevolve.core.errors import ToolError
 from rtlevolve.design.graph import AND, MAJORITY, MUX, RESULT, XOR, Graph
-from rtlevolve.tools.process import scratch_folder
+from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import run_abc
 
 _PROVED = re.compile(
