@@ -107,7 +107,7 @@ import sys
 from rtlevolve.cli import main
 for command in {[[], *([name] for name in COMMANDS)]}:
     main([*command, "--help"], standalone_mode=False)
-sys.exit(sorted({{"numpy", "pyslang", "pydantic", "rich", "openai"}} & sys.modules.keys()) or 0)"""
+sys.exit(sorted({{"numpy", "pyslang", "pydantic", "rich", "httpx2"}} & sys.modules.keys()) or 0)"""
     ran = subprocess.run([sys.executable, "-c", script], cwd=ROOT / "toolkit", capture_output=True)
     assert (ran.returncode, ran.stderr) == (0, b"")
 

@@ -4,8 +4,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-import networkx as nx
-
 from rtlevolve.design.netlist import Cell, Netlist
 
 LOOP = "$loop"
@@ -55,6 +53,8 @@ def _in_order(cells: list[Cell], reads: Reads) -> tuple[list[Cell], list[Cell]]:
 
 
 def _loops(cells: list[Cell], reads: Reads) -> list[set[Cell]]:
+    import networkx as nx  # Slow to import, and few designs have a loop.
+
     readers = _readers(cells, reads)
     edges = [(cell, reader) for cell, following in readers.items() for reader in following]
     groups: Iterable[set[Cell]] = nx.strongly_connected_components(nx.DiGraph(edges))

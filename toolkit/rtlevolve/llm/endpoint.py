@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-import openai
+import httpx2
 
 from rtlevolve.core.errors import InputError, RtlevolveError
 from rtlevolve.core.models import Message, ModelError, ModelUnavailableError
@@ -64,16 +64,15 @@ class Endpoint:
         self._options: dict[str, Any] = {} if temperature is None else {"temperature": temperature}
         self._limit_name = "max_tokens"
         self._limit = math.inf
-        self._client = openai.OpenAI(
-            api_key=key or "none",
-            base_url=f"{parts.scheme}://{parts.netloc}{path}",
-            default_query=query,
-            max_retries=0,
-            timeout=openai.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
+        self._target = f"{parts.scheme}://{parts.netloc}{path}/chat/completions"
+        self._client = httpx2.Client(
+            headers={"Authorization": f"Bearer {key or 'none'}", "Accept": "application/json"},
+            params=query,
+            timeout=httpx2.Timeout(seconds, connect=min(seconds, _CONNECT_SECONDS)),
+            limits=httpx2.Limits(max_connections=None),
             # The prompt goes where the user was told that it goes, and nowhere else.
-            http_client=openai.DefaultHttpxClient(
-                follow_redirects=False, trust_env=not self._is_local
-            ),
+            follow_redirects=False,
+            trust_env=not self._is_local,
         )
 
     @property
@@ -98,17 +97,16 @@ class Endpoint:
     def _post(
         self, messages: Sequence[Message], options: dict[str, Any]
     ) -> tuple[int, Mapping[str, str], str]:
-        listed: Any = [{"role": message.role, "content": message.text} for message in messages]
-        create = self._client.chat.completions.with_raw_response.create
+        listed = [{"role": message.role, "content": message.text} for message in messages]
+        request = {"model": self._model, "messages": listed, **options}
         try:
-            response = create(model=self._model, messages=listed, **options).http_response
-        except openai.APIStatusError as error:
-            response = error.response
-        except openai.APITimeoutError:
+            response = self._client.post(self._target, json=request)
+        except (httpx2.ReadTimeout, httpx2.WriteTimeout):
             cause = f"no reply within {self._seconds:g} s"
             raise ModelUnavailableError(cause, self._url, billed=True) from None
-        except openai.APIConnectionError as error:
-            cause = redact(f"the connection failed: {error.__cause__ or error}", self._secrets)
+        # A RuntimeError comes from a client that was closed, as a run ends.
+        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError, RuntimeError) as error:
+            cause = redact(f"the connection failed: {error}", self._secrets)
             raise ModelUnavailableError(cause, self._url) from None
         return response.status_code, response.headers, redact(response.text, self._secrets)
 

@@ -1,5 +1,6 @@
 """Scores the versions of one design, all against the original and on the same stimulus."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
@@ -33,7 +34,7 @@ _STOCK_SHARE = 1 / 3
 
 
 class Scorer:
-    """Picklable. Building one runs every recipe on the original, and measures the noise."""
+    """Picklable. Building one runs every recipe on the original."""
 
     def __init__(
         self,
@@ -72,21 +73,35 @@ class Scorer:
         yardstick = Yardstick(settings.objective, self.max_delay, figures)
         yardstick.require_in_time()
         self.recipe = yardstick.recipe
-        samples = trial.reordered(self.recipes[self.recipe], self._stimulus())
-        self.noise = Noise.of(samples)
-        self._yardstick = replace(yardstick, noise=self.noise)
+        # Only there does a score depend on the noise: neither figure may get worse by more.
+        if settings.objective == "both":
+            self.noise = self._noise_in(trial)
+            yardstick = replace(yardstick, noise=self.noise)
+        self._yardstick = yardstick
         self.notes += [*trial.notes(), *uncounted(trial.mapped[self.recipe], self.synthesiser.kept)]
-        if len(samples) < 2:
-            self.notes.append("no reordering could be synthesised, so the noise floor is a guess")
         self.original = _described(trial, self._yardstick, figures, self._stimulus())
         patience = settings.patience or math.inf
         self._stock_seconds = min(_STOCK_SHARE * self.synthesiser.seconds, patience)
         self._skips_stock = settings.patience is not None and trial.is_slow(patience)
         left = [trial.seconds(name) for name in self.recipes if name not in self._contenders()]
-        again = [trial.seconds(self.recipe)] * (len(samples) - 1)
+        again = [trial.seconds(self.recipe)] * trial.reorderings(self.recipe)
         self.final_seconds = _at_once(left, settings.jobs) + _at_once(again, settings.jobs)
         """About how long the synthesis for `final` takes on a rewrite that has its full score."""
         self._before: tuple[Survey, Score] | None = None
+
+    @functools.cached_property
+    def noise(self) -> Noise:
+        trial = self._trial(self.design, self.settings.jobs)
+        trial.run([self.recipes[self.recipe]])
+        return self._noise_in(trial)
+
+    def _noise_in(self, trial: Trial) -> Noise:
+        recipe = self.recipes[self.recipe]
+        samples = trial.reordered(recipe, self._stimulus()) if trial.mapped else []
+        if len(samples) < 2:
+            self.notes.append("no reordering could be synthesised, so the noise floor is a guess")
+            return Noise()
+        return Noise.of(samples)
 
     @property
     def noise_floor(self) -> float:

@@ -90,10 +90,13 @@ class Trial:
 
     def reordered(self, recipe: Recipe, stimulus: Stimulus | None) -> Sequence[Figures]:
         """The figures as written, and after each harmless reordering that synthesises."""
-        count = _REORDERINGS // (1 + (len(self.mapped[recipe.name].circuit.areas) > _MANY_CELLS))
+        count = self.reorderings(recipe.name)
         runs = [_Run(recipe, self._synthesiser, order + 1) for order in range(count)]
         outcomes = [self.mapped[recipe.name], *side_by_side(self._map, runs, self._jobs)]
         return [one.figures(stimulus) for one in outcomes if isinstance(one, Mapped)]
+
+    def reorderings(self, name: str) -> int:
+        return _REORDERINGS // (1 + (len(self.mapped[name].circuit.areas) > _MANY_CELLS))
 
     def notes(self) -> list[str]:
         return [f"recipe {name} dropped out: {fault}" for name, fault in self._faults.items()]

@@ -30,6 +30,7 @@ from rtlevolve.search.result import Progress, Result, Stop
 from rtlevolve.search.settings import SearchSettings
 from rtlevolve.search.store import Store
 from rtlevolve.tools.memory import Tidier
+from rtlevolve.tools.worker import Spares
 
 _TICK_SECONDS = 0.2
 
@@ -44,6 +45,7 @@ def evolve(
     store: Path | None = None,
     progress: Callable[[Progress], None] | None = None,
     identity: Json | None = None,
+    spares: Spares | None = None,
 ) -> Result:
     """Search for a better candidate than `start`, which the caller has scored and confirmed.
 
@@ -70,7 +72,7 @@ def evolve(
             fixed = {**(identity or {}), "the do-not-touch list": settings.fence.do_not_touch}
             journal = Store.open(store, start, fixed, {"models": names}, settings.resume)
             stack.callback(journal.close)
-        executor = _executor(Toolbox(evaluator, rules), settings, inbox.put)
+        executor = _executor(Toolbox(evaluator, rules), settings, inbox.put, spares)
         stack.callback(executor.close)
         agenda = Agenda(start, settings, list(rules), names, settings.window(executor.slots))
         if journal is not None and settings.resume:
@@ -83,7 +85,9 @@ def evolve(
         return _Run(agenda, executor, panel, replay, journal, clock, inbox, progress).to_the_end()
 
 
-def _executor(toolbox: Toolbox, settings: SearchSettings, deliver: Deliver) -> Executor:
+def _executor(
+    toolbox: Toolbox, settings: SearchSettings, deliver: Deliver, spares: Spares | None
+) -> Executor:
     limits = (settings.job_seconds, settings.worker_memory)
     if settings.scheduler is not None:
         if importlib.util.find_spec("distributed") is None:
@@ -93,9 +97,7 @@ def _executor(toolbox: Toolbox, settings: SearchSettings, deliver: Deliver) -> E
         return ClusterExecutor(toolbox, deliver, settings.scheduler, *limits)
     if settings.local_jobs() == 0:
         return InlineExecutor(toolbox, deliver)
-    # More workers than the window would only sit idle.
-    slots = min(settings.local_jobs(), settings.window(settings.local_jobs()))
-    return LocalExecutor(toolbox, deliver, slots, *limits)
+    return LocalExecutor(toolbox, deliver, settings.local_workers(), *limits, spares)
 
 
 def _rebuild(agenda: Agenda, journal: Store, clock: Clock, models: Sequence[str]) -> None:

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from rtlevolve.core.errors import RtlevolveError, ToolError
 from rtlevolve.search.jobs import Job, Output, Toolbox, fault, perform
-from rtlevolve.tools.worker import Worker, WorkerStartError, pack
+from rtlevolve.tools.worker import Spares, Worker, WorkerStartError, pack
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,13 @@ class LocalExecutor:
     """A thread feeds each worker, so that no worker waits for the engine between jobs."""
 
     def __init__(
-        self, toolbox: Toolbox, deliver: Deliver, slots: int, seconds: float, memory: int
+        self,
+        toolbox: Toolbox,
+        deliver: Deliver,
+        slots: int,
+        seconds: float,
+        memory: int,
+        spares: Spares | None = None,
     ) -> None:
         self.slots = slots
         self._deliver = deliver
@@ -88,7 +94,7 @@ class LocalExecutor:
         self._lock = threading.Lock()
         self._closed = False
         state = pack(toolbox)
-        self._workers = [Worker(state, memory) for _ in range(slots)]
+        self._workers = [Worker(state, memory, spares) for _ in range(slots)]
         self._threads = [
             threading.Thread(target=self._feed, args=(worker,), daemon=True)
             for worker in self._workers

@@ -82,6 +82,11 @@ class SearchSettings:
             return len(os.sched_getaffinity(0))
         return os.cpu_count() or 1
 
+    def local_workers(self) -> int:
+        """More than the window would only sit idle."""
+        jobs = self.local_jobs()
+        return 0 if self.scheduler is not None else min(jobs, self.window(jobs))
+
     def window(self, slots: int) -> int:
         """How many jobs may be under way. Under `candidates` it must not depend on the machine."""
         if not self.plans_ahead:

@@ -3,8 +3,6 @@
 import re
 from dataclasses import replace
 
-from networkx.utils import UnionFind
-
 from rtlevolve.core.edit import Edit, Texts
 from rtlevolve.core.protocols import Proposal
 from rtlevolve.core.rebase import apply_chain, difference
@@ -17,6 +15,8 @@ def split(proposal: Proposal, texts: Texts) -> list[Proposal]:
     """A chain without its last step; or one edit's independent parts, the largest first."""
     if len(proposal) > 1:
         return [proposal[:-1]]
+    from networkx.utils import UnionFind  # Slow to import, and most runs split nothing.
+
     edit = proposal[0]
     were, are = _words(texts), _words(edit.apply(texts))
     # Hunks belong together if they share a name that the edit brings in or takes out.

@@ -126,3 +126,8 @@ def sweep(gates: Rows, values: Table, target: int, lane_bits: int, start: int, s
             if values[target >> 1, w] ^ _flip(target):
                 return count
     return -1
+
+
+def load() -> None:
+    """The first compiled call of a process takes half a second, whichever it is."""
+    settle(np.zeros((0, 4), np.int32), np.zeros((1, 1), np.uint64))

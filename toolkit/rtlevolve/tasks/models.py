@@ -80,7 +80,7 @@ class MutatorChoice:
         return channels
 
     def _endpoint(self, spec: ModelSpec) -> Channel:
-        from rtlevolve.llm.endpoint import Endpoint  # The client takes half a second to import.
+        from rtlevolve.llm.endpoint import Endpoint  # Its HTTP client is slow to import.
 
         if self.needs_prices and spec.price is None:
             fix = f"give it for a million tokens, as in --model {spec.name},price=0.25/2"

@@ -52,6 +52,10 @@ def main(channel: int, folder: Path, memory: int) -> int:
 def _serve(channel: Connection, memory: int) -> None:
     """Replies are (result, what went wrong, whether this process should be replaced)."""
     collect_seldom()
+    warm_up = channel.recv_bytes()
+    # What fails here comes up again in a call, which can report it.
+    with contextlib.suppress(Exception):
+        pickle.loads(warm_up)()
     try:
         state = pickle.loads(channel.recv_bytes())
     except Exception as error:

@@ -45,13 +45,48 @@ class _Running:
         assert self.keeper.stdin is not None
         self.keeper.stdin.close()
 
+    def stop(self) -> int:
+        self.cut_lifeline()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.keeper.wait(_CLEANUP_SECONDS)
+        if self.keeper.returncode is None or self.keeper.returncode < 0:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(self.keeper.pid, signal.SIGKILL)
+            shutil.rmtree(self.folder, ignore_errors=True)
+        self.channel.close()
+        return self.keeper.wait()
+
+
+class Spares:
+    """Processes that load code while their owner still works out the state for its Workers."""
+
+    def __init__(self) -> None:
+        self._waiting: list[_Running] = []
+
+    def add(self, count: int, memory: int, warm_up: Callable[[], object]) -> None:
+        for _ in range(count):
+            self._waiting.append(_spawn(memory, warm_up))
+
+    def take(self) -> _Running | None:
+        with contextlib.suppress(IndexError):
+            # It sends nothing before it has a state, so this means that it died.
+            while (spare := self._waiting.pop()).channel.poll():
+                spare.stop()
+            return spare
+        return None
+
+    def close(self) -> None:
+        while spare := self.take():
+            spare.stop()
+
 
 class Worker:
     """One thread makes the calls; any thread may interrupt them."""
 
-    def __init__(self, state: bytes, memory: int) -> None:
+    def __init__(self, state: bytes, memory: int, spares: Spares | None = None) -> None:
         self._state = state
         self._memory = memory
+        self._spares = spares or Spares()
         self._running: _Running | None = None
         self._lock = threading.Lock()
 
@@ -64,7 +99,7 @@ class Worker:
                 raise ToolError("the call was cancelled")
             if self._running is not None:
                 return self._running.channel
-            self._running = _spawn(self._memory)
+            self._running = self._spares.take() or _spawn(self._memory)
         channel = self._running.channel
         _, fault, _ = self._exchange(channel, lambda: channel.send_bytes(self._state), None)
         if fault is not None:
@@ -93,17 +128,7 @@ class Worker:
         """Returns once nothing of the worker is left, with the status that it ended with."""
         with self._lock:
             running, self._running = self._running, None
-        if running is None:
-            return 0
-        running.cut_lifeline()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            running.keeper.wait(_CLEANUP_SECONDS)
-        if running.keeper.returncode is None or running.keeper.returncode < 0:
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(running.keeper.pid, signal.SIGKILL)
-            shutil.rmtree(running.folder, ignore_errors=True)
-        running.channel.close()
-        return running.keeper.wait()
+        return 0 if running is None else running.stop()
 
     def _exchange(
         self, channel: Connection, send: Callable[[], None], seconds: float | None
@@ -131,8 +156,9 @@ class Worker:
         return "the worker died"
 
 
-def _spawn(memory: int) -> _Running:
+def _spawn(memory: int, warm_up: Callable[[], object] = object) -> _Running:
     ours, theirs = Pipe()
+    ours.send(warm_up)
     # Named here but made by the keeper, so that it never exists without someone to remove it.
     folder = unused_scratch_path()
     inherited = {name: value for name, value in os.environ.items() if "API_KEY" not in name}

@@ -36,7 +36,9 @@ _NOT_FOR_SCORING = _NOT_FOR_SYNTHESIS - {"internal_power", "leakage_power", "pg_
 class Library(Mapping[str, Cell]):
     """Cells are kept as text and read when first asked for, since a netlist uses few of them."""
 
-    def __init__(self, key: str, stored: dict[str, Any]) -> None:
+    def __init__(self, key: str, packed: bytes) -> None:
+        stored = json.loads(zlib.decompress(packed))
+        self._packed = packed
         self.key = key
         self.name: str = stored["name"]
         self.load: float = stored["load"]
@@ -85,16 +87,10 @@ class Library(Mapping[str, Cell]):
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpack, (self.key, self._packed)
 
-    @functools.cached_property
-    def _packed(self) -> bytes:
-        return zlib.compress(json.dumps(self._stored).encode(), 1)
-
 
 @functools.lru_cache(maxsize=4)
 def _unpack(key: str, packed: bytes) -> Library:
-    library = Library(key, json.loads(zlib.decompress(packed)))
-    library._packed = packed
-    return library
+    return Library(key, packed)
 
 
 def load_library(path: str | Path | None = None) -> Library:
@@ -121,14 +117,14 @@ def generic_cells() -> dict[str, Cell]:
 def _from_bytes(data: bytes, path: str) -> Library:
     code = cache.code_version("score/liberty/*.py")
     key = digest("library", code, hashlib.blake2b(data).hexdigest())
-    if (stored := cache.fetch(key)) is None:
+    if (packed := cache.fetch(key)) is None:
         text = _decode(data, path)
         try:
-            stored = json.dumps(_digest_library(text, path)).encode()
+            packed = zlib.compress(json.dumps(_digest_library(text, path)).encode(), 1)
         except MalformedError as error:
             raise error.placed(path, text) from None
-        cache.store(key, stored)
-    return Library(key, json.loads(stored))
+        cache.store(key, packed)
+    return _unpack(key, packed)
 
 
 def _decode(data: bytes, path: str) -> str:

@@ -1,5 +1,7 @@
 """One whole run: measure the original, search, and write the run folder."""
 
+import contextlib
+import math
 import time
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -24,8 +26,10 @@ from rtlevolve.tasks.rtl.cases import Contract
 from rtlevolve.tasks.rtl.evaluator import Bench, RtlEvaluator
 from rtlevolve.tasks.rtl.manners import is_linted
 from rtlevolve.tasks.rtl.observer import Observer
+from rtlevolve.tasks.rtl.warm_up import warm_up
 from rtlevolve.tools.jobserver import job_slots
 from rtlevolve.tools.scratch import scratch_folder
+from rtlevolve.tools.worker import Spares
 from rtlevolve.verify.cocotb.generated import Comparison
 from rtlevolve.verify.cocotb.supplied import UserTests
 
@@ -35,6 +39,7 @@ _MINIMISING_SHARE = 0.1
 _AMPLE_MINIMISING_SECONDS, _AMPLE_MINIMISING_SCORES = 90.0, 30
 _MOST_CLOSING_SHARE = 1 / 3
 _WRITING_SECONDS = 1.0
+_BRIEF_SECONDS, _BRIEF_SHARE = 15.0, 0.01
 _RECIPE_SHARE, _LEAST_RECIPE_SECONDS = 1 / 15, 4.0
 
 
@@ -57,16 +62,19 @@ class Job:
 
 
 def optimize(job: Job, observer: Observer) -> Result:
-    with job_slots(job.search.local_jobs()) as jobs:
+    with job_slots(job.search.local_jobs()) as jobs, contextlib.closing(Spares()) as spares:
         search = replace(job.search, jobs=jobs)
+        # The set-up leaves cores idle, in which the workers can start.
+        if jobs > 1:
+            spares.add(search.local_workers(), search.worker_memory, warm_up)
         if search.seconds is None and search.candidates is None:
             search = replace(search, seconds=DEFAULT_SECONDS)
         patience = search.seconds and max(_RECIPE_SHARE * search.seconds, _LEAST_RECIPE_SECONDS)
         scoring = replace(job.scoring, jobs=jobs, patience=patience)
-        return _optimize(replace(job, scoring=scoring, search=search), observer)
+        return _optimize(replace(job, scoring=scoring, search=search), observer, spares)
 
 
-def _optimize(job: Job, observer: Observer) -> Result:
+def _optimize(job: Job, observer: Observer, spares: Spares) -> Result:
     began, design = time.monotonic(), job.contract.design
     for destination in job.mutators.destinations():
         observer.say(destination)
@@ -79,10 +87,7 @@ def _optimize(job: Job, observer: Observer) -> Result:
             bench, tested = _bench(job, scratch / "testbench.vcd")
             observer.doing("Synthesising the original")
             scorer, notes = _scorer(job, scratch / "testbench.vcd")
-        surveyed = time.monotonic()
-        # Now, so that a stall of stock Yosys comes out of the search's time and is not repeated.
-        stock_ran = scorer.final(design).details["stock"] is not None
-        closing = scorer.final_seconds + (time.monotonic() - surveyed) * stock_ran
+        closing = _closing_seconds(scorer, job.search.seconds)
         if not is_linted(design):
             notes.append("Edits were not linted, as Verilator is absent or cannot read the design.")
         if bench is None:
@@ -92,16 +97,20 @@ def _optimize(job: Job, observer: Observer) -> Result:
         thrifty = job.search.candidates is None
         evaluator = RtlEvaluator(job.contract, scorer, bench, job.proof_seconds, thrifty)
         budget = _Budget(job.search.seconds, began, closing)
-        found = _search(job, evaluator, budget, folder, observer)
+        found = _search(job, evaluator, budget, folder, observer, spares)
         observer.doing("Shortening the patches, and writing the report")
         if not found.repeatable and job.search.candidates is not None:
             notes.append("A time limit or a model had a say, so the same seed may end elsewhere.")
         if found.usage.calls:
             notes.append(f"The models used {found.usage.describe()}.")
+        try:
+            noise_floor = scorer.noise_floor
+        except KeyboardInterrupt:
+            found, noise_floor = replace(found, stopped="interrupted"), scorer.noise_floor
         interrupted = found.stopped == "interrupted"
         run = replace(
             _account(job, found),
-            noise_floor=scorer.noise_floor,
+            noise_floor=noise_floor,
             seconds=time.monotonic() - began,
             testbench=tested,
             notes=(*notes, *budget.notes, *found.notices),
@@ -148,6 +157,19 @@ class _Budget:
         return max(self.seconds - spent - closing - _WRITING_SECONDS, 0)
 
 
+def _closing_seconds(scorer: Scorer, seconds: float | None) -> float:
+    """About what the last scoring will take. Its part on the original may be done here."""
+    both_designs = 2 * scorer.final_seconds
+    if both_designs < min(_BRIEF_SECONDS, _BRIEF_SHARE * (seconds or math.inf)):
+        return both_designs
+    # Now, so that it holds up no interrupt, and a stall of stock Yosys is known in time.
+    began = time.monotonic()
+    scorer.noise  # noqa: B018
+    noise_seconds = time.monotonic() - began
+    stock_ran = scorer.final(scorer.design).details["stock"] is not None
+    return scorer.final_seconds + (time.monotonic() - began - noise_seconds) * stock_ran
+
+
 def _bench(job: Job, vcd: Path) -> tuple[Bench | None, str]:
     """The last check, and what a design that has passed it can be said to do."""
     design = job.contract.design
@@ -186,10 +208,7 @@ def _scorer(job: Job, vcd: Path) -> tuple[Scorer, list[str]]:
 def _figures(scorer: Scorer) -> str:
     metrics = scorer.original.metrics
     limit = "no limit" if scorer.max_delay is None else f"limit {scorer.max_delay:.2f}"
-    return (
-        f"original: area {metrics['area']:,.0f}, delay {metrics['delay']:.2f} ns ({limit}), "
-        f"noise floor {scorer.noise_floor:.1%}"
-    )
+    return f"original: area {metrics['area']:,.0f}, delay {metrics['delay']:.2f} ns ({limit})"
 
 
 def _briefing(job: Job, scorer: Scorer) -> RtlBriefing:
@@ -205,7 +224,12 @@ def _briefing(job: Job, scorer: Scorer) -> RtlBriefing:
 
 
 def _search(
-    job: Job, evaluator: RtlEvaluator, budget: _Budget, folder: RunFolder, observer: Observer
+    job: Job,
+    evaluator: RtlEvaluator,
+    budget: _Budget,
+    folder: RunFolder,
+    observer: Observer,
+    spares: Spares,
 ) -> searched.Result:
     design, scorer = job.contract.design, evaluator.scorer
     rules = [RuleMutator(design, job.scoring.objective)]
@@ -223,7 +247,9 @@ def _search(
     }
     settings = replace(job.search, seconds=budget.for_search(), least_gain=_LEAST_GAIN)
     start = Candidate(design.texts, scorer.original)
-    return evolve(start, evaluator, mutators, settings, folder.store, observer.searching, identity)
+    return evolve(
+        start, evaluator, mutators, settings, folder.store, observer.searching, identity, spares
+    )
 
 
 def _account(job: Job, found: searched.Result) -> written.Run:
