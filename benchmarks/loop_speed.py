@@ -69,10 +69,11 @@ def compare(design, options):
     )
     contract = Contract(settings.design())
     comparison = Comparison.prepare(contract.design, contract.clocking, "auto")
-    loop = ScriptedLoop(contract.design, comparison, options.liberty, options.proof_time)
     stream = recorded_stream(design)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RTLEVOLVE_CACHE"] = folder
+        tools = (comparison, options.liberty, options.proof_time, Path(folder, "converted"))
+        loop = ScriptedLoop(contract.design, *tools)
         if options.race:
             return race(settings, loop, stream, Path(folder))
         return count_cpu(settings, contract, loop, stream)
@@ -131,10 +132,12 @@ def race(settings, loop, stream, folder):
     with serving(*replies) as server:
         runs["rtlevolve"] = run_ours(settings, loop, server.url, stream, folder / "ours")
     goal = min((area for _, area in runs["OpenEvolve"][0]), default=math.inf)
+    original = loop.area(loop.original.files[0].text)
     for tool, (found, whole) in runs.items():
         reached = min((when for when, area in found if area <= goal), default=math.inf)
+        shown = f"{reached:.1f}" if goal < original else "OpenEvolve gains nothing"
         best = min((area for _, area in found), default=math.inf)
-        print(f"| {loop.original.top} | {tool} | {reached:.1f} | {whole:.1f} | {best:,.0f} |")
+        print(f"| {loop.original.top} | {tool} | {shown} | {whole:.1f} | {best:,.0f} |")
 
 
 def run_ours(settings, loop, url, stream, folder):

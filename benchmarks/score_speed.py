@@ -19,6 +19,7 @@ from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import run_yosys
 
 STOCK = """
+libcache -scl -dir converted
 read_verilog -sv {design}
 synth -flatten -top {top}
 dfflibmap -liberty {liberty}

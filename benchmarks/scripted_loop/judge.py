@@ -23,6 +23,8 @@ class ScriptedLoop:
     comparison: Comparison
     liberty: Path
     proof_seconds: float
+    cache: Path
+    """Where Yosys keeps the library in ABC's form between runs, as it does for any script."""
 
     def judge(self, text):
         """The area, or the name of the stage that failed."""
@@ -42,10 +44,10 @@ class ScriptedLoop:
 
     def _yosys(self, name, text, seconds):
         script = Path(__file__).with_name(name).read_text().replace("{top}", self.original.top)
+        script = script.replace("{liberty}", str(self.liberty)).replace("{cache}", str(self.cache))
         with scratch_folder() as folder:
             (folder / "gold.v").write_text(self.original.files[0].text)
             (folder / "gate.v").write_text(text)
-            (folder / "cells.lib").symlink_to(self.liberty)
             run_yosys(script, folder, seconds)
             return "".join(path.read_text() for path in folder.glob("area.txt"))
 

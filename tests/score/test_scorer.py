@@ -197,3 +197,9 @@ def test_haste_never_drops_a_recipe_that_may_be_the_smallest():
     last = scorer.final(scorer.design).details
     assert last["stock"] is None
     assert "recipe stock Yosys dropped out: it is too slow for this --time" in last["notes"]
+
+
+def test_the_noise_is_the_same_whether_it_is_measured_first_or_when_asked_for(scorer):
+    late = Scorer(scorer.design, ScoreSettings(objective="area", recipes=TWO_RECIPES))
+    assert "noise" not in vars(late)
+    assert late.noise == scorer.noise != Noise()

@@ -1,9 +1,11 @@
 """Keeps a long-lived process quick, and as small as what it holds."""
 
+import contextlib
 import ctypes
 import gc
 import sys
 import time
+from collections.abc import Iterator
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _SECONDS_BETWEEN_TIDYINGS = 10.0
@@ -13,6 +15,18 @@ _MOST_SHARE_OF_TIME = 0.01
 def collect_seldom() -> None:
     """Proofs and netlists are millions of tuples and no cycles, which Python would sweep often."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+
+
+@contextlib.contextmanager
+def uncollected() -> Iterator[None]:
+    """For building a large tree, which each sweep would walk in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class Tidier:

@@ -10,6 +10,15 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
+def meanwhile(work: Callable[[], _Result], preload: Callable[[], object], jobs: int) -> _Result:
+    """`work`, while another thread fills a cache. What fails there is left to its next caller."""
+    if jobs < 2:
+        return work()
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(preload)
+        return work()
+
+
 def side_by_side(
     work: Callable[[_Item], _Result], items: Sequence[_Item], jobs: int
 ) -> list[_Result]:

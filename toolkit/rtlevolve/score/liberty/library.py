@@ -22,6 +22,7 @@ from rtlevolve.score.liberty.cell import Cell
 from rtlevolve.score.liberty.reader import Reader
 from rtlevolve.score.liberty.syntax import MalformedError
 from rtlevolve.tools import cache
+from rtlevolve.tools.memory import uncollected
 
 MOST_BYTES = 1 << 30
 _NOT_FOR_SYNTHESIS = frozenset(
@@ -55,13 +56,21 @@ class Library(Mapping[str, Cell]):
         """Which of "flip-flop" and "latch" it has."""
         self.gate_clocks: str = stored["gate_clocks"]
         """The Yosys command that gates clocks with this library's cell."""
-        self.files: dict[str, str] = stored["files"]
-        """What recipes map onto, by file name."""
         self._stored = stored
         self._reader = Reader(syntax.parse(stored["header"]).groups[0])
         self._cells: dict[str, Cell] = {}
         self.voltage = self._reader.voltage
         self.wire_loads = self._reader.wire_loads
+
+    @functools.cached_property
+    def files(self) -> dict[str, str]:
+        """What recipes map onto, by file name."""
+        start, texts = self._stored["header"].removesuffix("}\n"), self._stored["for_synthesis"]
+        subsets = {
+            file: "".join([start, *(texts[name] for name in names), "}\n"])
+            for file, names in self._stored["subsets"].items()
+        }
+        return {**subsets, **self._stored["files"]}
 
     def __iter__(self) -> Iterator[str]:
         yield from (self._stored["cells"])
@@ -123,7 +132,7 @@ def _from_bytes(data: bytes, path: str) -> Library:
             packed = zlib.compress(json.dumps(_digest_library(text, path)).encode(), 1)
         except MalformedError as error:
             raise error.placed(path, text) from None
-        cache.store(key, packed)
+        cache.store(key, packed, is_packed=True)
     return _unpack(key, packed)
 
 
@@ -147,6 +156,7 @@ def _decode(data: bytes, path: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\u00a0", " ")
 
 
+@uncollected()
 def _digest_library(text: str, path: str) -> dict[str, Any]:
     library = syntax.parse(text).first("library")
     if library is None or not library.all("cell"):
@@ -184,10 +194,13 @@ def _digest_library(text: str, path: str) -> dict[str, Any]:
             }
         ),
         "gate_clocks": selection.clock_gate_command(chosen),
+        "for_synthesis": {name: group.write(_NOT_FOR_SYNTHESIS) for name, group in groups.items()},
+        "subsets": {
+            "all.lib": list(groups),
+            "usable.lib": [cell.name for cell in chosen.usable],
+            "sizes.lib": [cell.name for cell in chosen.sizes],
+        },
         "files": {
-            "all.lib": trimmed(cells),
-            "usable.lib": trimmed(chosen.usable),
-            "sizes.lib": trimmed(chosen.sizes),
             "registers.lib": trimmed(chosen.registers, "timing"),
             "gates.genlib": selection.genlib(chosen),
             "cells.vh": selection.adder_macro(chosen),

@@ -193,11 +193,10 @@ class Reader:
             elif len(axis) > 1 and not loads[1]:
                 unit = self._ns if "transition" in variable else self._pf
                 loads = tuple(point * unit for point in axis), stride
-        rows = tuple(
-            tuple(scale * values[i * slews[1] + j * loads[1]] for j in range(len(loads[0])))
-            for i in range(len(slews[0]))
-        )
-        return Table(slews[0], loads[0], rows)
+        columns = [j * loads[1] for j in range(len(loads[0]))]
+        starts = [i * slews[1] for i in range(len(slews[0]))]
+        rows = [tuple([scale * values[start + column] for column in columns]) for start in starts]
+        return Table(slews[0], loads[0], tuple(rows))
 
 
 def _related(group: Group, inputs: Pins) -> list[int]:

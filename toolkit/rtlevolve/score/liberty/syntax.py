@@ -1,7 +1,7 @@
 """Liberty's syntax: nested groups of attributes. Knows nothing of what they mean."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from rtlevolve.core.errors import InputError
@@ -73,7 +73,7 @@ class Group:
     def numbers(self, name: str, written: str) -> list[float]:
         """The numbers in `written`, which is the text of this group's attribute `name`."""
         try:
-            numbers = [float(word) for word in split(written)]
+            numbers = list(map(float, split(written)))
         except ValueError:
             numbers = [float("nan")]
         if not abs(sum(numbers)) < float("inf"):
@@ -92,16 +92,11 @@ class Group:
 
     def write(self, without: Collection[str] = ()) -> str:
         """Liberty text, less the groups of the kinds in `without`."""
-        return "\n".join(self._lines(without)) + "\n"
-
-    def _lines(self, without: Collection[str]) -> Iterator[str]:
-        yield f"{self.kind} ({self.arguments}) {{"
-        yield from (f"{name} : {value};" for name, value in self.values.items())
-        yield from (f"{name} ({' '.join(text.split(' ' * 8))});" for name, text in self.calls)
-        for group in self.groups:
-            if group.kind not in without:
-                yield from group._lines(without)
-        yield "}"
+        parts = [f"{self.kind} ({self.arguments}) {{\n"]
+        parts += [f"{name} : {value};\n" for name, value in self.values.items()]
+        parts += [f"{name} ({text.replace(' ' * 8, ' ')});\n" for name, text in self.calls]
+        parts += [group.write(without) for group in self.groups if group.kind not in without]
+        return "".join(parts) + "}\n"
 
 
 def split(written: str) -> list[str]:

@@ -15,6 +15,7 @@ from rtlevolve.review.deliver import deliver
 from rtlevolve.review.folder import RunFolder, claim_folder
 from rtlevolve.review.result import TASK, Result
 from rtlevolve.rewrite.mutator import RuleMutator
+from rtlevolve.score.liberty.library import load_library
 from rtlevolve.score.scorer import Scorer
 from rtlevolve.score.settings import ScoreSettings
 from rtlevolve.search import result as searched
@@ -29,6 +30,7 @@ from rtlevolve.tasks.rtl.observer import Observer
 from rtlevolve.tasks.rtl.warm_up import warm_up
 from rtlevolve.tools.jobserver import job_slots
 from rtlevolve.tools.scratch import scratch_folder
+from rtlevolve.tools.threads import meanwhile
 from rtlevolve.tools.worker import Spares
 from rtlevolve.verify.cocotb.generated import Comparison
 from rtlevolve.verify.cocotb.supplied import UserTests
@@ -84,9 +86,12 @@ def _optimize(job: Job, observer: Observer, spares: Spares) -> Result:
             observer.say(f"{case.describe()}: {case.clocking.describe()}")
         with scratch_folder() as scratch:
             observer.doing("Simulating the original")
-            bench, tested = _bench(job, scratch / "testbench.vcd")
+            vcd, liberty = scratch / "testbench.vcd", job.scoring.liberty
+            bench, tested = meanwhile(
+                lambda: _bench(job, vcd), lambda: load_library(liberty), job.scoring.jobs
+            )
             observer.doing("Synthesising the original")
-            scorer, notes = _scorer(job, scratch / "testbench.vcd")
+            scorer, notes = _scorer(job, vcd)
         closing = _closing_seconds(scorer, job.search.seconds)
         if not is_linted(design):
             notes.append("Edits were not linted, as Verilator is absent or cannot read the design.")
