@@ -5,6 +5,7 @@ import pytest
 from rtlevolve.design.design import Design
 from rtlevolve.design.slang import parse
 from rtlevolve.verify.hazards import hazards_in
+from rtlevolve.verify.processes import Processes
 from rtlevolve.verify.verdict import Proved, Refused
 from support.gate import judge, module
 
@@ -151,7 +152,7 @@ def design(body):
 
 
 def found_in(body):
-    return [hazard.what for hazard in hazards_in(parse(Design.from_text(design(body))))]
+    return [hazard.what for hazard in hazards_in(Processes(parse(Design.from_text(design(body)))))]
 
 
 @pytest.mark.parametrize(("what", "body"), [(k, body) for k in FOUND for body in FOUND[k]])
@@ -189,3 +190,64 @@ def test_a_function_that_reads_a_signal_may_change_under_a_clock_but_not_move_to
 def test_one_instance_of_a_hazard_is_no_licence_for_another(used, plain, again):
     gold, gate = (design(f"wire [7:0] w; {used} {each} {READER}") for each in (plain, again))
     assert isinstance(judge(gold, gate), Refused)
+
+
+def two_lanes(odd, taken):
+    return design(f"""for (genvar i = 0; i < 2; i++) begin : lane
+        if ({taken}) begin {odd} end else begin always @* r[i] = a[i] & b[i]; end
+    end""")
+
+
+@pytest.mark.parametrize(
+    "odd", ["always @(a) r[i] = a[i] & b[i];", "always @* r[i] <= #1 a[i] & b[i];"]
+)
+@pytest.mark.parametrize(("before", "after"), [("0", "i < 1"), ("i < 1", "1"), ("i < 1", "i > 0")])
+def test_a_generate_condition_may_not_spread_or_move_a_hazard_or_a_delay(odd, before, after):
+    gold = two_lanes(odd, before)
+    assert "adds or changes" in judge(gold, two_lanes(odd, after)).reason
+    assert isinstance(
+        judge(gold, two_lanes(odd, f"({before}) != 0").replace("lane", "row")), Proved
+    )
+
+
+def test_a_generate_condition_may_not_wake_text_that_only_a_simulator_runs():
+    odd = "always @* r[i] = a[i] & b[i]; initial $finish;"
+    assert isinstance(judge(two_lanes(odd, "0"), two_lanes(odd, "1")), Refused)
+
+
+def test_a_parameter_may_not_switch_another_instance_to_a_hazard():
+    cell = """module part #(ODD = 0) (input p, q, output reg y);
+        if (ODD) begin always @(p) y = p & q; end else begin always @* y = p & q; end
+    endmodule"""
+    body = (
+        "part #(1) u(a[0], b[0], z[0]); part #({}) v(a[1], b[1], z[1]); part w(a[2], b[2], z[2]);"
+    )
+    gold, gate = (module(PORTS, f"{body.format(odd)} assign z[7:3] = 0;", cell) for odd in (0, 1))
+    assert "lacks q" in judge(gold, gate).reason
+
+
+@pytest.mark.parametrize(
+    ("wiring", "verdict"),
+    [
+        ("part u(a, w, w, z[3:0]);", Refused),
+        ("wire [3:0] v; flip f(w, v); part u(a, v, w, z[3:0]);", Refused),
+        ("shell u(a, w, w, z[3:0]);", Refused),
+        ("part u(a, b, w, z[3:0]);", Proved),
+        ("wire [3:0] v; part u(a, b, v, z[3:0]), next(b, v, w, );", Proved),
+    ],
+)
+def test_feedback_is_followed_out_through_the_ports(wiring, verdict):
+    ports = "input [3:0] a, back, output reg [3:0] out, y"
+    cells = f"{CELLS} module shell({ports}); part u(a, back, out, y); endmodule"
+    gold, gate = (
+        module(
+            PORTS,
+            f"wire [3:0] w; assign z[7:4] = w; {wiring}",
+            f"{cells} module part({ports}); {blocks} endmodule",
+        )
+        for blocks in (
+            "always @* y = back; always @* out = ~a;",
+            "always @* begin y = back; out = ~a; end",
+        )
+    )
+    assert isinstance(judge(gold, gate), verdict)

@@ -10,6 +10,7 @@ from rtlevolve.design.slang import parse
 from rtlevolve.verify import flow
 from rtlevolve.verify.gate import check
 from rtlevolve.verify.hazards import hazards_in
+from rtlevolve.verify.processes import Processes
 from rtlevolve.verify.verdict import Different, Proved, Refused
 from support.gate import judge, judge_bodies, module
 
@@ -102,7 +103,7 @@ def test_loops_whose_counters_wrap_share_one_budget_of_turns(monkeypatch):
     monkeypatch.setattr(flow, "_MOST_TURNS", 1 << 12)
     loops = "for (i = 0; i < 8; i++) for (j = 0; j < 8; j++) for (k = 0; k < 8; k++)"
     block = f"{COMB} reg [2:0] i, j, k; always @* begin {loops} r = t; t = a; end"
-    found = hazards_in(parse(Design.from_text(with_product(block))))
+    found = hazards_in(Processes(parse(Design.from_text(with_product(block)))))
     assert [hazard.what for hazard in found] == [
         "a combinational block that reads t before it sets it"
     ]

@@ -9,17 +9,21 @@ from dataclasses import replace
 from typing import Any
 
 from rtlevolve.verify.places import Bits, add, common, without
-from rtlevolve.verify.processes import Module, Process
+from rtlevolve.verify.processes import Instance, Module, Process, Processes
 
 _Readers = dict[Any, list[Process]]
 
 
 class Feedback:
-    """Follows wires within a block's module and the instances under it."""
+    """Follows wires, through the instances under a block's module and the modules around it."""
 
-    def __init__(self) -> None:
-        self._readers: dict[Module, _Readers] = {}
+    def __init__(self, design: Processes) -> None:
+        self._readers: dict[tuple[Module, bool], _Readers] = {}
         self._reached: dict[tuple[Module, Any], Bits] = {}
+        self._uses: defaultdict[Module, list[tuple[Module, Instance]]] = defaultdict(list)
+        for module in design.top_down:
+            for instance in module.instances:
+                self._uses[instance.module].append((module, instance))
 
     def found_in(self, module: Module) -> Iterator[tuple[str, Process]]:
         blocks = [each for each in module.processes if each.is_combinational]
@@ -55,13 +59,14 @@ class Feedback:
             if block in reached:
                 yield "a block that wakes another, and is woken by it, in every pass", block
 
-    def _driven_by(self, module: Module, sources: Bits) -> Bits:
-        if module not in self._readers:
+    def _driven_by(self, module: Module, sources: Bits, outwards: bool = True) -> Bits:
+        if (key := (module, outwards)) not in self._readers:
             wiring = [each for each in module.processes if each.kind == "Wiring"]
-            self._readers[module] = _by_input([*wiring, *self._through_instances(module)])
+            around = self._around(module) if outwards else ()
+            self._readers[key] = _by_input([*wiring, *self._through_instances(module), *around])
         reached, pending = Bits(), [sources]
         for bits in pending:
-            for wire in _reading(bits, self._readers[module]):
+            for wire in _reading(bits, self._readers[key]):
                 if new := without(wire.effects.blocking, reached):
                     add(reached, new)
                     pending.append(new)
@@ -75,11 +80,24 @@ class Feedback:
                 if entry.drives is None:
                     continue
                 if (key := (inside, entry.drives)) not in self._reached:
-                    self._reached[key] = self._driven_by(inside, {entry.drives: -1})
+                    self._reached[key] = self._driven_by(inside, {entry.drives: -1}, outwards=False)
                 exits = [each for each in instance.connections if each.reads in self._reached[key]]
                 if exits:
                     code = [part for each in (entry, *exits) for part in each.code]
                     yield replace(entry, code=code, drives=None, reads=None)
+
+    def _around(self, module: Module) -> Iterator[Process]:
+        """A wire from each output to the inputs that it reaches outside, in any instance."""
+        joined = {}
+        for parent, instance in self._uses[module]:
+            inputs = _by_input([each for each in instance.connections if each.drives is not None])
+            for output in (each for each in instance.connections if each.reads is not None):
+                outside = dict(output.effects.blocking)
+                add(outside, self._driven_by(parent, outside))
+                for entry in _reading(outside, inputs):
+                    joined[output.reads, entry.drives] = entry
+        for (source, _), entry in joined.items():
+            yield replace(entry, code=[], reads=source)
 
 
 def _by_input(processes: Sequence[Process]) -> _Readers:

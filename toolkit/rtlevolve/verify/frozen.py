@@ -15,6 +15,8 @@ from rtlevolve.design.design import Design
 from rtlevolve.design.hierarchy import module_spans, module_uses
 from rtlevolve.design.slang import Parsed, parse
 from rtlevolve.verify.hazards import hazards_in, plain_text
+from rtlevolve.verify.lanes import Lanes
+from rtlevolve.verify.processes import Processes
 
 EVERY_MODULE = ""
 
@@ -59,7 +61,7 @@ _ODD_NET = re.compile(r"(?:tri[01]|trireg|triand|trior|wand|wor)\b")
 @dataclass
 class Frozen:
     items: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """By what each is, and its text. What changes simulated values counts once per instance."""
+    """By what each is, and its text. What changes simulated values counts wherever it runs."""
     droppable: set[tuple[str, str]] = field(default_factory=set)
     places: dict[tuple[str, str], str] = field(default_factory=dict)
     names: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
@@ -85,9 +87,9 @@ def frozen_parts(design: Design) -> Frozen:
             inside = text[start:end]
             owner = _module_at(design, path, start) if what == "translate_off text" else None
             frozen.add(what, " ".join(inside.split()), f"{path}:{line_of(text, start)}", owner)
-    instances: Counter[str] = Counter()
-    for use, count in module_uses(design).items():
-        instances[use.module] += count
+    used = {use.module for use in module_uses(design)}
+    processes = Processes(parsed)
+    lanes = Lanes(processes)
     conditional = any("`if" in text for text in design.texts.values())
     for member in parsed.tree.root.members:
         is_module = member.kind == _Kind.ModuleDeclaration
@@ -95,18 +97,29 @@ def frozen_parts(design: Design) -> Frozen:
         if conditional:
             _add_inactive(frozen, parsed, member, module)
         # What the top never instantiates cannot act on it; the screen keeps it unchanged.
-        if module in instances or not is_module:
-            _add_constructs(frozen, parsed, member, module)
-            _add_delays(frozen, parsed, member, instances[module] or 1)
-    for hazard in hazards_in(parsed):
-        home = getattr(hazard.symbol.declaringDefinition, "name", EVERY_MODULE)
-        place = parsed.place(hazard.symbol.location)
-        frozen.add(hazard.what, hazard.text, place, copies=instances[home] or 1)
-        if hazard.may_be_dropped:
-            frozen.droppable.add((hazard.what, hazard.text))
+        if module in used or not is_module:
+            _add_constructs(frozen, parsed, member, module, lanes)
+            _add_delays(frozen, parsed, member, lanes)
+    _add_hazards(frozen, parsed, processes, lanes)
     if conditional:
         _add_inactive(frozen, parsed, parsed.tree.root.endOfFile, EVERY_MODULE)
     return frozen
+
+
+def _add_hazards(frozen: Frozen, parsed: Parsed, processes: Processes, lanes: Lanes) -> None:
+    written = set()
+    for hazard in hazards_in(processes):
+        what, location = hazard.what, hazard.symbol.location
+        texts = {
+            f"{hazard.text} at {lane}": n for lane, n in lanes.of_symbol(hazard.symbol).items()
+        }
+        if (key := (hazard, parsed.position(location))) not in written:
+            written.add(key)
+            texts[hazard.text] = 1
+        for text, copies in texts.items():
+            frozen.add(what, text, parsed.place(location), copies=copies)
+            if hazard.may_be_dropped:
+                frozen.droppable.add((what, text))
 
 
 def _module_at(design: Design, path: str, offset: int) -> str:
@@ -161,8 +174,9 @@ def _add_inactive(frozen: Frozen, parsed: Parsed, root: Any, module: str) -> Non
         root.visit(look)
 
 
-def _add_constructs(frozen: Frozen, parsed: Parsed, member: Any, module: str) -> None:
+def _add_constructs(frozen: Frozen, parsed: Parsed, member: Any, module: str, lanes: Lanes) -> None:
     def add(what: str, node: Any, text: str, keeps: str | None = None) -> None:
+        text += "" if lanes.of_syntax(node) else " in a branch that is not taken"
         frozen.add(what, text, parsed.place(node.sourceRange.start), keeps)
 
     for node in _nodes_of(member, *_CONSTRUCTS):
@@ -190,11 +204,13 @@ def _add_constructs(frozen: Frozen, parsed: Parsed, member: Any, module: str) ->
             frozen.keep(text, EVERY_MODULE)
 
 
-def _add_delays(frozen: Frozen, parsed: Parsed, member: Any, copies: int) -> None:
+def _add_delays(frozen: Frozen, parsed: Parsed, member: Any, lanes: Lanes) -> None:
     for node in _nodes_of(member, _Kind.DelayControl, _Kind.Delay3, _Kind.CycleDelay):
         target = plain_text(_statement_around(node)).partition("=")[0]
         place = parsed.place(node.sourceRange.start)
-        frozen.add("a delay", f"{plain_text(node)} {target}", place, copies=copies)
+        frozen.add("a delay", text := f"{plain_text(node)} {target}", place)
+        for lane, copies in lanes.of_syntax(node).items():
+            frozen.add("a delay", f"{text} at {lane}", place, copies=copies)
 
 
 def _statement_around(node: Any) -> Any:

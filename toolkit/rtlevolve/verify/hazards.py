@@ -8,7 +8,6 @@ from typing import Any
 from pyslang import ast
 
 from rtlevolve.design import lexical
-from rtlevolve.design.slang import Parsed
 from rtlevolve.verify.feedback import Feedback
 from rtlevolve.verify.flow import start_fault
 from rtlevolve.verify.places import Bits, add, common, without
@@ -30,10 +29,9 @@ def plain_text(node: Any) -> str:
     return " ".join(lexical.without_comments(str(node)).split())
 
 
-def hazards_in(parsed: Parsed) -> list[Hazard]:
-    """Each once, however often its text is elaborated."""
-    found = _hazards(Processes(parsed))
-    return list({(each, parsed.position(each.symbol.location)): each for each in found}.values())
+def hazards_in(design: Processes) -> list[Hazard]:
+    """One for each time that its text is elaborated, in a branch that is taken or not."""
+    return list({(each, each.symbol): each for each in _hazards(design)}.values())
 
 
 def _hazards(design: Processes) -> Iterator[Hazard]:
@@ -55,7 +53,7 @@ def _hazards(design: Processes) -> Iterator[Hazard]:
             yield Hazard(fault, _text([variable]), variable)
     yield from _races(design)
     yield from _late_clocks(design)
-    feedback = Feedback()
+    feedback = Feedback(design)
     for module in design.modules.values():
         for what, block in feedback.found_in(module):
             # Common in working designs, so the block's text is left free.

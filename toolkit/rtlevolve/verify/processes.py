@@ -88,6 +88,7 @@ class Module:
     body: Any
     processes: list[Process] = field(default_factory=list)
     instances: list["Instance"] = field(default_factory=list)
+    generate_blocks: list[Any] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -121,7 +122,9 @@ class Processes:
         parsed.tree.root.visit(lookup_table=wanted)
         self._has_functions = bool(functions)
         self._dotted = {name for each in dotted for name in IDENTIFIER.findall(str(each.left))}
-        self._module(parsed.top)
+        self.top_down: list[Module] = []
+        """Each module after all those that instantiate it."""
+        self.top = self._module(parsed.top)
 
     @functools.cached_property
     def all(self) -> list[Process]:
@@ -159,7 +162,10 @@ class Processes:
             match member.kind.name:
                 case "InstanceArray":
                     members += member.elements
-                case "GenerateBlockArray" | "GenerateBlock":
+                case "GenerateBlockArray":
+                    members += member
+                case "GenerateBlock":
+                    module.generate_blocks.append(member)
                     members += member
                 case "Variable":
                     self.variables.append(member)
@@ -168,6 +174,7 @@ class Processes:
                     module.instances.append(Instance(member, inside, self.routines.effects_of))
                 case _:
                     module.processes += self._processes(member)
+        self.top_down.insert(0, module)
         return module
 
     def _processes(self, member: Any) -> Iterator[Process]:
