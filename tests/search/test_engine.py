@@ -200,3 +200,10 @@ def test_proposals_are_tried_in_their_order_until_there_are_results(seed):
     judge, rows = Judge(), [(f"k{number}", 1, f"rule{number}") for number in range(12)]
     search(many(), [Table(rows)], judge, candidates=4, seed=seed)
     assert judge.tried[:3] == [[f"Set k{number} to 1"] for number in range(3)]
+
+
+@pytest.mark.parametrize(("names", "stopped"), [("a", "exhausted"), ("abc", "time")])
+def test_time_is_kept_back_only_for_a_leader_of_several_steps(names, stopped):
+    table = Table([(name, 1) for name in names])
+    result = search(start(a=5, b=5, c=5), [table], seconds=1000, series_seconds=1000)
+    assert (result.stopped, values(result.best)["a"]) == (stopped, "1")

@@ -13,4 +13,5 @@ def test_a_long_run_keeps_back_what_minimising_needs_and_not_a_tenth(
     seconds, closing, kept_back, monkeypatch
 ):
     monkeypatch.setattr(run.time, "monotonic", lambda: 0.0)
-    assert run._Budget(seconds, 0.0, closing).for_search() == seconds - kept_back
+    budget = run._Budget(seconds, 0.0, closing)
+    assert budget.left() - budget.for_minimising() == seconds - kept_back

@@ -20,6 +20,7 @@ class Clock:
         self._confirmation: float | None = None
         self.earlier = 0.0
         """Seconds that the run had before it was resumed."""
+        self.kept_back = 0.0
         self.interrupts = 0
 
     @property
@@ -28,7 +29,7 @@ class Clock:
 
     @property
     def left(self) -> float:
-        return self._limit - (time.monotonic() - self._began)
+        return self._limit - self.kept_back - (time.monotonic() - self._began)
 
     def note_evaluation(self, seconds: float) -> None:
         self._evaluation += _SMOOTHING * (seconds - self._evaluation)

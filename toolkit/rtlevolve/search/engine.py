@@ -159,8 +159,10 @@ class _Run:
         return [slot.plan for slot in self._window.values()]
 
     def _search(self) -> Stop:
-        dialogue = self.agenda.dialogue
+        dialogue, settings = self.agenda.dialogue, self.agenda.breeding.settings
         while not self.clock.interrupts:
+            if len(self._population.leader.candidate.steps) > 1:
+                self.clock.kept_back = settings.series_seconds
             if self.clock.is_up(needs_confirming=self.agenda.check(()) is not None):
                 return "time"
             closing = self.clock.is_closing()

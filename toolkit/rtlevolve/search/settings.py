@@ -43,6 +43,8 @@ class Caps:
 class SearchSettings:
     seconds: float | None = None
     """Counted from the call, the last confirmation included."""
+    series_seconds: float = 0.0
+    """Of `seconds`, left to the caller once the leader has several steps, to shorten them."""
     candidates: int | None = None
     """Counted over the whole run, however often it is resumed."""
     seed: int = 0

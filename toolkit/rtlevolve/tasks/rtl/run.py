@@ -122,7 +122,7 @@ def _optimize(job: Job, observer: Observer, spares: Spares) -> Result:
             rescore=None if interrupted else scorer.final,
             recipe=scorer.export_recipe(),
         )
-        return deliver(run, evaluator, folder, 0 if interrupted else budget.for_minimising())
+        return deliver(run, evaluator, folder, 0 if interrupted else budget.left())
 
 
 def first_prompt(job: Job) -> str:
@@ -147,13 +147,13 @@ class _Budget:
             return []
         return [f"A full scoring takes {self.closing:.0f} s: give --time much more than that."]
 
-    def for_search(self) -> float | None:
-        left = self.for_minimising()
-        # Minimising takes no longer after a night's search than after an hour's.
+    def for_minimising(self) -> float:
+        # It takes no longer after a night's search than after an hour's.
         ample = max(_AMPLE_MINIMISING_SECONDS, _AMPLE_MINIMISING_SCORES * self.closing)
-        return left and max(left - min(_MINIMISING_SHARE * (self.seconds or 0), ample), 0)
+        return min(_MINIMISING_SHARE * (self.seconds or 0), ample)
 
-    def for_minimising(self) -> float | None:
+    def left(self) -> float | None:
+        """Until the last scoring must begin."""
         if self.seconds is None:
             return None
         spent = time.monotonic() - self.began
@@ -250,7 +250,12 @@ def _search(
         "testbench": [digest(Path(name).read_bytes().hex()) for name in benches],
         "simulator": evaluator.bench.describe() if evaluator.bench else None,
     }
-    settings = replace(job.search, seconds=budget.for_search(), least_gain=_LEAST_GAIN)
+    settings = replace(
+        job.search,
+        seconds=budget.left(),
+        series_seconds=budget.for_minimising(),
+        least_gain=_LEAST_GAIN,
+    )
     start = Candidate(design.texts, scorer.original)
     return evolve(
         start, evaluator, mutators, settings, folder.store, observer.searching, identity, spares
