@@ -149,3 +149,13 @@ def test_a_stopped_server_does_not_hold_up_its_owner(tmp_path, monkeypatch):
     servers()[0].suspend()
     close_idle()
     assert not servers()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits are set on Linux only")
+def test_running_out_of_memory_is_named_with_a_way_out(tmp_path, monkeypatch):
+    run_yosys("ls", tmp_path, 60)
+    most = max(server.memory_info().vms for server in servers()) + (20 << 20)
+    monkeypatch.setattr("rtlevolve.tools.yosys_pool.DEFAULT_MEMORY", most)
+    (tmp_path / "wide.il").write_text("module \\top\n  wire width 900000000 input 1 \\a\nend\n")
+    with pytest.raises(ToolError, match=r"of memory\n.*--top"):
+        run_yosys("read_rtlil wide.il; check", tmp_path, 60)

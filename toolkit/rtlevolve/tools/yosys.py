@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 
 from rtlevolve.core.errors import ToolError, ToolTimeoutError
-from rtlevolve.tools.process import run
+from rtlevolve.tools.process import DEFAULT_MEMORY, run
 from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys_pool import run_script
 
@@ -35,6 +35,9 @@ def run_yosys(script: str, folder: Path, seconds: float) -> str:
     (folder / _PROBE).write_bytes(bytes(8192))
     if finished.status == 0:
         return finished.output
+    if "std::bad_alloc" in finished.output[-1000:]:
+        fix = "choose smaller parameters with -G, a smaller --top, or use --blackbox"
+        raise ToolError(f"Yosys needs more than its {DEFAULT_MEMORY >> 30} GiB of memory", fix=fix)
     if error := re.search(r"^.*(?:ERROR:|error: ).*$", finished.output, re.MULTILINE):
         raise ScriptError(re.sub(r"ERROR: ?|error: ", "", error[0]).strip())
     last = finished.output.strip().rpartition("\n")[2]
