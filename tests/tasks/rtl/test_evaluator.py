@@ -10,6 +10,7 @@ from rtlevolve.score.scorer import Scorer
 from rtlevolve.score.settings import ScoreSettings
 from rtlevolve.tasks.rtl.cases import Contract
 from rtlevolve.tasks.rtl.evaluator import RtlEvaluator
+from rtlevolve.tasks.rtl.manners import new_lint_warning
 from rtlevolve.tools.simulators import SIMULATORS
 
 TEXT = """`define ONE 1'b1
@@ -93,3 +94,13 @@ def test_a_new_lint_warning_is_refused(evaluator):
         evaluator, (f"assign y = {SUMS};", f"wire p = s, q = t; assign y = {SHARED};")
     )
     assert outcome.reason.count("top.v:3: new lint warning UNUSEDSIGNAL") == 2
+
+
+@pytest.mark.skipif(not SIMULATORS["verilator"].version(), reason="verilator is not on PATH")
+def test_edits_are_linted_beside_a_black_box_that_has_no_source():
+    text = "module top(input a, output y); {} vendor u(.a(a), .y(y)); endmodule\n"
+    parent, child = (
+        replace(Design.from_text(text.format(more)), blackboxes=("vendor",))
+        for more in ("", "wire [1:0] wide = a;")
+    )
+    assert "WIDTHEXPAND" in new_lint_warning(parent, child)

@@ -148,11 +148,17 @@ class LintWarning:
     message: str
 
 
-def verilator_lint(model: Model, folder: Path, seconds: float) -> list[LintWarning] | None:
-    """Every `-Wall` warning; None if Verilator is absent or cannot read the model."""
+def verilator_lint(
+    model: Model, folder: Path, seconds: float, *, has_gaps: bool = False
+) -> list[LintWarning] | None:
+    """Every `-Wall` warning; None if Verilator is absent or cannot read the model.
+
+    With `has_gaps`, it may instantiate modules that it does not define.
+    """
     if SIMULATORS["verilator"].version() is None:
         return None
     flags = ["--lint-only", "-Wall", "-Wno-fatal", "--no-timing", *_verilator_sources(model)]
+    flags += ["-Wno-MODMISSING"] * has_gaps
     # `verilator` is a Perl script that takes longer to start than the program behind it to lint.
     # Where that fails alone, it may have lacked the stack or the variables that the script sets.
     binary = Path(shutil.which("verilator") or "verilator").resolve().with_name("verilator_bin")

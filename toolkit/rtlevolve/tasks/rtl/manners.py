@@ -75,12 +75,13 @@ def is_linted(design: Design) -> bool:
 @functools.lru_cache(maxsize=32)
 def _lint(design: Design) -> tuple[LintWarning, ...] | None:
     staged = without_unused_modules(design)
+    has_gaps = not module_spans(design).keys() >= set(design.blackboxes)
     with scratch_folder() as folder:
         staged.write(folder)
         for systemverilog in (True, False):
             model = Model(staged.roots, design.top, dict(design.parameters), False, systemverilog)
             try:
-                warnings = verilator_lint(model, folder, _LINT_SECONDS)
+                warnings = verilator_lint(model, folder, _LINT_SECONDS, has_gaps=has_gaps)
             except ToolError:
                 return None
             if warnings is not None:
