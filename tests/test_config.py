@@ -87,3 +87,10 @@ def test_a_key_typed_in_the_wrong_place_is_not_repeated():
     with pytest.raises(InputError, match="and not the key") as raised:
         Settings.of(models=["small,key-variable=sk-made-up"])
     assert "sk-made-up" not in str(raised.value)
+
+
+def test_a_dollar_in_a_name_that_exists_is_no_variable(load, tmp_path):
+    (tmp_path / "a$b.v").write_text("module top(output y); assign y = 1; endmodule")
+    (tmp_path / "list.f").write_text("a$b.v\n")
+    for line in ('files = ["a$b.v"]', 'file_lists = ["list.f"]'):
+        assert load(line).design().top == "top"

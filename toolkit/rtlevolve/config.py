@@ -306,6 +306,8 @@ def _explain(error: pydantic.ValidationError) -> tuple[str, str, str]:
 
 def _beside(folder: Path, name: str, place: str) -> str:
     """A config's paths start from its own folder."""
+    if "$" in name and os.path.exists(folder / name):  # noqa: PTH110
+        return os.path.normpath(folder / name)
     # Path.expanduser raises on `~typo`; this leaves it to be reported as a missing file.
     return os.path.normpath(folder / os.path.expanduser(expand_variables(name, place)))  # noqa: PTH111
 

@@ -124,6 +124,9 @@ def _words(path: str, bases: list[Path]) -> Iterator[tuple[str, str]]:
     text = _COMMENT.sub(lambda m: m[0] if m[0][0] == '"' else blank(m[0]), text)
     for number, raw in enumerate(text.split("\n"), 1):
         place, line = f"{path}:{number}", raw.strip().removesuffix("\\").rstrip()
+        if "$" in line and _find(line, bases):
+            yield place, line  # No variable, but a part of the name.
+            continue
         if " " in line and _find(whole := expand_variables(line, place), bases):
             yield place, whole  # A path with spaces, which nobody thought to quote.
             continue
