@@ -113,3 +113,10 @@ def test_gating_is_tried_before_narrowing_what_only_a_comparison_reads():
     before = clocked("""    if (rst) q <= 8'd0;
     else if (a) q <= {7'd0, d - p > 0};""")
     assert "if (rst || a)" in rewrites(before, "narrow_result", "clear_under_enable")[0]
+
+
+def test_a_comment_that_would_make_a_long_line_goes_below_it(sound_rewrites):
+    before = clocked("""    if (rst) q <= 8'd0;
+    else if (a && (s == 2'd0 || s == 2'd1 || s == 2'd2)) q <= d;""")
+    (after,) = sound_rewrites(before, "clear_under_enable")
+    assert "begin\n      // One enable for every change" in after

@@ -121,7 +121,7 @@ def _write_in_place(chain: Sequence[If], writer: Writer) -> None:
     kept = text[whole.start : last.start] + text[body.start : body.end] + text[last.end : whole.end]
     indent = layout.indent_at(whole.start)
     deeper = kept.replace(f"\n{indent}", f"\n{indent}{layout.step}")
-    opening = f"if ({either}) begin  // {_COMMENT}"
+    opening = layout.with_comment(f"if ({either}) begin", _COMMENT, whole.start)
     writer.place_before(chain[0].item)
     writer.replace_text(whole, f"{opening}\n{indent}{layout.step}{deeper}\n{indent}end")
 

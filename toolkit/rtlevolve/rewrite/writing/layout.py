@@ -99,6 +99,13 @@ class Layout:
             text = f"\n{self.indent_at(offset)}{self.step}".join(_broken(text, column))
         return text.replace("\r\n", "\n").replace("\n", self.newline)
 
+    def with_comment(self, opening: str, comment: str, offset: int) -> str:
+        """The first line of a block at `offset`. A comment too long for it goes below."""
+        line = f"{opening}  // {comment}"
+        if offset - self.line_start(offset) + len(line) <= _LINE_LENGTH:
+            return line
+        return f"{opening}\n{self.indent_at(offset)}{self.step}// {comment.capitalize()}"
+
     def laid_out(self, lines: Sequence[str], offset: int) -> str:
         """Lines that will start at `offset`. A leading tab stands for one level of indentation."""
         indent = self.indent_at(offset)
