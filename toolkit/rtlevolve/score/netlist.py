@@ -79,7 +79,7 @@ def read_netlist(design: Json, top: str, cells: Mapping[str, Cell]) -> Netlist:
     return read(top)
 
 
-def _module_name(kind: str) -> str:
+def module_name(kind: str) -> str:
     """Less what Yosys adds for parameters."""
     return kind.split("\\")[1] if kind.startswith("$paramod") else kind.removeprefix(BOX)
 
@@ -114,7 +114,7 @@ class _ModuleReader:
                 for (cell, kind), nets in zip(self.gates, driven, strict=True)
             ],
             sources=[cell["attributes"].get("src", "") for cell, _ in self.gates],
-            boxes={name: _module_name(cell["type"]) for name, cell in self.boxes.items()},
+            boxes={name: module_name(cell["type"]) for name, cell in self.boxes.items()},
             parts={},
         )
         aliases: dict[int, int] = {}
@@ -156,7 +156,7 @@ class _ModuleReader:
         into.sources.extend(child.sources)
         into.pins.extend([inside[net] for net in nets] for nets in child.pins)
         into.boxes.update({f"{name}.{box}": kind for box, kind in child.boxes.items()})
-        into.parts.update({**child.parts, _module_name(cell["type"]): len(child.kinds)})
+        into.parts.update({**child.parts, module_name(cell["type"]): len(child.kinds)})
         return inside
 
     def _own_ports(self, direction: str) -> dict[str, Any]:

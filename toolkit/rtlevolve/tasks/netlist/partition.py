@@ -9,10 +9,10 @@ import networkx
 
 from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import InputError
-from rtlevolve.score.circuit import MOST_OUTPUTS, Circuit, LoopError
+from rtlevolve.score.circuit import Circuit, LoopError
 from rtlevolve.score.liberty.cell import Cell
 from rtlevolve.score.liberty.library import Library
-from rtlevolve.score.netlist import HIGH, LOW, UNKNOWN, Netlist
+from rtlevolve.score.netlist import HIGH, LOW, UNKNOWN, Netlist, module_name
 from rtlevolve.tasks.netlist.logic import Gate, Logic, Shell
 from rtlevolve.tasks.netlist.reader import Source, is_kept
 
@@ -44,7 +44,8 @@ def partition(source: Source, library: Library) -> Partition:
             boxes[name] = instance
     inputs, outputs = _boundary(source, gates, boxes)
     signed = [name for name, port in module["ports"].items() if port.get("signed")]
-    box_kinds = {name: instance["type"] for name, instance in boxes.items()}
+    # A name that Yosys made for a set of parameters is escaped once it has been through Verilog.
+    box_kinds = {name: module_name(box["type"].lstrip("\\")) for name, box in boxes.items()}
     nets = next(spare)
 
     def netlist_of(chosen: list[Gate]) -> Netlist:
@@ -81,7 +82,7 @@ def _cell(source: Source, library: Library, name: str) -> Cell | None:
             fix = "map the design first, with dfflibmap and abc; for RTL use rtlevolve optimize"
         raise InputError(f"the cell {kind} is not in the library {library.name}", place, fix)
     cell = library[kind]
-    if cell.behaviour is None or not 0 < len(cell.outputs) <= MOST_OUTPUTS:
+    if cell.behaviour is None:
         return None
     for pin, bits in instance["connections"].items():
         if pin not in cell.pins or len(bits) > 1:
@@ -94,8 +95,8 @@ def _cell(source: Source, library: Library, name: str) -> Cell | None:
 def _gate(instance: Json, cell: Cell, spare: Iterator[int]) -> Gate:
     nets = {pin: net_of(bits[0]) for pin, bits in instance["connections"].items() if bits}
     inputs = tuple(nets.get(pin, UNKNOWN) for pin in cell.inputs)
-    outputs = tuple(nets[p] if nets.get(p, LOW) > UNKNOWN else next(spare) for p in cell.outputs)
-    return Gate(cell.name, inputs, outputs)
+    driven = (nets.get(pin, UNKNOWN) for pin in cell.outputs)
+    return Gate(cell.name, inputs, tuple(next(spare) if net == UNKNOWN else net for net in driven))
 
 
 def _boundary(
@@ -106,22 +107,26 @@ def _boundary(
     inputs = {
         n: list(map(net_of, p["bits"])) for n, p in ports.items() if p["direction"] == "input"
     }
-    drivers = {net: f"the input {name}" for name, nets in inputs.items() for net in nets}
-    for name, gate in gates.items():
-        for net in gate.outputs:
-            if drivers.setdefault(net, name) != name:
-                place = source.place(source.module["cells"][name])
-                raise InputError(f"{name} and {drivers[net]} drive one net", place, "remove one")
+    drivers = dict.fromkeys((LOW, HIGH, UNKNOWN), "a constant")
+    claims = [(f"the input {n}", nets, source.module["netnames"][n]) for n, nets in inputs.items()]
+    claims += [(n, list(gate.outputs), source.module["cells"][n]) for n, gate in gates.items()]
+    for name, nets, item in claims:
+        for net in nets:
+            if net in drivers:
+                cause = f"{name} and {drivers[net]} drive one net"
+                raise InputError(cause, source.place(item), "remove one")
+            drivers[net] = name
     outputs = {}
     others: dict[str, Any] = {n: p["bits"] for n, p in ports.items() if n not in inputs}
     for name, box in boxes.items():
         others |= {f"{name}/{pin}": bits for pin, bits in box["connections"].items()}
     for name, bits in sorted(others.items(), key=lambda item: item[0] in ports):
         nets = list(map(net_of, bits))
-        if undriven := [net for net in nets if net > UNKNOWN and net not in drivers]:
-            inputs[name] = undriven
-            drivers |= dict.fromkeys(undriven, name)
-        if len(undriven) < len(nets):
+        # Each net once: the simulators take every input bit for a net of its own.
+        if undriven := dict.fromkeys((net for net in nets if net not in drivers), name):
+            inputs[name] = list(undriven)
+            drivers |= undriven
+        if not undriven.keys() >= set(nets):
             outputs[name] = nets
     return inputs, outputs
 

@@ -10,6 +10,7 @@ from typing import Any
 from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import InputError, did_you_mean
 from rtlevolve.core.text import TextFile
+from rtlevolve.score.netlist import module_name
 from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import ScriptError, run_yosys
 
@@ -23,7 +24,7 @@ class Form:
     write: str
 
 
-VERILOG = Form("netlist.v", "read_verilog -sv", "write_verilog -noexpr")
+VERILOG = Form("netlist.v", "read_verilog -sv", "write_verilog")
 RTLIL = Form("netlist.il", "read_rtlil", "write_rtlil")
 JSON = Form("netlist.json", "read_json", "write_json")
 
@@ -65,7 +66,19 @@ def read_source(file: TextFile, top: str | None, cells: Container[str]) -> Sourc
         marked = TextFile(file.path, json.dumps({"modules": modules}, ensure_ascii=False))
         modules = _through_yosys(marked, JSON, "flatten -noscopeinfo")
     used = {name: modules[name] for name in _under(top, modules, cells)}
-    return Source(file.path, form, top, used, is_nested)
+    source = Source(file.path, form, top, used, is_nested)
+    if form != JSON:
+        _refuse_parameters(source)
+    return source
+
+
+def json_text(data: bytes) -> str:
+    """Yosys spells each byte that is not ASCII as an escape of eight digits, which is not JSON."""
+
+    def mended(found: re.Match[bytes]) -> bytes:
+        return bytes([int(found[1], 16)]) if found[1] else found[0]
+
+    return re.sub(rb"\\(?:uFFFFFF(\w\w)|.)", mended, data).decode(errors="replace")
 
 
 def is_kept(item: Json) -> bool:
@@ -74,6 +87,16 @@ def is_kept(item: Json) -> bool:
 
 def has_flag(item: Json, name: str) -> bool:
     return str(item["attributes"].get(name, "")).strip().lower().strip("0") not in ("", "false")
+
+
+def _refuse_parameters(source: Source) -> None:
+    """Yosys's JSON drops their declarations, and whether a value is signed or real."""
+    for module in source.modules.values():
+        for name, cell in module["cells"].items():
+            if cell["parameters"] and not cell["type"].startswith("$"):
+                cause = f"{name} sets parameters of {cell['type']}, which cannot be written back"
+                fix = "wrap it in a module, and declare that one here as a (* blackbox *)"
+                raise InputError(cause, source.place(cell), fix)
 
 
 def _form_of(file: TextFile) -> Form:
@@ -86,7 +109,8 @@ def _form_of(file: TextFile) -> Form:
 
 def _through_yosys(file: TextFile, form: Form, commands: str) -> dict[str, Any]:
     with scratch_folder() as folder:
-        (folder / form.file).write_text(file.text.replace("\r\n", "\n"), "utf-8")
+        given = json_text(file.text.encode()) if form == JSON else file.text
+        (folder / form.file).write_text(given.replace("\r\n", "\n"), "utf-8")
         script = f"{form.read} {form.file}\n{commands}\nwrite_json read.json\n"
         try:
             run_yosys(script, folder, YOSYS_SECONDS)
@@ -95,7 +119,7 @@ def _through_yosys(file: TextFile, form: Form, commands: str) -> dict[str, Any]:
             assert found is not None
             fix = "give a mapped netlist as Verilog, or as Yosys's RTLIL or JSON"
             raise InputError(found[2], file.path + (found[1] or ""), fix) from None
-        text = (folder / "read.json").read_text("utf-8", errors="replace")
+        text = json_text((folder / "read.json").read_bytes())
     modules: dict[str, Any] = json.loads(text)["modules"]
     return modules
 
@@ -108,6 +132,8 @@ def _top(path: str, modules: Json, named: str | None) -> str:
             raise InputError(f"there is no module '{named}'", path, did_you_mean(named, modules))
         return named
     used = {cell["type"] for module in modules.values() for cell in module["cells"].values()}
+    # Beside each copy that Yosys makes for a set of parameters, the module itself stays.
+    used |= set(map(module_name, used))
     tops = [name for name, module in modules.items() if has_flag(module, "top")]
     if len(tops := tops or sorted(modules.keys() - used)) != 1:
         fix = f"name one with --top: {', '.join(sorted(tops or modules)[:8])}"

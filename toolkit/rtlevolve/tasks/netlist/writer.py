@@ -9,7 +9,7 @@ from rtlevolve.core.edit import Json
 from rtlevolve.score.netlist import HIGH
 from rtlevolve.tasks.netlist.logic import Gate, Logic
 from rtlevolve.tasks.netlist.partition import Partition, net_of
-from rtlevolve.tasks.netlist.reader import YOSYS_SECONDS, Source
+from rtlevolve.tasks.netlist.reader import JSON, YOSYS_SECONDS, Source, json_text
 from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import run_yosys
 
@@ -28,7 +28,8 @@ def write_netlist(source: Source, parted: Partition, logic: Logic) -> str:
         (folder / "stubs.v").touch()
         script = ["read_json new.json", f"{source.form.write} {source.form.file}", *stubs]
         run_yosys("\n".join(script), folder, YOSYS_SECONDS)
-        written = (folder / source.form.file).read_text("utf-8")
+        data = (folder / source.form.file).read_bytes()
+        written = json_text(data) if source.form == JSON else data.decode()
         declared = (folder / "stubs.v").read_text("utf-8")
     return written + declared * ("module" in declared)
 
