@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from rtlevolve.tasks.text.verdict import Goal, VerdictError, beats_beyond_noise, last_object
@@ -15,11 +17,22 @@ from rtlevolve.tasks.text.verdict import Goal, VerdictError, beats_beyond_noise,
         ('{"cost": 3}\n{"cost": 2, "err', None),
         ("{'cost': 2}", None),
         ("[2]", None),
+        ('{\n"runs": [\n{"cost": 9}\n], "err', None),
+        ('{"error": oops, "runs": [\n{"cost": 9}\n]}', None),
+        ('[\n{"cost": 9}\n]', None),
+        ('{"cost": 2, "err\n{"cost": 3}', {"cost": 3}),
+        ('50%\r{"cost": 2}', {"cost": 2}),
+        ('{"feedback": "a\\udcff"}', {"feedback": "a?"}),
         ("", None),
     ],
 )
 def test_the_last_object_printed_is_the_verdict(output, expected):
     assert last_object(output) == expected
+
+
+def test_a_part_of_a_long_verdict_is_not_taken_for_the_whole():
+    verdict = {"error": "wrong", "runs": [{"cost": number} for number in range(1000)]}
+    assert last_object(json.dumps(verdict, indent=2)) == verdict
 
 
 @pytest.mark.parametrize("value", [float("nan"), float("-inf"), 10**400, True, "2", None])

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,9 @@ from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import did_you_mean
 
 _USUAL_GOALS = (("cost", False), ("score", True), ("combined_score", True))
-_MOST_LINES = 1000
+_OPENING = re.compile(r"(?:^|(?<=\r))[ \t]*(\{)", re.MULTILINE)
+_FIRST_KEY = re.compile(r'\{\s*["}]')
+_GOES_ON = re.compile(r"\s*[,\]}]")
 _MOST_FEEDBACK = 4000
 
 
@@ -57,18 +59,27 @@ class Goal:
 
 def last_object(output: str) -> Json | None:
     """The JSON object that ends last, on one line or on many. Any other output is passed over."""
-    lines = output.splitlines(keepends=True)[-_MOST_LINES:]
     found, end = None, 0
-    text, offset = "".join(lines), 0
-    for line in lines:
-        start, offset = offset + len(line) - len(line.lstrip()), offset + len(line)
-        if start >= end and line.lstrip().startswith("{"):
-            try:
-                found, end = json.JSONDecoder().raw_decode(text, start)
-            except (ValueError, RecursionError):
-                # An earlier object must not stand in for one that is broken.
-                found = None
-    return found if isinstance(found, Mapping) else None
+    for opening in _OPENING.finditer(output):
+        if opening.start(1) >= end:
+            found, end = _object_at(output, opening.start(1))
+    return found
+
+
+def _object_at(output: str, start: int) -> tuple[Json | None, int]:
+    """None for one that is broken, or a part of one: no other object may stand in for those."""
+    # A failure to decode costs a pass over the output, and a log may hold many a brace.
+    if not _FIRST_KEY.match(output, start):
+        return None, start
+    try:
+        found, end = json.JSONDecoder().raw_decode(output, start)
+        # JSON can spell half of a surrogate pair, which could not be sent on to a model.
+        whole = json.loads(json.dumps(found, ensure_ascii=False).encode(errors="replace"))
+    except json.JSONDecodeError as error:
+        return None, error.pos
+    except (ValueError, RecursionError):
+        return None, start
+    return None if _GOES_ON.match(output, end) else whole, end
 
 
 def beats_beyond_noise(score: Score, other: Score) -> bool:
