@@ -29,3 +29,9 @@ def test_no_clamp_is_claimed_where_its_words_mean_something_else():
     for own in ("A_ROOM = 1 << 30\n", "def fit(size, most, step):\n    return size\n"):
         assert guarded(own + entry, Accelerator(), []) is None
     assert guarded(entry, Accelerator(), []) is not None
+
+
+def test_an_answer_that_is_wrapped_over_lines_is_clamped_too():
+    answer = "(\n        128\n        if m > 512\n        else 64,\n        64, 64, 'mnk')"
+    source = f"def tile(m, n, k):\n    return {answer}\n"
+    assert guarded(source, Accelerator(), [Shape(600, 600, 600), Shape(100, 600, 600)])

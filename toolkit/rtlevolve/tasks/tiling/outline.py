@@ -77,9 +77,11 @@ class Outline:
                 return statement.lineno, min(taken)
         return None
 
-    def text(self, node: Node) -> str:
+    def text(self, node: ast.expr) -> str:
+        """In brackets if it has several lines, so that it can stand anywhere."""
         start, end = self._span(node)
-        return self.source[start:end]
+        text = self.source[start:end]
+        return f"({text})" if "\n" in text else text
 
     def lines(self, *statements: ast.stmt) -> list[str]:
         """The statements' lines, without the indentation of the first."""
