@@ -124,7 +124,7 @@ def judge_pairs(pairs):
     # One Yosys run reads the whole batch, under a top that names every module.
     text = "".join(module.verilog(name) for name, module in modules.items())
     text += f"module top; {''.join(f'{name} u_{name}(); ' for name in modules)} endmodule\n"
-    read = read_modules(Design.from_text(text))
+    read = read_modules(Design.from_text(text), "read_verilog")
     for seed, gold, _, equal in pairs:
         sides = [machine_of(read, Design.from_text("", f"{s}{seed}")) for s in ("gold", "gate")]
         reset = Reset("rst", 1, gold.asynchronous)

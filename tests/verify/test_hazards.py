@@ -251,3 +251,45 @@ def test_feedback_is_followed_out_through_the_ports(wiring, verdict):
         )
     )
     assert isinstance(judge(gold, gate), verdict)
+
+
+BY_TOOL = "\n`ifdef SYNTHESIS\nalways @* r = a + b;\n`else\nalways @* r = a;\n`endif\n"
+
+
+def test_text_that_depends_on_the_tool_may_not_be_woken():
+    gold, gate = (
+        design(f"if ({taken}) begin {BY_TOOL} end else begin always @* r = a + b; end")
+        for taken in (0, 1)
+    )
+    assert "read differently" in judge(gold, gate).reason
+    cell = f"module part(input [3:0] a, b, output reg [7:0] r); {BY_TOOL} endmodule"
+    gold, gate = (module(PORTS, body, cell) for body in ("assign z = a + b;", "part u(a, b, z);"))
+    assert "read differently" in judge(gold, gate).reason
+
+
+@pytest.mark.parametrize(("old", "new"), [("D = 1", "D = 20"), ("1ps/", "1ns/")])
+def test_a_delay_keeps_its_length(old, new):
+    gold = "`timescale 1ps/1ps\n" + design(f"localparam D = 1; {EDGE} r <= #D a;")
+    assert "a delay" in judge(gold, gold.replace(old, new)).reason
+
+
+def test_a_delayed_wire_may_not_become_a_clock():
+    gold = design(f"wire c; assign #1 c = clk; {EDGE} t <= a; always @(posedge  clk) r <= t;")
+    assert "after a delay" in judge(gold, gold.replace("posedge  clk", "posedge c")).reason
+
+
+def test_two_instances_may_not_swap_a_hazard():
+    cell = """module part #(ODD = 0) (input p, q, output reg y);
+        if (ODD) begin always @(p) y = p & q; end else begin always @* y = p & q; end
+    endmodule"""
+    body = "part #({}) u(a[0], 1'b1, z[0]); part #({}) v(a[1], b[1], z[1]); assign z[7:2] = 0;"
+    gold, gate = (module(PORTS, body.format(odd, 1 - odd), cell) for odd in (1, 0))
+    assert "lacks q" in judge(gold, gate).reason
+
+
+def test_feedback_is_followed_through_an_inout():
+    cell = """module part(input [3:0] i, inout [3:0] k, output reg [3:0] o, p);
+        always @* begin p = ~k; o = i; end
+    endmodule"""
+    bodies = ("assign z = {a, ~a};", "wire [3:0] w; part u(a, w, w, z[3:0]); assign z[7:4] = w;")
+    assert "sets its source" in judge(*(module(PORTS, body, cell) for body in bodies)).reason

@@ -127,7 +127,7 @@ def test_a_clock_that_arrives_after_the_data_is_a_race():
 
 def test_a_block_that_is_no_circuit_is_refused():
     gate = f"{COMB} always @(posedge clk or a) r <= a;"
-    assert "non-synthesizable" in judge(with_product(PLAIN), with_product(gate)).reason
+    assert "implicit and edge sensitivity" in judge(with_product(PLAIN), with_product(gate)).reason
 
 
 def test_a_wire_that_nothing_drives_is_no_licence():

@@ -22,7 +22,7 @@ def later_run(tmp_path, monkeypatch):
     """Judges as a new process would, and says whether the gate was asked."""
     monkeypatch.setenv("RTLEVOLVE_CACHE", str(tmp_path))
     asked, check = [], gate.check
-    monkeypatch.setattr(gate, "check", lambda *given: asked.append(given) or check(*given))
+    monkeypatch.setattr(gate, "check", lambda *given, **__: asked.append(given) or check(*given))
 
     def judge(gold, rewrite, clocking=None):
         asked.clear()

@@ -1,8 +1,9 @@
 """Has Yosys read a design, by whichever of its two front ends accepts it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from rtlevolve.core.errors import InputError
 from rtlevolve.design.adapt import adapted_stage
@@ -16,19 +17,34 @@ _READ = "read.done"
 _HOLDER = "rtlevolve_holder"
 _TWO_STATE = re.compile(r"\b(?:bit|byte|(?:short|long)?int|enum)\b")
 
+Reader = Literal["read_slang", "read_verilog"]
+FOR_PROOFS: tuple[Reader, ...] = ("read_slang", "read_verilog")
+"""read_verilog misreads some legal code in silence; read_slang refuses some."""
+
+
+class UnreadableError(InputError):
+    """None of the front ends that were tried accepts the design."""
+
 
 def run_on_design(
-    design: Design, script: str, folder: Path, seconds: float, *, verbatim: bool = False
+    design: Design,
+    script: str,
+    folder: Path,
+    seconds: float,
+    *,
+    verbatim: bool = False,
+    readers: Sequence[Reader] = (),
 ) -> str:
     """Stage the design in `folder`, elaborate it, run `script` on it and return the log.
 
-    With `verbatim`, the reader simplifies nothing, as a proof needs. Raises InputError if no
-    front end reads the design, and ToolError if the script fails.
+    With `verbatim`, the reader simplifies nothing, as a proof needs. The first of `readers`
+    that accepts the design reads it; by default they are those of synthesis.
     """
     staged = adapted_stage(design)
     staged.write(folder)
     complaints = []
-    for reader in _readers(design):
+    for name in readers or synthesis_readers(design):
+        reader = _read_slang if name == "read_slang" else _read_verilog
         (folder / _READ).unlink(missing_ok=True)
         mark = f"tee -q -o {_READ} log done"
         try:
@@ -41,14 +57,14 @@ def run_on_design(
     fix = "keep to synthesisable Verilog, or set that module aside with --blackbox"
     if "duplicate definition" in cause:
         fix = "keep one definition: a file that is included must not be named as a source too"
-    raise InputError(cause, fix=fix)
+    raise UnreadableError(cause, fix=fix)
 
 
-def _readers(design: Design) -> list[Callable[[Design, bool], str]]:
-    # read_verilog misreads some SystemVerilog in silence; read_slang refuses some legal Verilog.
+def synthesis_readers(design: Design) -> tuple[Reader, ...]:
+    """Verilog goes first to the reader that Yosys flows use for it."""
     if any(name.endswith(".sv") for name in stage(design).roots) or _has_two_states(design):
-        return [_read_slang, _read_verilog]
-    return [_read_verilog, _read_slang]
+        return "read_slang", "read_verilog"
+    return "read_verilog", "read_slang"
 
 
 def _has_two_states(design: Design) -> bool:

@@ -2,11 +2,12 @@
 
 import functools
 import re
+from collections.abc import Sequence
 from importlib import resources
 
 from rtlevolve.core.errors import InputError
 from rtlevolve.design.design import Design
-from rtlevolve.design.frontend import run_on_design
+from rtlevolve.design.frontend import FOR_PROOFS, Reader, UnreadableError, run_on_design
 from rtlevolve.design.lowering import Reading, lower
 from rtlevolve.design.memories import expand_small_memories
 from rtlevolve.design.model import Machine
@@ -16,23 +17,42 @@ from rtlevolve.design.stage import stage
 from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import ScriptError
 
-__all__ = ["Machine", "build_machine", "machine_of", "read_modules"]
+__all__ = ["Machine", "build_machine", "machine_of", "read_modules", "reading"]
 
 _SECONDS = 300
 _PARALLEL = re.compile(r"parallel_case|\bunique0?\s+(case|if)")
 _SOURCE_LINE = re.compile(r"([^:|]+):(\d+)")
 
 
-@functools.lru_cache(maxsize=6)
 def build_machine(design: Design) -> Machine:
-    return machine_of(read_modules(design), design)
+    return reading(design, FOR_PROOFS)[1]
 
 
-def read_modules(design: Design) -> dict[str, Module]:
+def reading(design: Design, readers: Sequence[Reader]) -> tuple[Reader, Machine]:
+    """By the first of `readers` that accepts the design."""
+    errors = []
+    for reader in readers:
+        if isinstance(read := _read(design, reader), Machine):
+            return reader, read
+        errors.append(read)
+    complaints = "; or with its other reader: ".join(e.cause.partition(": ")[2] for e in errors)
+    raise UnreadableError(f"Yosys cannot read the design: {complaints}", fix=errors[0].fix)
+
+
+@functools.lru_cache(maxsize=8)
+def _read(design: Design, reader: Reader) -> Machine | UnreadableError:
+    try:
+        modules = read_modules(design, reader)
+    except UnreadableError as error:
+        return UnreadableError(error.cause, fix=error.fix)
+    return machine_of(modules, design)
+
+
+def read_modules(design: Design, reader: Reader) -> dict[str, Module]:
     script = resources.files(__package__).joinpath("word_level.ys").read_text()
     with scratch_folder() as folder:
         try:
-            run_on_design(design, script, folder, _SECONDS, verbatim=True)
+            run_on_design(design, script, folder, _SECONDS, verbatim=True, readers=[reader])
         except ScriptError as error:
             cause = f"Yosys makes no circuit of it: {stage(design).in_user_terms(error.cause)}"
             raise InputError(cause, fix="keep to synthesisable Verilog") from None

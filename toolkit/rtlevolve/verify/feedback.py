@@ -91,10 +91,14 @@ class Feedback:
         joined = {}
         for parent, instance in self._uses[module]:
             inputs = _by_input([each for each in instance.connections if each.drives is not None])
-            for output in (each for each in instance.connections if each.reads is not None):
+            outputs = [each for each in instance.connections if each.reads is not None]
+            both_ways = [each for each in outputs if each.drives is not None]
+            for output in outputs:
                 outside = dict(output.effects.blocking)
                 add(outside, self._driven_by(parent, outside))
-                for entry in _reading(outside, inputs):
+                # An inout's connection is written as an assignment to what it also reads.
+                both = [each for each in both_ways if common(outside, each.effects.blocking)]
+                for entry in _reading(outside, inputs).union(both) - {output}:
                     joined[output.reads, entry.drives] = entry
         for (source, _), entry in joined.items():
             yield replace(entry, code=[], reads=source)

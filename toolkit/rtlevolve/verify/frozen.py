@@ -3,19 +3,21 @@
 import functools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from pyslang import parsing, syntax
 
+from rtlevolve.core.digest import digest
 from rtlevolve.core.text import line_of
 from rtlevolve.design import lexical
 from rtlevolve.design.design import Design
+from rtlevolve.design.frontend import Reader
 from rtlevolve.design.hierarchy import module_spans, module_uses
 from rtlevolve.design.slang import Parsed, parse
-from rtlevolve.verify.hazards import hazards_in, plain_text
-from rtlevolve.verify.lanes import Lanes
+from rtlevolve.verify.hazards import Hazard, hazards_in, plain_text, read_verilog_hazards_in
+from rtlevolve.verify.lanes import Lanes, Runs
 from rtlevolve.verify.processes import Processes
 
 EVERY_MODULE = ""
@@ -55,6 +57,8 @@ _CONSTRUCTS = {
     }.items()
     for kind in kinds.split()
 }
+_UNSYNTHESISED = "translate_off text"
+_TOOL_DEPENDENT = "text that simulation and synthesis read differently"
 _ODD_NET = re.compile(r"(?:tri[01]|trireg|triand|trior|wand|wor)\b")
 
 
@@ -66,6 +70,20 @@ class Frozen:
     places: dict[tuple[str, str], str] = field(default_factory=dict)
     names: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     """By module: names that must keep their declaration and their value."""
+    misread: Callable[[], "Frozen"] | None = None
+    """Finds what counts too where read_verilog is the only reader."""
+
+    def under(self, reader: Reader) -> Counter[tuple[str, str]]:
+        if reader == "read_slang" or self.misread is None:
+            return self.items
+        self.places |= (more := self.misread()).places
+        return self.items + more.items
+
+    def add_runs(self, what: str, text: str, place: str, runs: Runs, droppable: bool) -> None:
+        for lane, copies in runs.items():
+            self.add(what, where := f"{digest(text)} at {lane}", place, copies=copies)
+            if droppable:
+                self.droppable.add((what, where))
 
     def add(
         self, what: str, text: str, place: str, module: str | None = None, copies: int = 1
@@ -82,14 +100,16 @@ class Frozen:
 @functools.lru_cache(maxsize=8)
 def frozen_parts(design: Design) -> Frozen:
     parsed, frozen = parse(design), Frozen()
+    processes = Processes(parsed)
+    lanes = Lanes(parsed, processes)
     for path, text in design.texts.items():
         for what, start, end in _in_raw_text(text):
-            inside = text[start:end]
-            owner = _module_at(design, path, start) if what == "translate_off text" else None
-            frozen.add(what, " ".join(inside.split()), f"{path}:{line_of(text, start)}", owner)
+            inside, place = " ".join(text[start:end].split()), f"{path}:{line_of(text, start)}"
+            owner = _module_at(design, path, start) if what == _UNSYNTHESISED else None
+            frozen.add(what, inside, place, owner)
+            if what in (_UNSYNTHESISED, _TOOL_DEPENDENT):
+                frozen.add_runs(what, inside, place, lanes.at(path, start), droppable=True)
     used = {use.module for use in module_uses(design)}
-    processes = Processes(parsed)
-    lanes = Lanes(processes)
     conditional = any("`if" in text for text in design.texts.values())
     for member in parsed.tree.root.members:
         is_module = member.kind == _Kind.ModuleDeclaration
@@ -99,27 +119,28 @@ def frozen_parts(design: Design) -> Frozen:
         # What the top never instantiates cannot act on it; the screen keeps it unchanged.
         if module in used or not is_module:
             _add_constructs(frozen, parsed, member, module, lanes)
-            _add_delays(frozen, parsed, member, lanes)
-    _add_hazards(frozen, parsed, processes, lanes)
+            _add_delays(frozen, parsed, member, processes, lanes)
+    _add_hazards(frozen, parsed, hazards_in(processes), lanes)
+    frozen.misread = functools.cache(
+        lambda: _add_hazards(Frozen(), parsed, read_verilog_hazards_in(processes), lanes)
+    )
     if conditional:
         _add_inactive(frozen, parsed, parsed.tree.root.endOfFile, EVERY_MODULE)
     return frozen
 
 
-def _add_hazards(frozen: Frozen, parsed: Parsed, processes: Processes, lanes: Lanes) -> None:
+def _add_hazards(frozen: Frozen, parsed: Parsed, hazards: list[Hazard], lanes: Lanes) -> Frozen:
     written = set()
-    for hazard in hazards_in(processes):
-        what, location = hazard.what, hazard.symbol.location
-        texts = {
-            f"{hazard.text} at {lane}": n for lane, n in lanes.of_symbol(hazard.symbol).items()
-        }
+    for hazard in hazards:
+        what, text, location = hazard.what, hazard.text, hazard.symbol.location
+        place = parsed.place(location)
         if (key := (hazard, parsed.position(location))) not in written:
             written.add(key)
-            texts[hazard.text] = 1
-        for text, copies in texts.items():
-            frozen.add(what, text, parsed.place(location), copies=copies)
-            if hazard.may_be_dropped:
-                frozen.droppable.add((what, text))
+            frozen.add(what, text, place)
+        if hazard.may_be_dropped:
+            frozen.droppable.add((what, text))
+        frozen.add_runs(what, text, place, lanes.of_symbol(hazard.symbol), hazard.may_be_dropped)
+    return frozen
 
 
 def _module_at(design: Design, path: str, offset: int) -> str:
@@ -130,7 +151,7 @@ def _module_at(design: Design, path: str, offset: int) -> str:
 
 def _in_raw_text(text: str) -> Iterator[tuple[str, int, int]]:
     for start, end in lexical.translate_off_ranges(text):
-        yield "translate_off text", start, end
+        yield _UNSYNTHESISED, start, end
     for found in _PRAGMA.finditer(text):
         yield "a pragma", *found.span()
     code = lexical.without_comments(text)
@@ -153,7 +174,7 @@ def _in_raw_text(text: str) -> Iterator[tuple[str, int, int]]:
         if found[1] != "endif":
             opened.append((start, by_tool))
         elif by_tool:
-            yield "text that simulation and synthesis read differently", start, found.end()
+            yield _TOOL_DEPENDENT, start, found.end()
 
 
 def _add_inactive(frozen: Frozen, parsed: Parsed, root: Any, module: str) -> None:
@@ -204,13 +225,19 @@ def _add_constructs(frozen: Frozen, parsed: Parsed, member: Any, module: str, la
             frozen.keep(text, EVERY_MODULE)
 
 
-def _add_delays(frozen: Frozen, parsed: Parsed, member: Any, lanes: Lanes) -> None:
+def _add_delays(
+    frozen: Frozen, parsed: Parsed, member: Any, processes: Processes, lanes: Lanes
+) -> None:
     for node in _nodes_of(member, _Kind.DelayControl, _Kind.Delay3, _Kind.CycleDelay):
         target = plain_text(_statement_around(node)).partition("=")[0]
+        bodies = (each.body for each in processes.top_down)
+        units = {str(body.timeScale) for body in bodies if body.definition.syntax is member}
+        names = set(lexical.IDENTIFIER.findall(amount := plain_text(node)))
+        values = {str(each.value) for each in processes.parameters if names and each.name in names}
+        text = f"{amount} {sorted(values)} {sorted(units)} {target}"
         place = parsed.place(node.sourceRange.start)
-        frozen.add("a delay", text := f"{plain_text(node)} {target}", place)
-        for lane, copies in lanes.of_syntax(node).items():
-            frozen.add("a delay", f"{text} at {lane}", place, copies=copies)
+        frozen.add("a delay", text, place)
+        frozen.add_runs("a delay", text, place, lanes.of_syntax(node), droppable=False)
 
 
 def _statement_around(node: Any) -> Any:

@@ -3,13 +3,14 @@
 import functools
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import InputError
 from rtlevolve.design.clocking import Clocking
 from rtlevolve.design.design import Design
-from rtlevolve.design.machine import Machine, build_machine
+from rtlevolve.design.frontend import FOR_PROOFS, Reader, synthesis_readers
+from rtlevolve.design.machine import Machine, reading
 from rtlevolve.design.slang import parse
 from rtlevolve.verify import screen
 from rtlevolve.verify.hints import Hints
@@ -65,22 +66,52 @@ def check(
     seconds: float = 30,
     earlier: Sequence[Trace] = (),
     lemmas: Lemmas | None = None,
+    *,
+    as_synthesised: bool = True,
 ) -> Verdict:
     """`earlier` holds counterexamples to other rewrites, which are tried before any proof.
 
-    `lemmas` holds what other calls have proved, and gets what this one proves.
+    `lemmas` holds what other calls have proved, and gets what this one proves. With
+    `as_synthesised`, the proof is made again where synthesis reads with another front end.
     """
-    began = time.monotonic()
-    pair = _screened(gold, gate, clocking, Hints.from_json(hints or {}))
+    began, given = time.monotonic(), Hints.from_json(hints or {})
+    lemmas = {} if lemmas is None else lemmas
+    pair = _screened(gold, gate, clocking, given)
     if not isinstance(pair, Pair):
         return pair
     if found := next(filter(None, map(pair.trials.repeat, earlier)), None):
         return found
+    proving = time.monotonic()
     outcome = decide(pair, seconds, lemmas)
     if not isinstance(outcome, Holds):
         return outcome
+    left = seconds - (time.monotonic() - proving)
+    assumptions = _assumptions(gold, pair)
+    del pair
+    if as_synthesised and (other := _in_synthesis(gold, gate, clocking, given, left, lemmas)):
+        return other
     engines = tuple(sorted(outcome.engines, key=str.lower)) or ("structure",)
-    return Proved(engines, round(time.monotonic() - began, 3), _assumptions(gold, pair))
+    return Proved(engines, round(time.monotonic() - began, 3), assumptions)
+
+
+def _in_synthesis(
+    gold: Design, gate: Design, clocking: Clocking, hints: Hints, seconds: float, lemmas: Lemmas
+) -> Refused | Undecided | None:
+    """A rewrite that synthesis misreads would have a false score, and break its owner's chip."""
+    prefix = "as Yosys's read_verilog reads them"
+    try:
+        machines = [reading(each, synthesis_readers(each))[1] for each in (gold, gate)]
+    except InputError as error:
+        return Refused(f"{prefix}: {error.cause}")
+    if all(reading(each, synthesis_readers(each))[0] == _reader(gold) for each in (gold, gate)):
+        return None
+    pair = _paired(gold, machines[0], machines[1], clocking, hints)
+    outcome = decide(pair, seconds, lemmas) if isinstance(pair, Pair) else pair
+    if isinstance(outcome, Holds):
+        return None
+    if isinstance(outcome, Undecided):
+        return replace(outcome, reason=f"{prefix}, {outcome.reason}")
+    return Refused(f"they are equal by the standard, but not {prefix}: {outcome.reason}")
 
 
 def pair_up(
@@ -165,13 +196,24 @@ def _attempts(
 def _screened(
     gold: Design, gate: Design, clocking: Clocking, hints: Hints
 ) -> Pair | Different | Refused:
-    original = build_machine(gold)
+    reader, original = reading(gold, FOR_PROOFS)
     try:
-        if refused := screen.screen_text(gold, gate):
+        if refused := screen.screen_text(gold, gate, reader):
             return refused
-        rewrite = build_machine(gate)
+        # By the same reader, so that no rewrite can choose one that misreads it.
+        _, rewrite = reading(gate, [reader])
     except InputError as error:
         return Refused(f"{error.place}: {error.cause}" if error.place else error.cause)
+    return _paired(gold, original, rewrite, clocking, hints)
+
+
+def _reader(gold: Design) -> Reader:
+    return reading(gold, FOR_PROOFS)[0]
+
+
+def _paired(
+    gold: Design, original: Machine, rewrite: Machine, clocking: Clocking, hints: Hints
+) -> Pair | Different | Refused:
     kept = screen.kept_signals(gold, original)
     pair = pair_up(original, rewrite, clocking, hints, kept, lambda: two_state_place(gold))
     if not isinstance(pair, Pair):
@@ -190,4 +232,5 @@ def _assumptions(gold: Design, pair: Pair) -> Assumptions:
         pair.relation.notes,
         tuple(dict.fromkeys(b.description for b in pair.product.gold.live.boundaries.values())),
         pair.relation.new_power_up_states,
+        _reader(gold) == "read_verilog",
     )

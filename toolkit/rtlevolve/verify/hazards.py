@@ -8,6 +8,7 @@ from typing import Any
 from pyslang import ast
 
 from rtlevolve.design import lexical
+from rtlevolve.verify import misreadings
 from rtlevolve.verify.feedback import Feedback
 from rtlevolve.verify.flow import start_fault
 from rtlevolve.verify.places import Bits, add, common, without
@@ -34,6 +35,26 @@ def hazards_in(design: Processes) -> list[Hazard]:
     return list({(each, each.symbol): each for each in _hazards(design)}.values())
 
 
+def read_verilog_hazards_in(design: Processes) -> list[Hazard]:
+    return list(_misread(misreadings.by_read_verilog(design)))
+
+
+def _misread(found: misreadings.Found) -> Iterator[Hazard]:
+    for what, node, symbol in found:
+        yield Hazard(what, plain_text(node or symbol.syntax), symbol)
+
+
+def _driven_inputs(design: Processes) -> Iterator[Hazard]:
+    """A simulator then lets the port drive what it is connected to."""
+    ports = (port for module in design.modules.values() for port in module.body.portList)
+    plain = (port for port in ports if port.kind == ast.SymbolKind.Port)
+    inputs = {port.internalSymbol for port in plain if port.direction.name == "In"}
+    for process in design.all:
+        for target in (each for each in process.targets() if each in inputs):
+            what = f"a driver of the input port {target.name}"
+            yield Hazard(what, _text([process.symbol]), process.symbol)
+
+
 def _hazards(design: Processes) -> Iterator[Hazard]:
     for process in (*design.blocks, *design.wiring_with_calls()):
         faults = sorted(process.effects.faults)
@@ -51,6 +72,8 @@ def _hazards(design: Processes) -> Iterator[Hazard]:
     for variable in design.variables:
         if fault := start_fault(variable):
             yield Hazard(fault, _text([variable]), variable)
+    yield from _misread(misreadings.by_simulators(design))
+    yield from _driven_inputs(design)
     yield from _races(design)
     yield from _late_clocks(design)
     feedback = Feedback(design)
@@ -134,6 +157,9 @@ def _late_clocks(design: Processes) -> Iterator[Hazard]:
     """Such a clock's edge comes after the data that the first clock's edge has launched."""
     blocks = [each for each in design.blocks if each.is_combinational]
     late = [(block, variable) for block in blocks for variable in _all(block, "nonblocking")]
+    # A delay on a wire, or on its assignment, holds a clock back in the same way.
+    delayed = [each for each in design.all if getattr(each.symbol, "delay", None) is not None]
+    late += [(wire, variable) for wire in delayed for variable in wire.effects.blocking]
     follows: defaultdict[Any, set[Any]] = defaultdict(set)
     clocks: defaultdict[Any, set[Any]] = defaultdict(set)
     for process in design.all if late else ():
@@ -149,7 +175,8 @@ def _late_clocks(design: Processes) -> Iterator[Hazard]:
             pending += (new := follows[pending.pop()] - reached)
             reached |= new
         if clocked := {symbol for each in reached for symbol in clocks[each]}:
-            what = f"a race: the clock {variable.name} is set by a nonblocking assignment"
+            how = "after a delay" if block.kind == "Wiring" else "by a nonblocking assignment"
+            what = f"a race: the clock {variable.name} is set {how}"
             yield Hazard(what, _text(clocked), block.symbol)
 
 

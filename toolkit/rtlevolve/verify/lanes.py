@@ -1,44 +1,76 @@
 """Where a piece of text runs: not at all in a generate branch that is not taken, or many times."""
 
+import functools
 import re
 from collections import Counter, defaultdict
 from typing import Any
 
+from rtlevolve.design.hierarchy import module_spans
+from rtlevolve.design.slang import Parsed
 from rtlevolve.verify.processes import Processes
 
 _INDEX = re.compile(r"\[-?\d+\]")
 
 Runs = Counter[str]
-"""Instances, by the indices of the generate loops around the text. Labels are free to change."""
+"""By the names of the instances around the text, and the indices of the generate loops.
+
+The labels of generate blocks are left out, and so are free to change.
+"""
 
 
 class Lanes:
-    def __init__(self, design: Processes) -> None:
-        self._copies = Counter({design.top.body: 1})
-        self._by_text: defaultdict[object, Runs] = defaultdict(Counter)
-        for module in design.top_down:
-            for instance in module.instances:
-                self._copies[instance.module.body] += self._copies[module.body]
-            self._by_text[_span(module.body.syntax)][""] += self._copies[module.body]
-            for block in module.generate_blocks:
-                runs = Runs() if block.isUninstantiated else self.of_symbol(block)
-                self._by_text[_span(block.syntax)].update(runs)
+    def __init__(self, parsed: Parsed, design: Processes) -> None:
+        self._parsed = parsed
+        self._design = design
 
     def of_symbol(self, symbol: Any) -> Runs:
         scope = symbol.parentScope
-        if scope.isUninstantiated:
+        if scope.isUninstantiated or getattr(symbol, "isUninstantiated", False):
             return Runs()
         if (body := scope.containingInstance) is None:
-            return Runs({"": 1})
-        path = symbol.hierarchicalPath.removeprefix(body.hierarchicalPath)
-        return Runs({"".join(_INDEX.findall(path)): self._copies[body] or 1})
+            return Runs([""])
+        return Runs(path + _indices(symbol, body) for path in self._paths[body] or [""])
+
+    def at(self, path: str, offset: int) -> Runs:
+        around = [(start, end) for start, end in self._scopes[path] if start <= offset < end]
+        if not around:
+            return Runs([""])
+        runs = Runs()
+        for scope in self._scopes[path][max(around, key=lambda span: (span[0], -span[1]))]:
+            is_body = scope in self._paths
+            runs.update(self._paths[scope] if is_body else self.of_symbol(scope))
+        return runs
 
     def of_syntax(self, node: Any) -> Runs:
-        while node is not None and _span(node) not in self._by_text:
-            node = node.parent
-        return Runs({"": 1}) if node is None else self._by_text[_span(node)]
+        position = self._parsed.position(node.sourceRange.start)
+        return self.at(*position) if position else Runs([""])
+
+    @functools.cached_property
+    def _paths(self) -> defaultdict[Any, list[str]]:
+        paths = defaultdict(list, {self._design.top.body: [""]})
+        for module in self._design.top_down:
+            for instance in module.instances:
+                symbol = instance.symbol
+                step = f"{symbol.name or symbol.arrayName}{_indices(symbol, module.body)}."
+                paths[instance.module.body] += [path + step for path in paths[module.body]]
+        return paths
+
+    @functools.cached_property
+    def _scopes(self) -> defaultdict[str, dict[tuple[int, int], list[Any]]]:
+        """What each module's and each generate block's text is elaborated into."""
+        scopes: defaultdict[str, dict[tuple[int, int], list[Any]]] = defaultdict(dict)
+        for span in module_spans(self._parsed.design).values():
+            scopes[span.path][span.start, span.end] = []
+        for module in self._design.top_down:
+            for scope in (module.body, *module.generate_blocks):
+                ends = scope.syntax.sourceRange.start, scope.syntax.sourceRange.end
+                first, last = map(self._parsed.position, ends)
+                if first and last and first[0] == last[0]:
+                    # What a macro expands to has no length, but must hold its own place.
+                    offsets = first[1], max(last[1], first[1] + 1)
+                    scopes[first[0]].setdefault(offsets, []).append(scope)
+        return scopes
 
 
-def _span(node: Any) -> object:
-    start, end = node.sourceRange.start, node.sourceRange.end
-    return node.kind, start.buffer.id, start.offset, end.offset
+def _indices(symbol: Any, body: Any) -> str:
+    return "".join(_INDEX.findall(symbol.hierarchicalPath.removeprefix(body.hierarchicalPath)))

@@ -10,7 +10,7 @@ from pyslang import ast, syntax
 from rtlevolve.design.lexical import IDENTIFIER
 from rtlevolve.design.slang import Parsed
 from rtlevolve.verify.flow import Effects, Flow
-from rtlevolve.verify.places import Bits, Evaluator, add
+from rtlevolve.verify.places import NAMES, SELECTS, Bits, Evaluator, add
 from rtlevolve.verify.routines import Routines
 
 _Kind = syntax.SyntaxKind
@@ -74,11 +74,27 @@ class Process:
                 add(bits, {place.variable: place.bits})
         return bits
 
+    def targets(self) -> list[Any]:
+        """What it assigns to, found without following its paths."""
+        assignments: list[Any] = []
+        names: list[Any] = []
+        for code in self.code:
+            code.visit(lookup_table={ast.ExpressionKind.Assignment: assignments.append})
+        for left in (each.left for each in assignments):
+            names += map(_root, getattr(left, "operands", [left]))
+        return [name.symbol for name in names if isinstance(name, NAMES)]
+
     def has_calls(self) -> bool:
         calls: list[Any] = []
         for code in self.code:
             code.visit(lookup_table={ast.ExpressionKind.Call: calls.append})
         return not all(call.isSystemCall for call in calls)
+
+
+def _root(target: Any) -> Any:
+    while isinstance(target, SELECTS):
+        target = target.value
+    return target
 
 
 @dataclass(eq=False)
@@ -115,6 +131,7 @@ class Processes:
         self.modules: dict[object, Module] = {}
         self.ports: set[Any] = set()
         self.variables: list[Any] = []
+        self.parameters: list[Any] = []
         self.routines = Routines()
         dotted: list[Any] = []
         functions: list[Any] = []
@@ -169,6 +186,8 @@ class Processes:
                     members += member
                 case "Variable":
                     self.variables.append(member)
+                case "Parameter":
+                    self.parameters.append(member)
                 case "Instance":
                     inside = self._module(member)
                     module.instances.append(Instance(member, inside, self.routines.effects_of))

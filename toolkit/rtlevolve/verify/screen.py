@@ -6,6 +6,7 @@ from typing import Any
 from pyslang import ast
 
 from rtlevolve.design.design import Design
+from rtlevolve.design.frontend import Reader
 from rtlevolve.design.hierarchy import module_spans, module_uses
 from rtlevolve.design.model import Freedom, Machine
 from rtlevolve.design.slang import parse
@@ -15,11 +16,12 @@ from rtlevolve.verify.relation import Relation
 from rtlevolve.verify.verdict import Different, Refused
 
 
-def screen_text(gold: Design, gate: Design) -> Refused | None:
+def screen_text(gold: Design, gate: Design, reader: Reader) -> Refused | None:
     before, after = frozen_parts(gold), frozen_parts(gate)
-    for item in after.items - before.items:
+    old_items, new_items = (each.under(reader) for each in (before, after))
+    for item in new_items - old_items:
         return Refused(f"{after.places[item]}: the rewrite adds or changes {item[0]}")
-    for item in before.items - after.items:
+    for item in old_items - new_items:
         if item not in before.droppable:
             return Refused(f"{before.places[item]}: the rewrite drops {item[0]}, which is frozen")
     used = {use.module for use in module_uses(gate)}

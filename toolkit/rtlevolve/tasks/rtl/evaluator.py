@@ -55,7 +55,8 @@ class _Move:
             raise _RejectionError(self.rejection(case, found))
 
     def verdict(self, case: Case, seconds: float) -> Verdict:
-        return verdict_on(case.gold, self.rewrite(case), case.clocking, self.edit.hints, seconds)
+        rewrite, hints = self.rewrite(case), self.edit.hints
+        return verdict_on(case.gold, rewrite, case.clocking, hints, seconds, case.in_use)
 
     def rejection(self, case: Case, verdict: Different | Refused | Undecided) -> Rejected:
         is_own = case.gold == self.parent

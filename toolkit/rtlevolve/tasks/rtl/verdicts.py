@@ -24,13 +24,20 @@ _lemmas: Lemmas = {}
 
 
 def verdict_on(
-    gold: Design, rewrite: Design, clocking: Clocking, hints: Json, seconds: float
+    gold: Design,
+    rewrite: Design,
+    clocking: Clocking,
+    hints: Json,
+    seconds: float,
+    as_synthesised: bool = True,
 ) -> Verdict:
     """Only the search may use this: `check`, `verify` and `apply` trust nothing that is stored."""
-    key = digest("proof", gold.key, rewrite.key, clocking.to_json(), hints, _gate_version())
+    key = digest(
+        "proof", gold.key, rewrite.key, clocking.to_json(), hints, as_synthesised, _gate_version()
+    )
     if (stored := cache.fetch(key)) is not None:
         return _decoded(json.loads(stored))
-    verdict = _checked(gold, rewrite, clocking, json.dumps(hints), seconds)
+    verdict = _checked(gold, rewrite, clocking, json.dumps(hints), seconds, as_synthesised)
     if isinstance(verdict, Proved):
         cache.store(key, json.dumps(asdict(verdict)).encode())
     return verdict
@@ -38,12 +45,26 @@ def verdict_on(
 
 @functools.lru_cache(maxsize=32)
 def _checked(
-    gold: Design, rewrite: Design, clocking: Clocking, hints: str, seconds: float
+    gold: Design,
+    rewrite: Design,
+    clocking: Clocking,
+    hints: str,
+    seconds: float,
+    as_synthesised: bool,
 ) -> Verdict:
     if len(_lemmas) > _MOST_LEMMAS:
         _lemmas.clear()
     earlier = [*_counterexamples]
-    verdict = gate.check(gold, rewrite, clocking, json.loads(hints), seconds, earlier, _lemmas)
+    verdict = gate.check(
+        gold,
+        rewrite,
+        clocking,
+        json.loads(hints),
+        seconds,
+        earlier,
+        _lemmas,
+        as_synthesised=as_synthesised,
+    )
     if isinstance(verdict, Different) and verdict.trace and verdict.trace not in _counterexamples:
         _counterexamples.appendleft(verdict.trace)
     return verdict

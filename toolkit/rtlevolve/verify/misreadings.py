@@ -1,0 +1,184 @@
+"""Finds legal expressions that some tool is known to read otherwise than the standard says."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pyslang import ast, syntax
+
+from rtlevolve.verify.places import NAMES, Evaluator
+from rtlevolve.verify.processes import Processes
+
+Found = Iterator[tuple[str, Any, Any]]
+"""What it is, the syntax that tells it from others, and the symbol where it stands."""
+
+_Expression = ast.ExpressionKind
+_INTEGER_BITS = 32
+_SHIFTS = ("LogicalShiftLeft", "LogicalShiftRight", "ArithmeticShiftLeft", "ArithmeticShiftRight")
+_GROWING = ("Add", "Subtract", "Multiply", "Power", "BinaryXnor", "Minus", "BitwiseNot")
+_KEEPING = ("Divide", "Mod", "BinaryAnd", "BinaryOr", "BinaryXor", "Plus")
+
+
+def by_simulators(design: Processes) -> Found:
+    for module in design.modules.values():
+        for instance in module.instances:
+            for connection in (each for each in instance.connections if each.reads is None):
+                if _is_extended_in_doubt(code := connection.code[0], instance.symbol):
+                    what = f"an expression that is narrower than its port {connection.drives.name}"
+                    yield what, _bare(code).syntax, instance.symbol
+    for owner, code in _code(design):
+        for select in _variable_selects(code, owner):
+            if select.value.type.isUnpackedArray and (fault := _index_fault(select)):
+                yield fault, _bare(select.selector).syntax, owner
+        for assignment in _nodes(code, _Expression.Assignment):
+            if getattr(assignment.left, "sliceSize", 0) > 1:
+                yield "an assignment to a stream of slices", assignment.left.syntax, owner
+
+
+def by_read_verilog(design: Processes) -> Found:
+    """They matter where `read_slang` refuses the design, so that no second reading checks them.
+
+    The whole block is named, since what guards such an expression may be what makes it harmless.
+    """
+    for owner, code in _code(design):
+        for what in _in_code(owner, code):
+            yield f"a block that Yosys may misread for {what}", owner.syntax, owner
+        yield from _constant_calls(owner, code)
+    for parameter in design.parameters:
+        kind, value = getattr(parameter.syntax.parent, "type", None), parameter.initializer
+        if (
+            isinstance(kind, syntax.ImplicitTypeSyntax)
+            and kind.signing
+            and not len(kind.dimensions)
+        ):
+            yield "a signed parameter with no range", parameter.syntax, parameter
+        if value is not None:
+            if _is_extended_in_doubt(value, parameter):
+                yield "a value that is narrower than its parameter", _bare(value).syntax, parameter
+            yield from _constant_calls(parameter, value)
+
+
+def _in_code(owner: Any, code: Any) -> Iterator[str]:
+    loops = _nodes(code, ast.StatementKind.ForLoop)
+    counters = {name.symbol for loop in loops for step in loop.steps for name in _names(step)[:1]}
+    if any(counter.type.bitWidth < _INTEGER_BITS for counter in counters):
+        yield "a loop counter that is no integer"
+    for select in _variable_selects(code, owner):
+        too_wide = _own_width(select.selector) > _last_index(select).bit_length()
+        if _varies(select.selector, counters) and (too_wide or _grows(select.selector)):
+            yield "an index that may leave its array"
+    for name in _nodes(code, _Expression.HierarchicalValue):
+        if len({each.parentScope.containingInstance for each in (name.symbol, owner)}) > 1:
+            yield "a name inside another instance"
+    for assignment in _nodes(code, _Expression.Assignment):
+        for part in _nodes(assignment.left, _Expression.RangeSelect):
+            bounds = part.value.type.fixedRange
+            if part.selectionKind.name == "IndexedDown" and _varies(part.left, counters):
+                yield "an assignment to a part that slides down"
+            elif bounds.left < bounds.right and not isinstance(part.value, NAMES):
+                yield "an assignment to a part of an ascending word"
+    if any(call.subroutineName == "$countones" for call in _nodes(code, _Expression.Call)):
+        yield "$countones"
+
+
+def _varies(index: Any, counters: set[Any]) -> bool:
+    """Even when the loops are unrolled."""
+    signals = {name.symbol for name in _names(index) if name.symbol.kind.name != "Parameter"}
+    return bool(signals - counters)
+
+
+def _constant_calls(owner: Any, code: Any) -> Found:
+    for call in _nodes(code, _Expression.Call):
+        if not call.isSystemCall and Evaluator(owner).is_constant(call):
+            for node in (call.syntax, call.subroutine.syntax):
+                yield "a call with constants that Yosys may misread", node, owner
+
+
+def _code(design: Processes) -> Iterator[tuple[Any, Any]]:
+    yield from ((process.symbol, code) for process in design.all for code in process.code)
+    yield from ((routine, routine.body) for routine in design.routines.called)
+
+
+def _variable_selects(code: Any, owner: Any) -> Iterator[Any]:
+    """All but those of one bit from a plain vector."""
+    for select in _nodes(code, _Expression.ElementSelect):
+        whole = select.value
+        is_plain = isinstance(whole, NAMES) and whole.type.isIntegral and select.type.bitWidth == 1
+        if not is_plain and not Evaluator(owner).is_constant(select.selector):
+            yield select
+
+
+def _index_fault(select: Any) -> str | None:
+    width = _own_width(select.selector)
+    if select.selector.type.isSigned and width <= _last_index(select).bit_length():
+        return "a signed index whose negative values look like addresses"
+    if width < _INTEGER_BITS and _grows(select.selector):
+        return "an index that wraps round in some simulators only"
+    return None
+
+
+def _last_index(select: Any) -> int:
+    bounds = select.value.type.fixedRange
+    return int(max(bounds.left, bounds.right))
+
+
+def _is_extended_in_doubt(value: Any, owner: Any) -> bool:
+    """Some tools work such a value out in its own width first, and fill the rest with zeros."""
+    if not value.type.isIntegral or isinstance(bare := _bare(value), NAMES):
+        return False
+    if (width := _own_width(value)) >= value.type.bitWidth:
+        return False
+    if (number := Evaluator(owner).number(value)) is not None:
+        return (
+            not 0 <= number < 1 << width - (bare.kind == _Expression.UnbasedUnsizedIntegerLiteral)
+        )
+    return _grows(value) or all(leaf.type.isSigned for leaf in _leaves(value))
+
+
+def _bare(node: Any) -> Any:
+    while isinstance(node, ast.ConversionExpression) and node.isImplicit:
+        node = node.operand
+    return node
+
+
+def _sized_with(node: Any) -> list[Any]:
+    """The operands that take their width from this operator's context."""
+    if isinstance(node, ast.ConditionalExpression):
+        return [node.left, node.right]
+    name = node.op.name if isinstance(node, ast.BinaryExpression | ast.UnaryExpression) else ""
+    if name in (*_SHIFTS, "Power"):
+        return [node.left]
+    if name not in (*_GROWING, *_KEEPING):
+        return []
+    return [node.operand] if isinstance(node, ast.UnaryExpression) else [node.left, node.right]
+
+
+def _tree(node: Any) -> list[Any]:
+    found = [_bare(node)]
+    for each in found:
+        found += map(_bare, _sized_with(each))
+    return found
+
+
+def _leaves(node: Any) -> list[Any]:
+    return [each for each in _tree(node) if not _sized_with(each)]
+
+
+def _own_width(node: Any) -> int:
+    unsized = _Expression.UnbasedUnsizedIntegerLiteral
+    return max(1 if leaf.kind == unsized else int(leaf.type.bitWidth) for leaf in _leaves(node))
+
+
+def _grows(node: Any) -> bool:
+    """Whether more width could give it another value."""
+    names = (each.op.name for each in _tree(node) if _sized_with(each) and hasattr(each, "op"))
+    return any(name in _GROWING or name.endswith("ShiftLeft") for name in names)
+
+
+def _names(node: Any) -> list[Any]:
+    return _nodes(node, _Expression.NamedValue, _Expression.HierarchicalValue)
+
+
+def _nodes(root: Any, *kinds: Any) -> list[Any]:
+    found: list[Any] = []
+    root.visit(lookup_table=dict.fromkeys(kinds, found.append))
+    return found
