@@ -159,3 +159,14 @@ def test_a_small_memory_is_judged_by_its_contents():
     body = "reg [3:0] m [0:3]; always @(posedge clk) if (we) m[i] <= {}; assign y = m[j];"
     assert isinstance(judge_bodies(ports, body.format("d"), body.format("d & {4{we}}")), Proved)
     assert isinstance(judge_bodies(ports, body.format("d"), body.format("d | i")), Different)
+
+
+def test_a_large_array_that_only_loops_address_is_judged_as_registers():
+    ports = "input clk, rst, en, input [31:0] d, output [31:0] y"
+    body = """reg [31:0] m [0:129]; integer i; assign y = m[129];
+    always @(posedge clk) for (i = 0; i < 130; i = i + 1) {}"""
+    gold = body.format("if (rst) m[i] <= 0; else if (en) m[i] <= i ? m[i ? i - 1 : 0] : d;")
+    gate = body.format("m[i] <= rst ? 0 : !en ? m[i] : i ? m[i ? i - 1 : 0] : d;")
+    assert isinstance(judge_bodies(ports, gold, gate, path="top.sv"), Proved)
+    wrong = gate.replace(": d;", ": ~d;")
+    assert isinstance(judge_bodies(ports, gold, wrong, path="top.sv"), Different)

@@ -2,10 +2,10 @@
 
 from rtlevolve.design.arithmetic import constant
 from rtlevolve.design.netlist import Cell, Netlist
-from rtlevolve.design.rtlil import UNKNOWN, ZERO, Wire, constant_bits
+from rtlevolve.design.rtlil import ONE, UNKNOWN, ZERO, Wire, constant_bits
 
 MOST_BITS = 4096
-"""Larger arrays stay whole, as a boundary."""
+"""Larger arrays stay whole, as a boundary, unless every address is a constant."""
 _ADDRESS_WIDTH = 33
 
 
@@ -21,14 +21,21 @@ def expand_small_memories(netlist: Netlist) -> None:
 def _is_plain(memory: Cell) -> bool:
     writers = memory.number("WR_PORTS")
     every_port = (1 << writers) - 1
+    is_fixed = _fixed(memory.inputs["WR_ADDR"] + memory.inputs["RD_ADDR"]) is not None
     return (
-        memory.number("SIZE") * memory.number("WIDTH") <= MOST_BITS
+        (is_fixed or memory.number("SIZE") * memory.number("WIDTH") <= MOST_BITS)
         and 0 <= memory.number("OFFSET") < 1 << 31
         and not memory.number("RD_CLK_ENABLE")
         and memory.number("WR_CLK_ENABLE") == every_port
         and memory.number("WR_CLK_POLARITY") in (0, every_port)
         and len(set(memory.inputs["WR_CLK"])) <= 1
     )
+
+
+def _fixed(address: list[int]) -> int | None:
+    if not set(address) <= {ZERO, ONE}:
+        return None
+    return sum(1 << position for position, net in enumerate(address) if net == ONE)
 
 
 def _expand(netlist: Netlist, memory: Cell) -> None:
@@ -48,6 +55,11 @@ def _expand(netlist: Netlist, memory: Cell) -> None:
         wanted = list(constant(address, _ADDRESS_WIDTH))
         return add("$eq", 1, A=port(pin, number, address_width), B=wanted)
 
+    def fixed(pin: str, ports: str) -> list[int | None]:
+        return [_fixed(port(pin, n, address_width)) for n in range(memory.number(ports))]
+
+    # A loop over an array leaves a port for each word, which would meet every other word here.
+    written, read = fixed("WR_ADDR", "WR_PORTS"), fixed("RD_ADDR", "RD_PORTS")
     words = {}
     for index in range(memory.number("SIZE")):
         address = index + memory.number("OFFSET")
@@ -60,16 +72,16 @@ def _expand(netlist: Netlist, memory: Cell) -> None:
         wire = Wire(range(width), "", range(width), False, initial)
         netlist.wires.update({net: (name, wire, i) for i, net in enumerate(stored)})
         data = stored
-        for writer in range(memory.number("WR_PORTS")):
+        for writer in (n for n, at in enumerate(written) if at in (None, address)):
             hit = addressed("WR_ADDR", writer, address) * width
             enable = add("$and", width, A=port("WR_EN", writer, width), B=hit)
             data = add("$bwmux", width, A=data, B=port("WR_DATA", writer, width), S=enable)
         polarity = {"CLK_POLARITY": str(memory.number("WR_CLK_POLARITY") & 1)}
         inputs = {"D": data, "CLK": memory.inputs["WR_CLK"][:1] or [ZERO]}
         netlist.cells.append(Cell("$dff", name, "", "", polarity, inputs, {"Q": stored}, stored))
-    for reader in range(memory.number("RD_PORTS")):
-        data = [UNKNOWN] * width
-        for address, stored in words.items():
+    for reader, at in enumerate(read):
+        data = [UNKNOWN] * width if at is None else words.get(at, [UNKNOWN] * width)
+        for address, stored in words.items() if at is None else ():
             data = add("$mux", width, A=data, B=stored, S=addressed("RD_ADDR", reader, address))
         result = memory.outputs["RD_DATA"][reader * width : (reader + 1) * width]
         netlist.cells.append(Cell("$pos", "", inputs={"A": data}, outputs={"Y": result}))

@@ -1,6 +1,7 @@
 """What each of Yosys's combinational cells computes, with Verilog's rules for x."""
 
 import functools
+import itertools
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -275,11 +276,12 @@ def _select(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
 
 @_means("$bwmux")
 def _select_bitwise(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
-    parts = [
-        choose(graph, select, unsure, pins["A"].part(i, 1), pins["B"].part(i, 1))
-        for i, (select, unsure) in enumerate(zip(*pins["S"], strict=True))
-    ]
-    return Value(tuple(p.bits[0] for p in parts), tuple(p.unknown[0] for p in parts))
+    bits, unknown = Word(), Word()
+    for (select, unsure), run in itertools.groupby(zip(*pins["S"], strict=True)):
+        span = len(bits), len(list(run))
+        part = choose(graph, select, unsure, pins["A"].part(*span), pins["B"].part(*span))
+        bits, unknown = bits + part.bits, unknown + part.unknown
+    return Value(bits, unknown)
 
 
 @_means("$bmux")
