@@ -1,9 +1,15 @@
 """Legal code that a front end or a simulator reads otherwise than the standard says."""
 
+from dataclasses import replace
+
 import pytest
 
+from rtlevolve.core.errors import InputError
+from rtlevolve.design.clocking import Clocking
+from rtlevolve.design.design import Design
+from rtlevolve.verify.gate import check
 from rtlevolve.verify.verdict import Different, Proved, Refused
-from support.gate import judge_bodies
+from support.gate import judge_bodies, module
 
 PORTS = "input clk, rst, input [7:0] a, b, input [3:0] s, output [15:0] y"
 CELLS = """
@@ -112,3 +118,70 @@ def test_what_simulators_disagree_on_may_not_be_added(gold, gate, cause):
 )
 def test_what_every_tool_extends_alike_is_free(gold, gate):
     assert isinstance(judge_bodies(PORTS, gold, gate, CELLS, path="top.sv"), Proved)
+
+
+DRIVE = "reg [7:0] t; assign y = t; always @* if (s[0]) t = a; else t = {};"
+
+
+@pytest.mark.parametrize("path", ["top.v", "top.sv"])
+@pytest.mark.parametrize(
+    ("gold", "gate"),
+    [
+        (DRIVE.format("8'hzz"), DRIVE.format("a")),
+        ("localparam OFF = 8'hzz; " + DRIVE.format("OFF"), DRIVE.format("a")),
+        ("assign y = s[0] ? a : s[1] ? b : 16'hz;", "assign y = s[0] ? a : b;"),
+        ("assign y = s[0] ? a : 8'hzz;", "assign y = a;"),
+        ("assign y = s[0] ? a : 16'hz;", "assign y = a;"),
+        ("assign y = 16'hz;", "assign y = 0;"),
+    ],
+)
+def test_z_is_no_licence_as_x_is(gold, gate, path):
+    assert not isinstance(judge_bodies(PORTS, gold, gate, path=path), Proved)
+
+
+def test_patterns_and_plain_tri_states_stay_with_read_slang():
+    body = """localparam [3:0] HIGH = 4'b1???; logic on;
+    always_comb casez (s) HIGH: on = s ==? 4'b??1?; 4'b01zz: on = s inside {4'b???1};
+        default: on = 0; endcase
+    assign y = on ? SUM : 'z;"""
+    sides = (body.replace("SUM", each) for each in ("a + b", "b + a"))
+    verdict = judge_bodies(PORTS, *sides, path="top.sv")
+    assert not verdict.assumptions.read_verilog_alone
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        """function automatic void bump(ref logic [7:0] x); x++; endfunction
+        logic [7:0] t; always_comb begin t = a; bump(t); end assign y = t;""",
+        """logic [3:0][7:0] m; logic [1:0] k; assign y = {m[0], k};
+        always_comb begin m = 0; k = s; m[k++] += a; end""",
+    ],
+)
+def test_what_no_front_end_builds_rightly_is_refused_on_either_side(body):
+    assert "misreads" in judge_bodies(PORTS, "assign y = a;", body, path="top.sv").reason
+    with pytest.raises(InputError, match=r"top.sv:\d: read_slang misreads"):
+        judge_bodies(PORTS, body, "assign y = a;", path="top.sv")
+
+
+def test_a_black_box_keeps_the_sign_of_its_parameters():
+    box = "module box #(P = 1) (input [7:0] i, output [15:0] o); endmodule"
+    gold, gate = (
+        replace(Design.from_text(text, path="top.sv"), blackboxes=("box",))
+        for text in (module(PORTS, f"box #({p}) u(a, y);", box) for p in ("4'hf", "4'shf"))
+    )
+    assert "black box" in check(gold, gate, Clocking()).reason
+
+
+def test_writes_to_one_memory_may_not_part_into_two_blocks():
+    body = "logic [7:0] m [4]; assign y = m[s[3:2]]; always @(posedge clk) begin m[s[1:0]] <= a; {}"
+    gold = body.format("m[b[1:0]] <= b; end")
+    gate = body.format("end always @(posedge clk) m[b[1:0]] <= b;")
+    assert "two clocked blocks" in judge_bodies(PORTS, gold, gate, path="top.sv").reason
+
+
+def test_a_write_may_not_lose_the_guard_that_keeps_it_in_its_element():
+    body = """struct packed {{ logic [3:0] p; logic [2:0] q; }} t; assign y = t;
+    always_comb begin t = a; {} t.q[s[1:0]] = b[0]; end"""
+    gold, gate = body.format("if (s[1:0] < 3)"), body.format("")
+    assert "may spill" in judge_bodies(PORTS, gold, gate, path="top.sv").reason

@@ -10,6 +10,7 @@ from rtlevolve.design.design import Design
 from rtlevolve.design.frontend import FOR_PROOFS, Reader, UnreadableError, run_on_design
 from rtlevolve.design.lowering import Reading, lower
 from rtlevolve.design.memories import expand_small_memories
+from rtlevolve.design.misread import misreading
 from rtlevolve.design.model import Machine
 from rtlevolve.design.netlist import flatten
 from rtlevolve.design.rtlil import Module, read_rtlil
@@ -41,6 +42,9 @@ def reading(design: Design, readers: Sequence[Reader]) -> tuple[Reader, Machine]
 
 @functools.lru_cache(maxsize=8)
 def _read(design: Design, reader: Reader) -> Machine | UnreadableError:
+    if fault := misreading(design, reader):
+        fix = "write it another way, or set that module aside with --blackbox"
+        return UnreadableError(f"Yosys cannot read the design: {fault}", fix=fix)
     try:
         modules = read_modules(design, reader)
     except UnreadableError as error:

@@ -68,6 +68,9 @@ def read_rtlil(text: str) -> dict[str, Module]:
         elif keyword == "parameter" and instance:
             name, _, value = rest[rest.index("\\") + 1 :].partition(" ")
             instance.parameters[name] = value
+            # Yosys's own cells ignore such a mark, and a black box may not.
+            if words[0] in ("signed", "real") and not re.match(r"\$(?!paramod)", instance.kind):
+                instance.parameters[f"{name} is"] = words[0]
         elif keyword == "wire":
             _declare(module, words, attributes)
         elif keyword == "cell":

@@ -24,7 +24,7 @@ EVERY_MODULE = ""
 
 _Kind = syntax.SyntaxKind
 _PURE = "signed unsigned clog2 bits size left right low high increment dimensions countones onehot"
-_SYSTEM_NAME = re.compile(rf"(?<![\w$\\])\$(?!(?:{_PURE.replace(' ', '|')}|onehot0)\b)[\w$]*")
+_SYSTEM_NAME = re.compile(rf"(?<![\w$\\])\$(?!(?:{_PURE.replace(' ', '|')}|onehot0)\b)[\w$]+")
 _CONDITIONAL = re.compile(r"`(ifn?def|elsif|else|endif)\b(?:(?<!else)(?<!endif)\s*(\w+))?")
 _TOOL_MACRO = re.compile(
     r"SYNTH|(?<![A-Z])SIM(?![BDP])|YOSYS|VERILATOR|ICARUS|FORMAL", re.IGNORECASE
@@ -120,6 +120,7 @@ def frozen_parts(design: Design) -> Frozen:
         if module in used or not is_module:
             _add_constructs(frozen, parsed, member, module, lanes)
             _add_delays(frozen, parsed, member, processes, lanes)
+    _add_box_parameters(frozen, parsed, processes, lanes)
     _add_hazards(frozen, parsed, hazards_in(processes), lanes)
     frozen.misread = functools.cache(
         lambda: _add_hazards(Frozen(), parsed, read_verilog_hazards_in(processes), lanes)
@@ -127,6 +128,16 @@ def frozen_parts(design: Design) -> Frozen:
     if conditional:
         _add_inactive(frozen, parsed, parsed.tree.root.endOfFile, EVERY_MODULE)
     return frozen
+
+
+def _add_box_parameters(frozen: Frozen, parsed: Parsed, processes: Processes, lanes: Lanes) -> None:
+    """read_slang passes them on without their sign."""
+    for instance in (each.symbol for module in processes.top_down for each in module.instances):
+        name, attributes = instance.definition.name, instance.definition.syntax.attributes
+        if name in parsed.design.blackboxes or any("blackbox" in str(a) for a in attributes):
+            text = str([str(getattr(each, "value", "")) for each in instance.body.parameters])
+            what, place = f"the black box {instance.name}", parsed.place(instance.location)
+            frozen.add_runs(what, text, place, lanes.of_symbol(instance), droppable=True)
 
 
 def _add_hazards(frozen: Frozen, parsed: Parsed, hazards: list[Hazard], lanes: Lanes) -> Frozen:

@@ -75,6 +75,7 @@ def _hazards(design: Processes) -> Iterator[Hazard]:
     yield from _misread(misreadings.by_simulators(design))
     yield from _driven_inputs(design)
     yield from _races(design)
+    yield from _rival_writers(design)
     yield from _late_clocks(design)
     feedback = Feedback(design)
     for module in design.modules.values():
@@ -151,6 +152,20 @@ def _races(design: Processes) -> Iterator[Hazard]:
                 what = f"a race: {variable.name} is set by a blocking assignment at a clock edge"
                 text = "a port " * (variable in design.ports) + _text(p.symbol for p in others)
                 yield Hazard(what, text, writer.symbol)
+
+
+def _rival_writers(design: Processes) -> Iterator[Hazard]:
+    """Synthesis gives each block a port of the memory, and one of them the last word."""
+    written = Bits()
+    for block in (each for each in design.blocks if each.is_clocked):
+        arrays = {
+            v: bits for v, bits in block.effects.nonblocking.items() if v.type.isUnpackedArray
+        }
+        for name in _names(common(arrays, written)):
+            yield Hazard(
+                f"a race: two clocked blocks may write one word of {name}", "", block.symbol
+            )
+        add(written, arrays)
 
 
 def _late_clocks(design: Processes) -> Iterator[Hazard]:

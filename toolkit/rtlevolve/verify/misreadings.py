@@ -5,13 +5,14 @@ from typing import Any
 
 from pyslang import ast, syntax
 
-from rtlevolve.verify.places import NAMES, Evaluator
+from rtlevolve.verify.places import NAMES, SELECTS, Evaluator
 from rtlevolve.verify.processes import Processes
 
 Found = Iterator[tuple[str, Any, Any]]
 """What it is, the syntax that tells it from others, and the symbol where it stands."""
 
 _Expression = ast.ExpressionKind
+_SELECTS = (_Expression.ElementSelect, _Expression.RangeSelect)
 _INTEGER_BITS = 32
 _SHIFTS = ("LogicalShiftLeft", "LogicalShiftRight", "ArithmeticShiftLeft", "ArithmeticShiftRight")
 _GROWING = ("Add", "Subtract", "Multiply", "Power", "BinaryXnor", "Minus", "BitwiseNot")
@@ -32,6 +33,8 @@ def by_simulators(design: Processes) -> Found:
         for assignment in _nodes(code, _Expression.Assignment):
             if getattr(assignment.left, "sliceSize", 0) > 1:
                 yield "an assignment to a stream of slices", assignment.left.syntax, owner
+            if any(_may_spill(part, code) for part in _nodes(assignment.left, *_SELECTS)):
+                yield "a block whose write may spill out of a packed element", owner.syntax, owner
 
 
 def by_read_verilog(design: Processes) -> Found:
@@ -58,8 +61,7 @@ def by_read_verilog(design: Processes) -> Found:
 
 
 def _in_code(owner: Any, code: Any) -> Iterator[str]:
-    loops = _nodes(code, ast.StatementKind.ForLoop)
-    counters = {name.symbol for loop in loops for step in loop.steps for name in _names(step)[:1]}
+    counters = _counters(code)
     if any(counter.type.bitWidth < _INTEGER_BITS for counter in counters):
         yield "a loop counter that is no integer"
     for select in _variable_selects(code, owner):
@@ -78,6 +80,29 @@ def _in_code(owner: Any, code: Any) -> Iterator[str]:
                 yield "an assignment to a part of an ascending word"
     if any(call.subroutineName == "$countones" for call in _nodes(code, _Expression.Call)):
         yield "$countones"
+
+
+def _may_spill(select: Any, code: Any) -> bool:
+    """By the standard such a write is dropped; simulators let it reach the element beside."""
+    outer = getattr(select.value, "value", None) if isinstance(select.value, SELECTS) else None
+    if outer is None or not outer.type.isIntegral:
+        return False
+    is_part = select.kind == _Expression.RangeSelect
+    index = select.left if is_part else select.selector
+    if not _varies(index, _counters(code)):
+        return False
+    bounds = select.value.type.fixedRange
+    is_inside = min(bounds.left, bounds.right) == 0 and 1 << _own_width(index) <= bounds.width
+    return is_part or index.type.isSigned or not is_inside
+
+
+def _counters(code: Any) -> set[Any]:
+    loops = _nodes(code, ast.StatementKind.ForLoop)
+    found = {name.symbol for loop in loops for step in loop.steps for name in _names(step)[:1]}
+    each = _nodes(code, ast.StatementKind.ForeachLoop)
+    return found | {
+        dim.loopVar for loop in each for dim in loop.loopDims if dim.loopVar is not None
+    }
 
 
 def _varies(index: Any, counters: set[Any]) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 from rtlevolve.core.edit import Json
 
-LONE_READER = "read by Yosys's read_verilog alone, as read_slang refuses the original"
+LONE_READER = "read by Yosys's read_verilog alone, as read_slang cannot read the original"
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Assumptions:
     new_power_up_states: bool = False
     """The rewrite can power up in a state that the original could not."""
     read_verilog_alone: bool = False
-    """`read_slang` refuses the original, so the proof rests on the less exact reader."""
+    """`read_slang` cannot read the original, so the proof rests on the less exact reader."""
 
     def lines(self) -> list[str]:
         def listed(label: str, values: Mapping[str, str]) -> list[str]:
