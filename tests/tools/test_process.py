@@ -65,3 +65,7 @@ def test_a_program_that_cannot_start_is_named(tmp_path, name):
     (tmp_path / "plain.txt").touch()
     with pytest.raises(ToolError, match=f"cannot start {name}"):
         run([name], tmp_path, 60)
+
+
+def test_half_a_character_in_a_models_text_still_reaches_a_program(tmp_path):
+    assert run(["cat"], tmp_path, 60, stdin="a\ud83db").stdout == "a?b"

@@ -63,7 +63,7 @@ def run(
         tempfile.TemporaryFile() as out,
         tempfile.TemporaryFile() as err,
     ):
-        given.write(stdin.encode())
+        given.write(stdin.encode(errors="replace"))
         given.seek(0)
         variables = {**(environment or {}), "TMPDIR": str(temp)}
         limited = _limited(command, folder, limits(seconds, memory))
