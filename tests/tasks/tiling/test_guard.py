@@ -35,3 +35,9 @@ def test_an_answer_that_is_wrapped_over_lines_is_clamped_too():
     answer = "(\n        128\n        if m > 512\n        else 64,\n        64, 64, 'mnk')"
     source = f"def tile(m, n, k):\n    return {answer}\n"
     assert guarded(source, Accelerator(), [Shape(600, 600, 600), Shape(100, 600, 600)])
+
+
+def test_a_constant_may_be_stated_with_its_type_if_its_value_is_the_accelerators():
+    chip, entry = Accelerator(), "def tile(m, n, k):\n    return 64, 64, 64, 'mnk'\n"
+    assert guarded(f"ROWS: int = {chip.rows}\n{entry}", chip, []) is not None
+    assert guarded(f"ROWS: int = {chip.rows + 1}\n{entry}", chip, []) is None

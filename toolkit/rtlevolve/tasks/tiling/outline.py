@@ -151,8 +151,9 @@ class Outline:
 
 def _literals(statement: ast.stmt) -> Iterator[tuple[str, object]]:
     """The names that an assignment sets to plain numbers, as in `A, B = 1, 2`."""
-    if isinstance(statement, ast.Assign):
-        sides = (statement.targets[0], statement.value)
+    if isinstance(statement, ast.Assign | ast.AnnAssign):
+        target = statement.targets[0] if isinstance(statement, ast.Assign) else statement.target
+        sides = (target, statement.value)
         for name, value in zip(*(getattr(side, "elts", [side]) for side in sides), strict=False):
             if isinstance(name, ast.Name) and isinstance(value, ast.Constant):
                 yield name.id, value.value
