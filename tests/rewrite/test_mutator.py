@@ -51,6 +51,6 @@ def test_a_rule_that_fails_is_reported_and_the_others_go_on(monkeypatch, caplog)
     def broken(module):
         raise KeyError("unforeseen")
 
-    monkeypatch.setitem(registered(), "broken", Rule("broken", "sums", "both", broken))
+    monkeypatch.setitem(registered(), "broken", Rule("broken", "both", broken))
     assert titles(RuleMutator(DESIGN, rules=("broken", "shift_and_add"))) == titles()
     assert "rule broken skipped part of module top: KeyError('unforeseen')" in caplog.text

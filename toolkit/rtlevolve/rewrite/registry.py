@@ -37,7 +37,6 @@ Finder = Callable[[Module], Iterator[Rewrite]]
 @dataclass(frozen=True)
 class Rule:
     name: str
-    family: str
     saves: Goal
     find: Finder
 
@@ -48,11 +47,11 @@ class Rule:
 _RULES: dict[str, Rule] = {}
 
 
-def rule(family: str, saves: Goal = "both") -> Callable[[Finder], Finder]:
+def rule(saves: Goal = "both") -> Callable[[Finder], Finder]:
     """Register a rule under its function's name, to be tried for the objective that it serves."""
 
     def register(find: Finder) -> Finder:
-        _RULES[find.__name__] = Rule(find.__name__, family, saves, find)
+        _RULES[find.__name__] = Rule(find.__name__, saves, find)
         return find
 
     return register

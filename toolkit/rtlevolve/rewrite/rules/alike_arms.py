@@ -14,7 +14,7 @@ _WHOLE = ("signal", "element", "slice", "index", "const", "opaque")
 _LEAST_GAIN = 2
 
 
-@rule(family="sharing")
+@rule()
 def choose_operands_first(module: Module) -> Iterator[Rewrite]:
     """s ? f(a) : f(b)  ->  f(s ? a : b), for a function or any expression f"""
     for choice in module.choices():

@@ -36,7 +36,7 @@ class _Operation:
         return f"7'b{self.table:04b}_{self.carries_on:02b}_{self.carry_in}"
 
 
-@rule(family="selection")
+@rule()
 def fold_into_adder(module: Module) -> Iterator[Rewrite]:
     """case (op) a + b, a - b, a & b, a ^ b ...  ->  one truth table in front of one carry chain"""
     for case in module.statements:

@@ -16,7 +16,7 @@ _BASES = {"below": 0.45, "above": 0.4, "both": 0.5}
 """Which carry chains are kept, and the saving hoped for from each bit."""
 
 
-@rule(family="selection")
+@rule()
 def compare_once(module: Module) -> Iterator[Rewrite]:
     """a == b, beside a < b  ->  !(a < b || (a & ~b) != 0)"""
     groups: dict[frozenset[object], list[Expr]] = {}
@@ -44,7 +44,7 @@ def compare_once(module: Module) -> Iterator[Rewrite]:
                 )
 
 
-@rule(family="selection")
+@rule()
 def sign_from_operands(module: Module) -> Iterator[Rewrite]:
     """{a[7], a} - {b[7], b}  ->  a - b, under a sign that the operands' signs decide"""
     for node in module.find("+", "-"):
@@ -60,7 +60,7 @@ def sign_from_operands(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="selection")
+@rule()
 def subtract_by_complement(module: Module) -> Iterator[Rewrite]:
     """a - b  ->  ~(~a + b)"""
     for node in module.find("-"):

@@ -26,7 +26,7 @@ class _Scaling:
     """The constant."""
 
 
-@rule(family="constants")
+@rule()
 def shift_and_add(module: Module) -> Iterator[Rewrite]:
     """x * 45, x * 85  ->  x5 = x + 4x, x45 = x5 + 8 x5, x85 = x5 + 16 x5"""
     groups: dict[object, list[_Scaling]] = {}
@@ -53,7 +53,7 @@ def shift_and_add(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="constants")
+@rule()
 def long_division(module: Module) -> Iterator[Rewrite]:
     """x / 10, x % 10  ->  one four-bit trial subtraction for each bit of x"""
     for expr in module.find("/", "%"):

@@ -14,7 +14,7 @@ from rtlevolve.rewrite.view.sizes import Atom, Size, widest
 from rtlevolve.rewrite.writing.writer import Writer
 
 
-@rule(family="superfluous bits")
+@rule()
 def narrow_counter(module: Module) -> Iterator[Rewrite]:
     """integer k; ... k <= k == 8 ? 0 : k + 1;  ->  reg [3:0] k;"""
     for signal in module.signals:

@@ -52,7 +52,7 @@ class _Signed:
     signs: dict[_Path, int]
 
 
-@rule(family="sharing")
+@rule()
 def share_subtractor(module: Module) -> Iterator[Rewrite]:
     """a < b ? b - a : a - b  ->  d = a - b, whose borrow compares and whose negative is b - a"""
     groups: dict[frozenset[object], list[Expr]] = {}
@@ -86,7 +86,7 @@ def share_subtractor(module: Module) -> Iterator[Rewrite]:
                 )
 
 
-@rule(family="sums")
+@rule()
 def add_with_sign(module: Module) -> Iterator[Rewrite]:
     """z ? c : s ? c - x : c + x  ->  c + (x & {plus} | ~x & {minus}) + minus"""
     for choice in module.choices():

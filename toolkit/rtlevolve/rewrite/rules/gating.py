@@ -33,7 +33,7 @@ _REASON = "Synthesis gates a register's clock only if the enable covers every ch
 _COMMENT = "one enable for every change, so the clock can be gated"
 
 
-@rule(family="registers")
+@rule()
 def clear_under_enable(module: Module) -> Iterator[Rewrite]:
     """if (clr) q <= 0; else if (en) q <= d;  ->  if (clr || en) begin if (clr) ... else ... end"""
     for process in synchronous(module):
@@ -52,7 +52,7 @@ def clear_under_enable(module: Module) -> Iterator[Rewrite]:
                 )
 
 
-@rule(family="registers")
+@rule()
 def separate_enables(module: Module) -> Iterator[Rewrite]:
     """Cleared registers with different enables in one block  ->  a block for each enable"""
     for process, signals in synchronous(module).items():

@@ -33,7 +33,7 @@ class _SumOfProducts:
     others: tuple[Addend, ...]
 
 
-@rule(family="multipliers")
+@rule()
 def fold_square(module: Module) -> Iterator[Rewrite]:
     """x * x  ->  each product of two different bits once, doubled"""
     for expr in module.find("*"):
@@ -48,7 +48,7 @@ def fold_square(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="multipliers")
+@rule()
 def mask_before_multiplying(module: Module) -> Iterator[Rewrite]:
     """s ? a * b : 0  ->  a * (b & {W{s}})"""
     for expr in module.find("&", "?:"):
@@ -62,7 +62,7 @@ def mask_before_multiplying(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="sharing")
+@rule()
 def three_multiplies(module: Module) -> Iterator[Rewrite]:
     """a*c - b*d, a*d + b*c  ->  k - b*(c+d), k + a*(d-c), with k = c*(a+b)"""
     sums = [each for each in _sums_of_products(module) if len(each.products) == 2][:24]
@@ -79,7 +79,7 @@ def three_multiplies(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="sharing")
+@rule()
 def one_multiplier_for_lanes(module: Module) -> Iterator[Rewrite]:
     """s ? {ah*bh, al*bl} : a*b  ->  (s ? al : a) * bl + ((s ? {ah, 0} : a) * bh << h)"""
     for expr in module.choices():
@@ -97,7 +97,7 @@ def one_multiplier_for_lanes(module: Module) -> Iterator[Rewrite]:
                 )
 
 
-@rule(family="sharing")
+@rule()
 def factor_out(module: Module) -> Iterator[Rewrite]:
     """a*b + a*c  ->  a * (b + c)"""
     for found in _sums_of_products(module):

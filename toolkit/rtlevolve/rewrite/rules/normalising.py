@@ -41,7 +41,7 @@ class _Stepper:
     stops_at_zero: bool = False
 
 
-@rule(family="shifting")
+@rule()
 def normalise_ladder(module: Module) -> Iterator[Rewrite]:
     """if (x[7]) m = x; else if (x[6]) m = x << 1; ...  ->  if (|x) m = x << leading_zeros(x);"""
     for ladder in ladders(module):
@@ -57,7 +57,7 @@ def normalise_ladder(module: Module) -> Iterator[Rewrite]:
         )
 
 
-@rule(family="shifting")
+@rule()
 def normalise_loop(module: Module) -> Iterator[Rewrite]:
     """for (...) if (!m[7]) begin m = m << 1; e = e - 1; end  ->  {m, e} = normalised(m, e);"""
     for loop, count, test, body in _guarded_loops(module):
@@ -71,7 +71,7 @@ def normalise_loop(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="shifting")
+@rule()
 def find_leading_one_first(module: Module) -> Iterator[Rewrite]:
     """for (...) if (x[i]) m = x << 7 - i;  ->  if (|x) m = x << leading_zeros(x);"""
     for loop, count, test, body in _guarded_loops(module):

@@ -26,7 +26,7 @@ _MOST_ENABLES = 8
 _STILL = "Held at zero while the result is not used, so that the logic behind stays still"
 
 
-@rule(family="power", saves="power")
+@rule(saves="power")
 def isolate_operand(module: Module) -> Iterator[Rewrite]:
     """if (en) q <= a * b;  ->  if (en) q <= (a & {W{en}}) * b;"""
     for node in module.find("*", "/", "%", "<<", ">>", ">>>"):
@@ -48,7 +48,7 @@ def isolate_operand(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="power", saves="power")
+@rule(saves="power")
 def isolate_inputs(module: Module) -> Iterator[Rewrite]:
     """Every input of the logic behind an enable is masked by it"""
     for test in module.statements:
@@ -79,7 +79,7 @@ def isolate_inputs(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="power", saves="power")
+@rule(saves="power")
 def skip_zero_products(module: Module) -> Iterator[Rewrite]:
     """a * b  ->  a * (b & {W{a != 0}})"""
     for node in _products(module):
@@ -97,7 +97,7 @@ def skip_zero_products(module: Module) -> Iterator[Rewrite]:
                 )
 
 
-@rule(family="power", saves="power")
+@rule(saves="power")
 def swap_factors(module: Module) -> Iterator[Rewrite]:
     """a * b  ->  b * a"""
     for node in _products(module):
@@ -111,7 +111,7 @@ def swap_factors(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="power", saves="power")
+@rule(saves="power")
 def add_enable(module: Module) -> Iterator[Rewrite]:
     """q <= d;  ->  if (valid) q <= d; where no output shows the difference"""
     registers = [

@@ -52,7 +52,7 @@ class _Multiplier:
         )
 
 
-@rule(family="multipliers")
+@rule()
 def multiply_in_radix_4(module: Module) -> Iterator[Rewrite]:
     """a * b  ->  one adder row for each two bits of b, which pick 0, a, 2a or 3a"""
     for each in _multipliers(module):
@@ -66,7 +66,7 @@ def multiply_in_radix_4(module: Module) -> Iterator[Rewrite]:
         )
 
 
-@rule(family="multipliers")
+@rule()
 def multiply_in_radix_4_tree(module: Module) -> Iterator[Rewrite]:
     """The same rows for unsigned factors, in one sum that is as fast as a * b"""
     for each in _multipliers(module):
@@ -79,7 +79,7 @@ def multiply_in_radix_4_tree(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="multipliers")
+@rule()
 def recode_multiplier(module: Module) -> Iterator[Rewrite]:
     """Signed a * b  ->  one row for each two bits of b, recoded to pick -a, 0, a or 2a"""
     for each in _multipliers(module):

@@ -44,7 +44,7 @@ class _Guess:
     """What the samples must be seen to depend on, if not the changed values themselves."""
 
 
-@rule(family="redundancy")
+@rule()
 def drop_term(module: Module) -> Iterator[Rewrite]:
     """s ? a : b  ->  a, and a & b  ->  a, where no output shows the difference"""
     places = _by_place(list(module.find("?:", "&&", "||", "&", "|")))
@@ -73,7 +73,7 @@ def drop_term(module: Module) -> Iterator[Rewrite]:
     yield from _survivors(bench, guesses)
 
 
-@rule(family="redundancy", saves="area")
+@rule(saves="area")
 def drop_branch(module: Module) -> Iterator[Rewrite]:
     """if (en) q <= d;  ->  q <= d; where no output shows the difference"""
     tests = {each.condition: each for each in module.statements if isinstance(each, If)}
@@ -102,7 +102,7 @@ def drop_branch(module: Module) -> Iterator[Rewrite]:
     yield from _survivors(bench, guesses)
 
 
-@rule(family="redundancy")
+@rule()
 def drop_reset(module: Module) -> Iterator[Rewrite]:
     """A data register that is always loaded before it is used needs no reset"""
     registers = [

@@ -40,7 +40,7 @@ class _File:
         return self.words <= _MOST_WORDS and self.words * self.array.size.value <= _MOST_BITS
 
 
-@rule(family="registers")
+@rule()
 def enable_each_word(module: Module) -> Iterator[Rewrite]:
     """if (rst) for (...) m[i] <= 0; else m[a] <= d;  ->  for (...) if (rst || a == i) ..."""
     for process, signals in synchronous(module).items():

@@ -20,7 +20,7 @@ from rtlevolve.rewrite.writing.writer import Writer, name_for
 _MOST_CUTS = 2
 
 
-@rule(family="registers")
+@rule()
 def register_result(module: Module) -> Iterator[Rewrite]:
     """p <= x; q <= y; ... p + q  ->  sum_q <= x + y; ... sum_q"""
     registers = plain_registers(module)
@@ -47,7 +47,7 @@ def register_result(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="registers")
+@rule()
 def register_operands(module: Module) -> Iterator[Rewrite]:
     """p <= a * 3 + 10;  ->  a_q <= a; ... p = a_q * 3 + 10"""
     for register in plain_registers(module).values():

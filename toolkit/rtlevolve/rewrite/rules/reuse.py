@@ -34,7 +34,7 @@ _LEAST_AREA = 0.55
 _FEWEST_PARTS = 4
 
 
-@rule(family="redundancy")
+@rule()
 def reuse_signals(module: Module) -> Iterator[Rewrite]:
     """lt = a < b, beside gt and eq  ->  lt = !(gt || eq); bit-by-bit logic  ->  its operator"""
     if (bench := bench_for(module)) is None:
@@ -68,7 +68,7 @@ def reuse_signals(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="redundancy")
+@rule()
 def replace_loop(module: Module) -> Iterator[Rewrite]:
     """A loop that ripples a carry or sums rows  ->  the operator that it spells out"""
     loops = [
@@ -107,7 +107,7 @@ def replace_loop(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="redundancy")
+@rule()
 def replace_multiplier(module: Module) -> Iterator[Rewrite]:
     """A module of adders, recoders or sign handling whose output is a product  ->  a * b"""
     inputs = [each for each in module.ports.values() if each.direction == "input"]
@@ -136,7 +136,7 @@ def replace_multiplier(module: Module) -> Iterator[Rewrite]:
             return
 
 
-@rule(family="redundancy")
+@rule()
 def merge_registers(module: Module) -> Iterator[Rewrite]:
     """Two registers that always hold the same value, or opposite ones  ->  one"""
     registers = [each for each in module.signals if each.is_register and is_steady(each)]

@@ -42,7 +42,7 @@ from rtlevolve.rewrite.writing.writer import Writer, name_for
 _MOST_TRIALS = 16
 
 
-@rule(family="selection")
+@rule()
 def decode_by_comparing(module: Module) -> Iterator[Rewrite]:
     """1 << n  ->  a row chosen by the high bits of n, and a column by the low ones"""
     for node in module.find("<<"):
@@ -69,7 +69,7 @@ def decode_by_comparing(module: Module) -> Iterator[Rewrite]:
         )
 
 
-@rule(family="selection")
+@rule()
 def select_by_masks(module: Module) -> Iterator[Rewrite]:
     """case (s) 0: y = a; 1: y = b; ...  ->  y = {W{s == 0}} & a | {W{s == 1}} & b | ..."""
     for case in module.statements:
@@ -97,7 +97,7 @@ def select_by_masks(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="selection")
+@rule()
 def select_into_sum(module: Module) -> Iterator[Rewrite]:
     """s ? a + b : a  ->  a + (b & {W{s}})"""
     for node in module.choices():
@@ -118,7 +118,7 @@ def select_into_sum(module: Module) -> Iterator[Rewrite]:
                     break
 
 
-@rule(family="selection")
+@rule()
 def hold_by_adding_zero(module: Module) -> Iterator[Rewrite]:
     """if (en) acc <= acc + a * b;  ->  acc <= acc + (a & {W{en}}) * b;"""
     held: dict[If, list[Register]] = {}

@@ -56,7 +56,7 @@ class _Use:
         return {node for root in roots for node in cone(root)}
 
 
-@rule(family="sharing")
+@rule()
 def share_adder(module: Module) -> Iterator[Rewrite]:
     """s ? a + b : c - d  ->  (s ? a : c) + ((s ? b : d) ^ {W{!s}}) + !s"""
     uses = [
@@ -75,7 +75,7 @@ def share_adder(module: Module) -> Iterator[Rewrite]:
             yield _sharing("adder", group, gain, _write_adder)
 
 
-@rule(family="sharing")
+@rule()
 def share_multiplier(module: Module) -> Iterator[Rewrite]:
     """s ? a * b : c * d  ->  (s ? a : c) * (s ? b : d)"""
     uses = [
@@ -90,7 +90,7 @@ def share_multiplier(module: Module) -> Iterator[Rewrite]:
             yield _sharing("multiplier", group, gain, _write_multiplier)
 
 
-@rule(family="sharing")
+@rule()
 def share_operator(module: Module) -> Iterator[Rewrite]:
     """s ? a >> n : b >> m  ->  (s ? a : b) >> (s ? n : m), and so for <<, /, % and <"""
     kinds: dict[tuple[str, bool], list[_Use]] = {}
@@ -105,7 +105,7 @@ def share_operator(module: Module) -> Iterator[Rewrite]:
                 yield _sharing(noun, group, gain, _write_operator)
 
 
-@rule(family="sharing")
+@rule()
 def share_shifter(module: Module) -> Iterator[Rewrite]:
     """s ? a << n : a >>> n  ->  one right shifter, with a mirror on either side"""
     uses = [use for use in _operator_uses(module) if use.expr.op in SHIFTS]

@@ -15,7 +15,7 @@ from rtlevolve.rewrite.writing.terms import Term, choose, concat, constant, repe
 from rtlevolve.rewrite.writing.writer import Writer, name_for
 
 
-@rule(family="shifting")
+@rule()
 def saturate_while_shifting(module: Module) -> Iterator[Rewrite]:
     """clip(round(x >> n))  ->  shift only the bits kept, watch those dropped, round last"""
     for found in saturations(module):
@@ -32,7 +32,7 @@ def saturate_while_shifting(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="shifting")
+@rule()
 def round_after_shifting(module: Module) -> Iterator[Rewrite]:
     """(x + half) >> n  ->  (x >> n) + the first bit dropped, and so for any way of rounding"""
     for expr in module.find(">>", ">>>", "+", "?:"):
@@ -48,7 +48,7 @@ def round_after_shifting(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="shifting")
+@rule()
 def shift_by_large_steps_first(module: Module) -> Iterator[Rewrite]:
     """y8 = x40 >> n  ->  stages of 24, 16, 12, 10 and 9 bits"""
     for expr in module.find(">>", ">>>"):
@@ -69,7 +69,7 @@ def shift_by_large_steps_first(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="shifting")
+@rule()
 def saturate_on_top_bits(module: Module) -> Iterator[Rewrite]:
     """x > 127 ? 127 : x < -128 ? -128 : x  ->  test that the dropped bits copy the sign"""
     for found in saturations(module):
@@ -83,7 +83,7 @@ def saturate_on_top_bits(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="shifting")
+@rule()
 def negate_before_shifting(module: Module) -> Iterator[Rewrite]:
     """s ? a - (x << n) : a + (x << n)  ->  a + ((s ? -x : x) << n)"""
     for expr in module.choices():

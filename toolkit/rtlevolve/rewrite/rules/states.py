@@ -31,7 +31,7 @@ class _Machine:
     states: tuple[Parameter, ...]
 
 
-@rule(family="selection")
+@rule()
 def reencode_states(module: Module) -> Iterator[Rewrite]:
     """One-hot or sparse state codes  ->  dense ones, with related states a bit apart"""
     for register in module.signals:

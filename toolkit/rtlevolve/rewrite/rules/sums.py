@@ -20,7 +20,7 @@ from rtlevolve.rewrite.writing.writer import Writer, name_for
 _MOST_SUMS = 40
 
 
-@rule(family="sums")
+@rule()
 def add_narrow_terms_first(module: Module) -> Iterator[Rewrite]:
     """acc + a + b + c + d  ->  acc + ((a + b) + (c + d)), each at its own width"""
     for expr, terms in _sums(module):
@@ -38,7 +38,7 @@ def add_narrow_terms_first(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="sums")
+@rule()
 def collect_terms(module: Module) -> Iterator[Rewrite]:
     """(a + 3) + (b - a) - 1  ->  b + 2"""
     for expr, terms in _sums(module):
@@ -52,7 +52,7 @@ def collect_terms(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="sums")
+@rule()
 def fuse_sums(module: Module) -> Iterator[Rewrite]:
     """t = a + b; y = t + c  ->  y = a + b + c, one carry-save tree"""
     for expr, terms in _sums(module):
@@ -67,7 +67,7 @@ def fuse_sums(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="sharing")
+@rule()
 def share_partial_sum(module: Module) -> Iterator[Rewrite]:
     """a + b + c, d + b + a  ->  t + c, d + t, with t = a + b"""
     sums = [(expr, terms) for expr, terms in _sums(module) if expr.owner][:_MOST_SUMS]
@@ -86,7 +86,7 @@ def share_partial_sum(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="sharing")
+@rule()
 def compute_once(module: Module) -> Iterator[Rewrite]:
     """a + b > 127 ? 127 : a + b  ->  t > 127 ? 127 : t, with t = a + b"""
     alike: dict[object, list[Expr]] = {}

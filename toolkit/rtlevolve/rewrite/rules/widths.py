@@ -34,7 +34,7 @@ _ENOUGH = 12
 _Values = Callable[[Module, Expr], Range | None]
 
 
-@rule(family="superfluous bits")
+@rule()
 def narrow_result(module: Module) -> Iterator[Rewrite]:
     """wire [31:0] s = a8 + b8  ->  nine bits are computed, and the rest copied"""
     for expr in filter(is_sum_root, module.find("+", "-")):
@@ -53,7 +53,7 @@ def narrow_result(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="superfluous bits")
+@rule()
 def narrow_operand(module: Module) -> Iterator[Rewrite]:
     """a < 16 ? a * b : c  ->  a < 16 ? a[3:0] * b : c"""
     for operator in module.find("*", "/", "%", "+", "-", *SHIFTS, *_ORDERINGS):
@@ -76,7 +76,7 @@ def narrow_operand(module: Module) -> Iterator[Rewrite]:
                 )
 
 
-@rule(family="superfluous bits")
+@rule()
 def narrow_working_width(module: Module) -> Iterator[Rewrite]:
     """localparam EW = 16  ->  as many bits as the wires of that width need"""
     for parameter in module.parameters:
@@ -93,7 +93,7 @@ def narrow_working_width(module: Module) -> Iterator[Rewrite]:
             )
 
 
-@rule(family="superfluous bits")
+@rule()
 def narrow_in_context(module: Module) -> Iterator[Rewrite]:
     """A cell adds 32 bits, but its array never gives it more than 18  ->  a width parameter"""
     for name in dict.fromkeys(each.module.name for each in module.instances if each.module):
