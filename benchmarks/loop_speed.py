@@ -30,7 +30,7 @@ from cpu import cpu_seconds  # noqa: E402
 from rtlevolve.config import Settings  # noqa: E402
 from rtlevolve.core.candidate import Accepted, Candidate  # noqa: E402
 from rtlevolve.core.edit import Edit, Replacement  # noqa: E402
-from rtlevolve.equiv.cocotb.generated import Comparison  # noqa: E402
+from rtlevolve.equiv.cocotb.generated import GeneratedTest  # noqa: E402
 from rtlevolve.equiv.uses.cases import Contract  # noqa: E402
 from rtlevolve.hdl.lexical import without_comments  # noqa: E402
 from rtlevolve.optimize.evaluator import RtlEvaluator  # noqa: E402
@@ -68,7 +68,7 @@ def compare(design, options):
         proof_time=options.proof_time,
     )
     contract = Contract(settings.design())
-    comparison = Comparison.prepare(contract.design, contract.clocking, "auto")
+    comparison = GeneratedTest.prepare(contract.design, contract.clocking, "auto")
     stream = recorded_stream(design)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RTLEVOLVE_CACHE"] = folder

@@ -29,7 +29,7 @@ from rtlevolve.equiv.combinational.sweep import Sweep
 from rtlevolve.equiv.hints import Hints
 from rtlevolve.equiv.sequential.facts import (
     Equality,
-    Facts,
+    Invariants,
     with_correspondences,
     with_ranges,
 )
@@ -38,8 +38,8 @@ from rtlevolve.equiv.sequential.reachability import by_reachability
 from rtlevolve.equiv.verdict import Different
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.build import read_verilog_modules
-from rtlevolve.hdl.reading.clocking import Clock, Clocking, Reset
-from rtlevolve.hdl.reading.lowering import Reading, lower
+from rtlevolve.hdl.reading.clocking import Clocking, ClockInput, Reset
+from rtlevolve.hdl.reading.lowering import SourceView, lower
 from rtlevolve.hdl.reading.netlist import flatten
 
 BATCH = 100
@@ -96,7 +96,7 @@ def under_induction(engine, depth=1):
     def prove(pair):
         product, relation = pair.product, pair.relation
         # Every match is offered, even one that the samples already contradict.
-        facts = Facts({bit: [Equality(value)] for bit, value in relation.matches.items()})
+        facts = Invariants({bit: [Equality(value)] for bit, value in relation.matches.items()})
         if depth > 1:
             facts = with_correspondences(with_ranges(facts, product, pair.hints), product, relation)
         alone = Alone(Workspace(product.graph, time.monotonic() + SECONDS), engine)
@@ -152,9 +152,11 @@ def judge_pairs(pairs):
     text += f"module top; {''.join(f'{name} u_{name}(); ' for name in modules)} endmodule\n"
     read = read_verilog_modules(Design.from_text(text))
     for seed, gold, _, equal in pairs:
-        sides = [lower(flatten(read, f"{s}{seed}"), Reading(str, False)) for s in ("gold", "gate")]
+        sides = [
+            lower(flatten(read, f"{s}{seed}"), SourceView(str, False)) for s in ("gold", "gate")
+        ]
         reset = Reset("rst", 1, gold.asynchronous)
-        clocked = Clocking((Clock("clk", ("rising",)),), (reset,), 1)
+        clocked = Clocking((ClockInput("clk", ("rising",)),), (reset,), 1)
         pair = pair_up(*sides, clocked if gold.registers else Clocking(), Hints())
         answers = {name: prover(pair) for name, prover in PROVERS.items()}
         yield {

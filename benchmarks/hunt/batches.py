@@ -8,7 +8,7 @@ import numpy as np
 from rtlevolve.core.errors import ToolError
 from rtlevolve.core.text import TextFile
 from rtlevolve.equiv.cosim.compare import judge
-from rtlevolve.equiv.cosim.testbench import Recording, record
+from rtlevolve.equiv.cosim.testbench import SimulatorTrace, record
 from rtlevolve.hdl.design import Design
 
 _FILE = re.compile(r"\b(g\d+)\.s?v\b")
@@ -46,7 +46,7 @@ def comparisons(simulator, units):
         probes = tuple(probe for probe in plan.probes if names[probe] in starts)
         columns = np.concatenate([starts[names[p]] + np.arange(p.width) for p in probes])
         deposited = frozenset(probe for probe in plan.deposits if names[probe] in seen.deposited)
-        own = Recording(probes, deposited, seen.power_up[columns], seen.samples[:, columns])
+        own = SimulatorTrace(probes, deposited, seen.power_up[columns], seen.samples[:, columns])
         yield judge(plan, own)
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rtlevolve.core.errors import ToolError
-from rtlevolve.equiv.cocotb.generated import Comparison
+from rtlevolve.equiv.cocotb.generated import GeneratedTest
 from rtlevolve.hdl.design import Design
 from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import run_yosys
@@ -20,7 +20,7 @@ from rtlevolve.tools.yosys import run_yosys
 @dataclass(frozen=True)
 class ScriptedLoop:
     original: Design
-    comparison: Comparison
+    comparison: GeneratedTest
     liberty: Path
     proof_seconds: float
     cache: Path

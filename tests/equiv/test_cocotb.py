@@ -1,7 +1,7 @@
 import pytest
 
 from rtlevolve.core.errors import InputError, ToolError
-from rtlevolve.equiv.cocotb.generated import Comparison
+from rtlevolve.equiv.cocotb.generated import GeneratedTest
 from rtlevolve.equiv.cocotb.routes import routes
 from rtlevolve.equiv.cocotb.supplied import UserTests
 from rtlevolve.hdl.design import Design
@@ -40,7 +40,7 @@ def edited(old="", new=""):
 
 
 def test_the_generated_test_allows_what_was_x_and_nothing_else():
-    comparison = Comparison.prepare(edited(), find_clocking(edited()), "auto")
+    comparison = GeneratedTest.prepare(edited(), find_clocking(edited()), "auto")
     assert comparison.failure(edited("1'bx", "a[1]")) is None
     assert "sum is " in comparison.failure(edited("sum + a", "sum + $signed(a) + (a == 15)"))
     assert "tag is xx" in comparison.failure(edited("a[0]", "1'bx"))

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from rtlevolve.core.errors import InputError
-from rtlevolve.equiv.cocotb.generated import Comparison
+from rtlevolve.equiv.cocotb.generated import GeneratedTest
 from rtlevolve.equiv.cocotb.supplied import UserTests
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.clocking import find_clocking
@@ -109,7 +109,7 @@ def test_tests_that_the_projects_cocotb_cannot_run_get_ours(prepare, monkeypatch
 @needs_old
 def test_the_generated_test_runs_where_our_own_cocotb_is_the_old_one(monkeypatch):
     monkeypatch.setattr(cocotb, "own_install", lambda: named_install(str(OLD)))
-    comparison = Comparison.prepare(design(), find_clocking(design()), "icarus")
+    comparison = GeneratedTest.prepare(design(), find_clocking(design()), "icarus")
     assert comparison.failure(design(SUM.replace("a[0] + a[1]", "a[1] + a[0]"))) is None
     assert "y is " in comparison.failure(design(SUM.replace("+", "|")))
 

@@ -7,9 +7,9 @@ import pytest
 
 from netlist_gains import abc_verdict
 from rtlevolve.netlist import moves
-from rtlevolve.netlist.logic import Patch
+from rtlevolve.netlist.logic import GatePatch
 from rtlevolve.netlist.moves import Move, make
-from rtlevolve.netlist.network import Route, Signal
+from rtlevolve.netlist.network import NetLiteral, ProofRoute
 from rtlevolve.netlist.proof import prove
 from rtlevolve.netlist.recovery import with_new_sums
 from rtlevolve.netlist.remap import remapped
@@ -80,7 +80,7 @@ def test_a_wrong_patch_is_never_taken(monkeypatch):
     def wrong(move, now):
         for gate in now.ordered[:40]:
             if (window := now.logic.window([gate])).outputs[0] not in now.logic.shell.anchored:
-                yield Patch(window, (), {window.outputs[0]: 0})
+                yield GatePatch(window, (), {window.outputs[0]: 0})
 
     monkeypatch.setattr(moves, "_patches", wrong)
     first, _ = opened(mapped())
@@ -97,8 +97,8 @@ def test_each_step_of_a_new_sum_is_proved():
 
     first, *rest = patch.route.sums
     top = first.bits[-1].net
-    flipped = {top: Signal(first.nodes[top].inputs[0], first.nodes[top].table == 2).as_node()}
+    flipped = {top: NetLiteral(first.nodes[top].inputs[0], first.nodes[top].table == 2).as_node()}
     wrong = first._replace(nodes={**first.nodes, **flipped})
-    route = Route(patch.route.nodes, (wrong, *rest))
+    route = ProofRoute(patch.route.nodes, (wrong, *rest))
     faithful = replace(sketch, cells=(), nodes=route.nodes | wrong.nodes, route=route)
     assert prove(shell, *remapped(shell, [faithful], ["small"]), 30) is None

@@ -10,7 +10,7 @@ from rtlevolve.core.errors import InputError
 from rtlevolve.hdl.design import Design
 from rtlevolve.ppa.liberty.library import load_library
 from rtlevolve.ppa.power.activity import plan_activity
-from rtlevolve.ppa.power.workload import Window, Workload, spelled
+from rtlevolve.ppa.power.workload import TimeWindow, Workload, spelled
 from rtlevolve.ppa.settle import settle, settled_toggles
 from rtlevolve.ppa.synthesis import Synthesiser
 from rtlevolve.tools.process import run
@@ -172,5 +172,7 @@ def test_a_waveform_that_cannot_be_used_is_refused_with_the_cause(tmp_path, text
 @given(st.integers(1, 499), st.integers(0, 14), st.sampled_from([":", " - ", ".."]))
 def test_a_window_reads_back_as_it_is_spelled(count, exponent, between):
     start = Fraction(count, 10**exponent)
-    assert Window.parse(spelled(start) + between + spelled(2 * start)) == Window(start, 2 * start)
-    assert np.isinf(Window.parse(spelled(start) + between).in_ticks(start)[1])
+    assert TimeWindow.parse(spelled(start) + between + spelled(2 * start)) == TimeWindow(
+        start, 2 * start
+    )
+    assert np.isinf(TimeWindow.parse(spelled(start) + between).in_ticks(start)[1])

@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 from playwright.sync_api import sync_playwright
 
-from rtlevolve.report.run import Progress, Rejection
+from rtlevolve.report.run import NewBest, Rejection
 from support.runs import NARROW, SHARE, SHIFT, UNIT, make_run
 
 HOSTILE = '</script><img src="x.png" onerror="document.title=1"><b>{{ 7*7 }}'
@@ -22,7 +22,7 @@ def hostile_run(**fields):
     return make_run(
         {"rtl/<b>unit.v": source},
         rejections=(Rejection("reply", HOSTILE, "llm", f"the reply was {HOSTILE}"),) * 3,
-        progress=(Progress(2, 3, 128), Progress(5, 9, 100)),
+        progress=(NewBest(2, 3, 128), NewBest(5, 9, 100)),
         command=("rtlevolve", "optimize", "rtl/<b>unit.v"),
         notes=(HOSTILE,),
         **fields,

@@ -7,7 +7,7 @@ from netlist_gains import synthesise
 from rtlevolve.core.text import TextFile
 from rtlevolve.netlist.partition import partition
 from rtlevolve.netlist.reader import read_source
-from rtlevolve.netlist.run import Job, prepare
+from rtlevolve.netlist.run import NetlistJob, prepare
 from rtlevolve.netlist.writer import write_netlist
 from rtlevolve.ppa.liberty.library import load_library
 from rtlevolve.ppa.recipes import built_in, export
@@ -30,7 +30,7 @@ def opened(netlist, objective="area", max_delay="none"):
     source = read_source(TextFile("top.v", netlist), None, load_library())
     parted = partition(source, load_library())
     scoring = ScoreSettings(None, max_delay, objective)
-    evaluator, _ = prepare(Job("top.v", None, scoring, SearchSettings(), Path(), 30), parted)
+    evaluator, _ = prepare(NetlistJob("top.v", None, scoring, SearchSettings(), Path(), 30), parted)
     return evaluator.measured(evaluator.start()), lambda now: write_netlist(
         source, parted, now.logic
     )

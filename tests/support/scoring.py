@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from rtlevolve.ppa.circuit import Circuit
+from rtlevolve.ppa.circuit import GateCircuit
 from rtlevolve.ppa.liberty.bundled import bundled_liberty
 from rtlevolve.ppa.liberty.library import load_library
 from rtlevolve.ppa.netlist import Netlist
@@ -42,7 +42,7 @@ def circuit_of(inputs, outputs, *instances):
     ports = [{name: nets([name]) for name in side.split()} for side in (inputs, outputs)]
     kinds, pins = [kind for kind, *_ in instances], [nets(names) for _, *names in instances]
     netlist = Netlist(len(numbers), *ports, [], kinds, pins, [""] * len(kinds), {}, {})
-    return Circuit(netlist, load_library()), numbers
+    return GateCircuit(netlist, load_library()), numbers
 
 
 def steps_of(clocks=(), **levels):

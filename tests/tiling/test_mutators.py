@@ -13,9 +13,9 @@ from rtlevolve.tiling.accelerator import Accelerator
 from rtlevolve.tiling.heuristic import Heuristic
 from rtlevolve.tiling.idioms import default_heuristic
 from rtlevolve.tiling.legality import Shape
-from rtlevolve.tiling.mutators import MoveMutator
-from rtlevolve.tiling.outline import FILE, Outline
-from rtlevolve.tiling.problem import Problem
+from rtlevolve.tiling.mutators import HeuristicMutator
+from rtlevolve.tiling.outline import FILE, FunctionOutline
+from rtlevolve.tiling.problem import TilingProblem
 from rtlevolve.tiling.run import evaluator_for
 from rtlevolve.tiling.workload import Product
 from support.accelerators import accelerators, quickly, shapes
@@ -39,7 +39,7 @@ def tile(rows, cols, depth):
 def children(source, kind, rounds):
     parent = Candidate({FILE: source}, Score(1, {}))
     for round_ in range(rounds):
-        for proposal in MoveMutator(kind, CHIP, SHAPES).propose(Request(parent, 0, round_)):
+        for proposal in HeuristicMutator(kind, CHIP, SHAPES).propose(Request(parent, 0, round_)):
             texts = parent.texts
             for edit in proposal:
                 texts = edit.apply(texts)
@@ -47,7 +47,7 @@ def children(source, kind, rounds):
 
 
 def evaluate(source, start=DEFAULT):
-    evaluator = evaluator_for(Problem(CHIP, tuple(map(Product, SHAPES)), (), start))
+    evaluator = evaluator_for(TilingProblem(CHIP, tuple(map(Product, SHAPES)), (), start))
     parent = evaluator.first()
     edit = Edit((Replacement(FILE, 0, len(start), source),), "Rewrite")
     return parent, evaluator.evaluate(parent, (edit,), math.inf)
@@ -80,7 +80,7 @@ def test_the_idioms_keep_a_legal_tiling_legal(chip, shape, seed):
     source = default_heuristic(chip)
     random = Random(seed)
     for _ in range(3):
-        code = Outline(source, chip)
+        code = FunctionOutline(source, chip)
         draw, idioms, axis = moves.Draw(code, random, [shape], ()), code.idioms, random.randrange(3)
         lines = random.choice(
             [

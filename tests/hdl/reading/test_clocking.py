@@ -2,7 +2,7 @@ import pytest
 
 from rtlevolve.core.errors import InputError
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.reading.clocking import Clock, Clocking, Reset, find_clocking
+from rtlevolve.hdl.reading.clocking import Clocking, ClockInput, Reset, find_clocking
 from rtlevolve.hdl.reading.resets import says_reset
 
 
@@ -23,7 +23,7 @@ def clocking_of(inputs, body, **stated):
 )
 def test_a_reset_is_asynchronous_or_else_named_as_one(events, condition, expected):
     body = f"always @(negedge p {events}) if ({condition}) y <= 5; else if (r) y <= y + d;"
-    clocks = (Clock("p", ("falling",)),)
+    clocks = (ClockInput("p", ("falling",)),)
     assert clocking_of("p, q, r, rst", body) == Clocking(clocks, expected, len(expected))
 
 

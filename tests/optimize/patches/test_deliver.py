@@ -6,7 +6,7 @@ import pytest
 
 from rtlevolve.core.candidate import Score
 from rtlevolve.core.text import TextFile
-from rtlevolve.ppa.results import Comparison, FlowFigures, FlowResult
+from rtlevolve.ppa.results import FlowComparison, FlowFigures, FlowResult
 from rtlevolve.ppa.tuning import Tuning
 from rtlevolve.report.summary import advice
 from rtlevolve.report.terminal import print_summary
@@ -130,7 +130,7 @@ class Flows:
     def compare(self, design):
         before, after = self.figures(design.with_texts({"rtl/unit.v": UNIT})), self.figures(design)
         gains = {name: 1 - after[name].area / before[name].area for name in before}
-        return Comparison(
+        return FlowComparison(
             tuple(
                 FlowResult(
                     n,

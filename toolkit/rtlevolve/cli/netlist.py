@@ -43,7 +43,7 @@ def netlist(
     """
     from rtlevolve.cli.progress import display
     from rtlevolve.llm.choice import MutatorChoice
-    from rtlevolve.netlist.run import Job, first_prompt, optimize_netlist
+    from rtlevolve.netlist.run import NetlistJob, first_prompt, optimize_netlist
 
     settings = load_settings(flags)
     out, scoring = Path(settings.out), settings.score_settings()
@@ -52,7 +52,7 @@ def netlist(
     is_asked = any(flags[key] for key in _NAMING_MODELS)
     choice = settings.mutator_choice() if is_asked else MutatorChoice()
     given = settings.proof_time, moves, settings.config_file
-    job = Job(file, top, scoring, search, out, *given, choice)
+    job = NetlistJob(file, top, scoring, search, out, *given, choice)
     if settings.do_not_touch:
         raise click.UsageError("in a netlist, mark cells with keep in place of --do-not-touch")
     if dry_run:

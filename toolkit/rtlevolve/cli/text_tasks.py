@@ -10,12 +10,12 @@ from rtlevolve.cli import INTERRUPTED
 
 if TYPE_CHECKING:
     from rtlevolve.config import Settings
-    from rtlevolve.search.result import Result
+    from rtlevolve.search.result import SearchResult
 
 
-class Outcome(Protocol):
+class TaskSummary(Protocol):
     @property
-    def search(self) -> "Result": ...
+    def search(self) -> "SearchResult": ...
 
     @property
     def diff(self) -> str: ...
@@ -33,7 +33,7 @@ def load_settings(flags: dict[str, Any]) -> "Settings":
     return Settings.load(**flags).model_copy(update=own)
 
 
-def print_outcome(outcome: Outcome, out: Path, notes: Sequence[str], as_json: bool) -> None:
+def print_outcome(outcome: TaskSummary, out: Path, notes: Sequence[str], as_json: bool) -> None:
     from rtlevolve.report.folder import RESULT
     from rtlevolve.report.wording import printable
 

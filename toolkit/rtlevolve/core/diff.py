@@ -13,7 +13,7 @@ _NEEDS_QUOTES = re.compile(rb'[\x00-\x1f"\\\x7f-\xff]| $')
 
 
 @dataclass(frozen=True)
-class Change:
+class LineChange:
     """The lines `old` became the lines `new`. Both count from 0."""
 
     old: range
@@ -26,11 +26,11 @@ class Hunk:
 
     old: range
     new: range
-    pieces: tuple[tuple[bool, Change], ...]
+    pieces: tuple[tuple[bool, LineChange], ...]
     """The whole hunk in order, as runs of lines that are changed (True) or kept."""
 
 
-class _Matcher(difflib.SequenceMatcher[Hashable]):
+class _TrimmedMatcher(difflib.SequenceMatcher[Hashable]):
     """Matching is quadratic at worst, so the common ends of a long file are set aside first."""
 
     def __init__(self, old: Sequence[Hashable], new: Sequence[Hashable]) -> None:
@@ -54,9 +54,9 @@ def split_lines(text: AnyStr) -> list[AnyStr]:
     return io.StringIO(text, newline="\n").readlines()
 
 
-def changes(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[Change]:
-    codes = _Matcher(old, new).get_opcodes()
-    return [Change(range(i, j), range(k, m)) for kind, i, j, k, m in codes if kind != "equal"]
+def changes(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[LineChange]:
+    codes = _TrimmedMatcher(old, new).get_opcodes()
+    return [LineChange(range(i, j), range(k, m)) for kind, i, j, k, m in codes if kind != "equal"]
 
 
 def hunks(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[Hunk]:
@@ -65,10 +65,11 @@ def hunks(old: Sequence[AnyStr], new: Sequence[AnyStr]) -> list[Hunk]:
             range(group[0][1], group[-1][2]),
             range(group[0][3], group[-1][4]),
             tuple(
-                (kind != "equal", Change(range(i, j), range(k, m))) for kind, i, j, k, m in group
+                (kind != "equal", LineChange(range(i, j), range(k, m)))
+                for kind, i, j, k, m in group
             ),
         )
-        for group in _Matcher(old, new).get_grouped_opcodes(CONTEXT)
+        for group in _TrimmedMatcher(old, new).get_grouped_opcodes(CONTEXT)
     ]
 
 

@@ -11,7 +11,7 @@ from rtlevolve.equiv import reading
 from rtlevolve.equiv.combinational.portfolio import EnginePortfolio, Lemmas
 from rtlevolve.equiv.combinational.problem import Holds, OutOfTimeError, Workspace
 from rtlevolve.equiv.hints import Hints
-from rtlevolve.equiv.product import Product, Side
+from rtlevolve.equiv.product import ProductMachine, Side
 from rtlevolve.equiv.promise import Promise, promise_of
 from rtlevolve.equiv.screen import rewrites
 from rtlevolve.equiv.screen.crossings import Crossings, screen_crossings
@@ -20,7 +20,7 @@ from rtlevolve.equiv.screen.interface import differences
 from rtlevolve.equiv.screen.portability import screen_portability
 from rtlevolve.equiv.screen.two_state import two_state_place
 from rtlevolve.equiv.sequential.facts import (
-    Facts,
+    Invariants,
     matched_facts,
     with_correspondences,
     with_ranges,
@@ -48,7 +48,7 @@ from rtlevolve.hdl.slang import parse
 
 @dataclass(frozen=True)
 class Pair:
-    product: Product
+    product: ProductMachine
     relation: Relation
     hints: Hints
     others: tuple["Pair", ...] = ()
@@ -193,7 +193,7 @@ def pair_up(
     sides = [Side(system, [*system.ports, *kept]) for system in (gold, gate)]
     if refused := rewrites.screen_structure(*sides):
         return refused
-    product = Product(sides[0], sides[1], clocking, kept, promise)
+    product = ProductMachine(sides[0], sides[1], clocking, kept, promise)
     if any(any(each.gold.unknown) for each in product.comparisons) and (place := two_state()):
         product.forbid_x(place)
     first, *others = starts(product, relate(product, hints), as_patch=as_patch)
@@ -253,7 +253,7 @@ def _attempts(
         yield induction.prove(matched, 1, thorough=True) or induction.search(matched, 1)
         return
 
-    def attempt(facts: Facts, depth: int, *, thorough: bool = False) -> Holds | Suspect | None:
+    def attempt(facts: Invariants, depth: int, *, thorough: bool = False) -> Holds | Suspect | None:
         outcome = induction.prove(facts, depth, thorough=thorough)
         name = "induction" if depth == 1 else f"{depth}-step induction"
         return Holds(outcome.engines | {name}) if isinstance(outcome, Holds) else outcome

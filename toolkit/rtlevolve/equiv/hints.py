@@ -7,7 +7,7 @@ from typing import Self
 
 from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import InputError
-from rtlevolve.equiv.product import Product, Side
+from rtlevolve.equiv.product import ProductMachine, Side
 from rtlevolve.hdl.logic.arithmetic import constant, exact, shape_of
 from rtlevolve.hdl.logic.graph import TRUE, Graph, Number, Operator
 
@@ -43,7 +43,7 @@ class Hints:
         bounds = {name: (low, high) for name, (low, high) in ranges.items()}
         return cls(dict(registers), bounds, dict(cuts))
 
-    def unknown_cuts(self, product: Product) -> list[str]:
+    def unknown_cuts(self, product: ProductMachine) -> list[str]:
         sides = ((self.cuts.keys(), product.gold), (self.cuts.values(), product.gate))
         return [name for names, side in sides for name in names if name not in side.signals]
 

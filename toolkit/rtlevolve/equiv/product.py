@@ -12,8 +12,15 @@ from rtlevolve.hdl.logic.arithmetic import inverted
 from rtlevolve.hdl.logic.graph import FALSE, TRUE, Graph, Word
 from rtlevolve.hdl.logic.substitution import Substitution
 from rtlevolve.hdl.reading.clocking import Clocking
-from rtlevolve.hdl.reading.operators import Value
-from rtlevolve.hdl.reading.system import Domain, Flop, Free, Freedom, Live, TransitionSystem
+from rtlevolve.hdl.reading.operators import FourStateWord
+from rtlevolve.hdl.reading.system import (
+    Domain,
+    Freedom,
+    FreeValue,
+    Live,
+    StateBit,
+    TransitionSystem,
+)
 
 
 class Watch(Enum):
@@ -33,11 +40,11 @@ class Watch(Enum):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class OutputPair:
     watch: Watch
     name: str
-    gold: Value
-    gate: Value
+    gold: FourStateWord
+    gate: FourStateWord
     goals: tuple[tuple[Word, Word], ...]
     """Pairs that are all equal just when the rewrite gives what the original defines."""
 
@@ -46,7 +53,7 @@ class Side:
     def __init__(self, system: TransitionSystem, names: Collection[str]) -> None:
         self.system = system
         self.live: Live = system.live(names)
-        self.flops: dict[int, Flop] = {}
+        self.flops: dict[int, StateBit] = {}
         """By their state variable in the product."""
         self.copy: Substitution
 
@@ -59,9 +66,11 @@ class Side:
             registers.setdefault(name, {})[flop.index] = state
         return registers
 
-    def value(self, name: str) -> Value:
+    def value(self, name: str) -> FourStateWord:
         system = self.system
-        return Value(self.copy.word(system.signals[name]), self.copy.word(system.unknown[name]))
+        return FourStateWord(
+            self.copy.word(system.signals[name]), self.copy.word(system.unknown[name])
+        )
 
     @cached_property
     def signals(self) -> Mapping[str, Word]:
@@ -74,7 +83,7 @@ class Side:
         return signals
 
 
-class Product:
+class ProductMachine:
     """A step is one clock cycle; with several clock domains, any set of their edges.
 
     Both sides must have the same ports and the same live boundaries.
@@ -94,7 +103,7 @@ class Product:
         self.ports = {name: graph.variables(len(bits)) for name, bits in system.inputs.items()}
         self._given = promise.kept(graph, self.ports) if promise else self.ports
         keys = dict.fromkeys([*gold.live.free, *gate.live.free])
-        self.free: dict[Free, int] = {key: graph.variable() for key in keys}
+        self.free: dict[FreeValue, int] = {key: graph.variable() for key in keys}
         unloaded = [key for key in keys if key.why is Freedom.UNLOADED]
         self.contents = {key: self.free.pop(key) for key in unloaded}
         """What memories hold that nothing loads: state that the two sides share."""
@@ -152,7 +161,7 @@ class Product:
     def free_bits(self, *reasons: Freedom) -> Word:
         return tuple(bit for key, bit in self.free.items() if key.why in reasons)
 
-    def mismatch(self, comparison: Comparison) -> int:
+    def mismatch(self, comparison: OutputPair) -> int:
         return self.graph.any(self.graph.differ(*goal) for goal in comparison.goals)
 
     def any_mismatch(self, after_reset: int, watches: Collection[Watch] = tuple(Watch)) -> int:
@@ -195,15 +204,15 @@ class Product:
         for (state, flop), new, old in zip(side.flops.items(), loaded, held, strict=True):
             self.following[state] = self.graph.mux(edges[flop.domain], old, new)
 
-    def _compare_boundary(self, key: str) -> Comparison:
+    def _compare_boundary(self, key: str) -> OutputPair:
         gold, gate = (
-            Value(side.copy.word(boundary.inputs), side.copy.word(boundary.unknown))
+            FourStateWord(side.copy.word(boundary.inputs), side.copy.word(boundary.unknown))
             for side in (self.gold, self.gate)
             for boundary in [side.live.boundaries[key]]
         )
         return self._compare(Watch.BOUNDARY, self.gold.live.boundaries[key].description, gold, gate)
 
-    def _compare_in_reset(self) -> Iterator[Comparison]:
+    def _compare_in_reset(self) -> Iterator[OutputPair]:
         """Such as a write enable that is held off until the first clock edge."""
         graph, forced = self.graph, Substitution(self.graph, self.during_reset)
         asserted = graph.all(bit ^ level ^ 1 for bit, level in self.during_reset.items())
@@ -215,17 +224,21 @@ class Product:
                 if bit != in_reset and self.following.keys().isdisjoint(graph.support([in_reset]))
             ]
             gold, gate = (
-                Value(*(tuple(graph.and_(asserted, word[i]) for i in positions) for word in value))
+                FourStateWord(
+                    *(tuple(graph.and_(asserted, word[i]) for i in positions) for word in value)
+                )
                 for value in (port.gold, port.gate)
             )
             if positions:
                 yield self._compare(Watch.RESET, port.name, gold, gate)
 
-    def _compare(self, watch: Watch, name: str, gold: Value, gate: Value) -> Comparison:
+    def _compare(
+        self, watch: Watch, name: str, gold: FourStateWord, gate: FourStateWord
+    ) -> OutputPair:
         def where_defined(word: Word) -> Word:
             return tuple(map(self.graph.and_, word, inverted(gold.unknown)))
 
         values = where_defined(gold.bits), where_defined(gate.bits)
         no_new_x = (FALSE,) * len(gate.unknown), where_defined(gate.unknown)
         goals = tuple(goal for goal in (values, no_new_x) if goal[0] != goal[1])
-        return Comparison(watch, name, gold, gate, goals)
+        return OutputPair(watch, name, gold, gate, goals)

@@ -9,7 +9,7 @@ from pyslang import ast
 
 from rtlevolve.equiv.screen.hazards import unsure_processes
 from rtlevolve.equiv.screen.misreadings import narrow_connections, widths_in_doubt
-from rtlevolve.equiv.screen.processes import Module, Processes, processes_of
+from rtlevolve.equiv.screen.processes import ModuleBody, Processes, processes_of
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.elaboration.elaborated import code_of, is_box, path_within
 from rtlevolve.hdl.logic.graph import FALSE
@@ -81,7 +81,7 @@ def _frozen_blocks(design: Design) -> tuple[FrozenBlock, ...]:
 
 def _prefixes(processes: Processes) -> dict[Any, list[str]]:
     """The instances that each body stands for, each as the start of a dotted name."""
-    prefixes: dict[Module, list[str]] = {processes.top: [""]}
+    prefixes: dict[ModuleBody, list[str]] = {processes.top: [""]}
     for module in processes.top_down:
         for instance in module.instances:
             symbol = instance.symbol

@@ -20,7 +20,7 @@ from rtlevolve.hdl.logic.graph import AND, FALSE, MUX, TRUE, Graph, Word
 from rtlevolve.hdl.logic.solver import Solver
 from rtlevolve.hdl.logic.substitution import Substitution
 from rtlevolve.hdl.reading.build import TransitionSystem, build_system
-from rtlevolve.hdl.reading.operators import Value
+from rtlevolve.hdl.reading.operators import FourStateWord
 from rtlevolve.hdl.reading.system import Domain, Freedom
 
 _SECONDS = 10
@@ -97,7 +97,7 @@ class _Comparison:
         words.update({leaf: self._copy(found.bits) for leaf, found in shown.items() if found})
         self._share_named_signals()
         for name, output in circuit.outputs.items():
-            theirs = Value(system.signals[name], system.unknown[name])
+            theirs = FourStateWord(system.signals[name], system.unknown[name])
             yield f"output {name}", self._equal(output, theirs)
         for register, flop in circuit.registers.items():
             if (found := shown[register]) and (clock := self._domain(flop)):
@@ -114,11 +114,11 @@ class _Comparison:
         is_x = tuple(
             self._trackers.get((f.register, f.index), FALSE) if f else TRUE for f in theirs
         )
-        yield "next value", self._equal(flop.next, Value(loaded, is_x))
+        yield "next value", self._equal(flop.next, FourStateWord(loaded, is_x))
         stored = ir.Opaque(f"stored {bits}", len(bits))
         self._gates.words[stored] = self._copy(each.state if each else FALSE for each in theirs)
         visible = ir.Select(flop.reset, ir.Const(flop.reset_value, len(bits)), stored)
-        yield "reset", self._equal(visible, Value(bits, absent))
+        yield "reset", self._equal(visible, FourStateWord(bits, absent))
         initial = bits_of(flop.initial or ir.Unknown(len(bits)))
         for each, bit in zip(theirs, initial, strict=True):
             if each and (each.domain, each.initial) != (clock, getattr(bit, "value", None)):
@@ -144,7 +144,7 @@ class _Comparison:
             if found and isinstance(self._equal(node, found, thorough=False), Holds):
                 self._gates.words[node] = self._copy(found.bits)
 
-    def _equal(self, node: Node, value: Value, *, thorough: bool = True) -> Answer:
+    def _equal(self, node: Node, value: FourStateWord, *, thorough: bool = True) -> Answer:
         if time.monotonic() > self._portfolio.space.deadline:
             return None
         # By zero the standard gives x, and Yosys whatever its divider does.
@@ -164,7 +164,7 @@ class _Comparison:
         except OutOfTimeError:
             return None
 
-    def _undefined(self, value: Value) -> Word:
+    def _undefined(self, value: FourStateWord) -> Word:
         """Where a bit is x, floats, or may depend on which way a condition that is x goes."""
         graph, unsure = self._graph, self._unsure
         bits, unknown = map(self._copy, value)
@@ -183,7 +183,7 @@ class _Comparison:
             for bit, flag in zip(bits, unknown, strict=True)
         )
 
-    def _find(self, bits: Bits) -> Value | None:
+    def _find(self, bits: Bits) -> FourStateWord | None:
         """Yosys's value of some bits, and where it is x. It may hold an array word by word."""
         system, path = self._system, bits.signal.path
         names, shape = [path], bits.signal.symbol.type
@@ -197,4 +197,4 @@ class _Comparison:
             for table in (system.signals, system.unknown)
         )
         is_whole = len(word) == bits.signal.width
-        return Value(word, unknown).part(bits.low, bits.width) if is_whole else None
+        return FourStateWord(word, unknown).part(bits.low, bits.width) if is_whole else None

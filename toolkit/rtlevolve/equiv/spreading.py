@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from rtlevolve.equiv.product import Side
 from rtlevolve.hdl.logic.arithmetic import inverted, resize
 from rtlevolve.hdl.logic.graph import FALSE, TRUE, Graph, Word
-from rtlevolve.hdl.reading.netlist import Cell
+from rtlevolve.hdl.reading.netlist import WordCell
 from rtlevolve.hdl.reading.operators import MEANINGS, known
 from rtlevolve.hdl.reading.rtlil import ONE, ZERO
 
@@ -110,7 +110,7 @@ class Spread:
     def _values(self, nets: list[int]) -> Word:
         return self._side.copy.word(self._words.bits[net] for net in nets)
 
-    def _through(self, cell: Cell) -> Word:
+    def _through(self, cell: WordCell) -> Word:
         kind, outputs, flags = cell.kind, cell.outputs["Y"], self._flags
         pins, width = {pin: self._of(nets) for pin, nets in cell.inputs.items()}, len(outputs)
         if kind == "$buf" and self._factors.issuperset(cell.inputs["A"]):
@@ -144,7 +144,7 @@ class Spread:
                 spoiled = self._graph.and_(spoiled, is_set)
         return resize((spoiled,), width, not kind.startswith(_TESTS))
 
-    def _bitwise(self, cell: Cell, pins: Mapping[str, Word], width: int) -> Word:
+    def _bitwise(self, cell: WordCell, pins: Mapping[str, Word], width: int) -> Word:
         signed = all(cell.number(f"{pin}_SIGNED") for pin in pins)
         left, right = (resize(pins.get(pin, pins["A"]), width, signed) for pin in "AB")
         masks = [pin for pin in pins if cell.kind in ("$and", "$or") and self._is_mask(cell, pin)]
@@ -158,7 +158,7 @@ class Spread:
             map(self._masked, *(passing.get(pin, (TRUE,) * width) for pin in "AB"), left, right)
         )
 
-    def _is_mask(self, cell: Cell, pin: str) -> bool:
+    def _is_mask(self, cell: WordCell, pin: str) -> bool:
         """Control, a test's result, or bits that are repeated. Data stops no x in other data."""
         nets = [net for net in cell.inputs[pin] if net > ONE]
         return not any(self._of(nets)) or len(set(nets)) < len(nets) or self._tests.issuperset(nets)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rtlevolve.equiv.product import Product, Watch
+from rtlevolve.equiv.product import ProductMachine, Watch
 from rtlevolve.equiv.sequential.relation import Relation, start_of
 from rtlevolve.equiv.sequential.samples import stimulus_for
 from rtlevolve.equiv.verdict import Refused
@@ -28,8 +28,8 @@ _CODES_TRIED = 256
 
 
 def starts(
-    product: Product, relation: Relation, *, as_patch: bool
-) -> Iterator[tuple[Product, Relation]]:
+    product: ProductMachine, relation: Relation, *, as_patch: bool
+) -> Iterator[tuple[ProductMachine, Relation]]:
     """A patch must also hold where a chip ignores declared values, or an FPGA supplies zeros."""
     clocking, matches = product.clocking, dict(relation.matches)
     if as_patch:
@@ -64,12 +64,12 @@ def starts(
     yield product.without_reset(), start(unset | product.declared, waiting)
 
 
-def screen_recovery(product: Product, relation: Relation) -> Refused | None:
+def screen_recovery(product: ProductMachine, relation: Relation) -> Refused | None:
     """By simulation, for the starts that no source declares but that a working design may have."""
     return _needs_reset(product) or _differs_from_zero(product, relation)
 
 
-def _differs_from_zero(product: Product, relation: Relation) -> Refused | None:
+def _differs_from_zero(product: ProductMachine, relation: Relation) -> Refused | None:
     """An FPGA starts each register at zero. A moved or recoded one may then stay wrong."""
     zeros = {state: product.declared.get(state, FALSE) for state in product.following}
     if Substitution(product.graph, zeros).word(relation.start.values()) == tuple(zeros.values()):
@@ -90,7 +90,7 @@ def _differs_from_zero(product: Product, relation: Relation) -> Refused | None:
     return None
 
 
-def _needs_reset(product: Product) -> Refused | None:
+def _needs_reset(product: ProductMachine) -> Refused | None:
     """A design that flushes itself works with its reset tied off, and so must a patch of it.
 
     The original starts as x and the rewrite at random, with no reset to begin with.
@@ -119,13 +119,13 @@ def _needs_reset(product: Product) -> Refused | None:
     return None
 
 
-def _reset_values(product: Product) -> dict[int, int]:
+def _reset_values(product: ProductMachine) -> dict[int, int]:
     values = Substitution(product.graph, product.during_reset).word(product.following.values())
     pairs = zip(product.following, values, strict=True)
     return {state: value for state, value in pairs if value <= TRUE}
 
 
-def _is_flushed(product: Product, moved: Word, matches: Mapping[int, int]) -> bool:
+def _is_flushed(product: ProductMachine, moved: Word, matches: Mapping[int, int]) -> bool:
     """Whether a moved register keeps its power-up value only while its sources keep theirs.
 
     One that does not, such as a running sum, is never right unless it starts right.
@@ -161,7 +161,7 @@ def _is_flushed(product: Product, moved: Word, matches: Mapping[int, int]) -> bo
     return any(Solver(graph).satisfiable(list(each), _CONFLICTS) is False for each in questions)
 
 
-def _decoded(product: Product, relation: Relation) -> Word:
+def _decoded(product: ProductMachine, relation: Relation) -> Word:
     """The registers moved past control logic, if they can power up in a code that it never gives.
 
     Two selects that exclude each other would then both be on.

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rtlevolve.equiv.product import Comparison, Product, Side, Watch
+from rtlevolve.equiv.product import OutputPair, ProductMachine, Side, Watch
 from rtlevolve.equiv.sequential.relation import Relation
 from rtlevolve.equiv.sequential.samples import stimulus_for
 from rtlevolve.equiv.verdict import Different, Moment, Refused, Trace
 from rtlevolve.hdl.logic.graph import TRUE, Word
-from rtlevolve.hdl.reading.operators import Value
+from rtlevolve.hdl.reading.operators import FourStateWord
 from rtlevolve.hdl.reading.system import Freedom
 from rtlevolve.hdl.sim.bits import ALL_LANES, Planes, to_bits
 from rtlevolve.hdl.sim.kernel import Table
@@ -23,7 +23,7 @@ _HOLD_WORK = 1 << 29
 
 
 class Trials:
-    def __init__(self, product: Product, relation: Relation) -> None:
+    def __init__(self, product: ProductMachine, relation: Relation) -> None:
         self._product, self._relation = product, relation
         self.doubt = ""
         """Why a mismatch was seen and yet not reported."""
@@ -134,7 +134,7 @@ class Trials:
 
     def _mismatches(
         self, stimulus: Planes, start: Table, unknown: Word, cycle: int
-    ) -> list[Comparison]:
+    ) -> list[OutputPair]:
         product = self._product
         program = self._program([product.mismatch(c) for c in product.comparisons])
         bits = program.last(stimulus, start, unknown, cycle + 1)
@@ -214,7 +214,7 @@ class Trials:
         ports = self._mismatches(stimulus, start, unknown, cycle)
         port = next(comparison for comparison in ports if comparison.watch is Watch.PORT)
 
-        def literal(value: Value) -> str:
+        def literal(value: FourStateWord) -> str:
             seen = self._program(value.bits + value.unknown).last(
                 stimulus, start, unknown, cycle + 1
             )
@@ -278,7 +278,7 @@ def _one_lane(stimulus: Planes, start: Table, cycle: int, lane: int) -> tuple[Pl
     return only(stimulus[: cycle + 1]), only(start)
 
 
-def _power_up(product: Product, side: Side, known: dict[int, str]) -> dict[str, str]:
+def _power_up(product: ProductMachine, side: Side, known: dict[int, str]) -> dict[str, str]:
     digits: dict[str, list[str]] = {}
     for state, flop in side.flops.items():
         if state in known and not flop.tracks_unknown and flop.register in side.system.signals:

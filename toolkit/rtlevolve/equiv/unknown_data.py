@@ -10,7 +10,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rtlevolve.equiv.combinational.signatures import Signatures
-from rtlevolve.equiv.product import Product, Watch
+from rtlevolve.equiv.product import ProductMachine, Watch
 from rtlevolve.equiv.sequential.samples import stimulus_for
 from rtlevolve.equiv.spreading import Flags, Spread
 from rtlevolve.equiv.verdict import Refused
@@ -27,9 +27,9 @@ _CONFLICTS = 2000
 _POWER_UP = "that a register holds at power-up"
 
 
-def screen_unknown_data(product: Product) -> Refused | None:
+def screen_unknown_data(product: ProductMachine) -> Refused | None:
     """By SAT where the two have the same registers; else, or if that leaves doubt, from reset."""
-    search = _Search(product)
+    search = _SpreadSearch(product)
     found = search.twins is not None and search.in_one_step()
     if isinstance(found, Refused):
         return found
@@ -43,8 +43,8 @@ def _refusal(cause: str, reached: str) -> Refused:
     )
 
 
-class _Search:
-    def __init__(self, product: Product) -> None:
+class _SpreadSearch:
+    def __init__(self, product: ProductMachine) -> None:
         self._product, self._graph, self._flags = product, product.graph, Flags(product.graph)
         gold, gate = product.gold, product.gate
         self._lanes = _lanes(gold.system)

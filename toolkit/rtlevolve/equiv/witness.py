@@ -22,7 +22,7 @@ _PATH = re.compile(r"[A-Za-z_][\w$]*(\[\d+\])*(\.[A-Za-z_][\w$]*(\[\d+\])*)*")
 
 
 @dataclass(frozen=True)
-class Replay:
+class WitnessRun:
     confirmed: bool | None
     """None where Icarus is missing or cannot run these sources."""
     note: str
@@ -31,7 +31,7 @@ class Replay:
     """The rewrite's. The original's lies beside its own testbench."""
 
 
-def replay(gold: Design, gate: Design, different: Different, folder: Path) -> Replay | None:
+def replay(gold: Design, gate: Design, different: Different, folder: Path) -> WitnessRun | None:
     """Write `gold/` and `gate/` under `folder`. None if there is no trace: the ports differ."""
     if (trace := different.trace) is None:
         return None
@@ -44,10 +44,10 @@ def replay(gold: Design, gate: Design, different: Different, folder: Path) -> Re
     ]
     files = folder / "gate" / "testbench.v", folder / "gate" / "trace.vcd"
     if problem := next((log for log in logs if not re.search("^(MIS)?MATCH", log, re.M)), None):
-        return Replay(None, f"replayed in the built-in simulator only: {problem}", *files)
+        return WitnessRun(None, f"replayed in the built-in simulator only: {problem}", *files)
     if "MISMATCH" not in logs[0] and "MISMATCH" in logs[1]:
-        return Replay(True, "replayed in Icarus", *files)
-    return Replay(False, "Icarus does not show this difference", *files)
+        return WitnessRun(True, "replayed in Icarus", *files)
+    return WitnessRun(False, "Icarus does not show this difference", *files)
 
 
 def _run(design: Design, trace: Trace, start: Mapping[str, str], folder: Path) -> str:

@@ -26,7 +26,7 @@ class Definition:
 
 
 @dataclass(frozen=True)
-class Block:
+class IfdefBlock:
     """From an `ifdef` or `ifndef` to its `endif`."""
 
     start: int
@@ -42,12 +42,12 @@ def definitions(text: str) -> tuple[Definition, ...]:
 
 
 @functools.lru_cache(maxsize=256)
-def blocks(text: str) -> tuple[Block, ...]:
+def blocks(text: str) -> tuple[IfdefBlock, ...]:
     """Include guards and defaults, which define the macro that they test, are left out."""
     return tuple(_blocks(lexical.without_comments(text))) if "`if" in text else ()
 
 
-def _blocks(code: str) -> Iterator[Block]:
+def _blocks(code: str) -> Iterator[IfdefBlock]:
     opened: list[tuple[int, Path, list[Path]]] = []
     """For each open block: its start, the path past its tests so far, and its branches."""
     for found in CONDITIONAL.finditer(code):
@@ -59,7 +59,7 @@ def _blocks(code: str) -> Iterator[Block]:
         start, rest, paths = opened.pop()
         if directive == "endif":
             if any(branches := tuple(dict.fromkeys([*paths, rest]))):
-                yield Block(start, found.end(), branches)
+                yield IfdefBlock(start, found.end(), branches)
             continue
         names = lexical.IDENTIFIER.findall(found[2] or "")
         if directive == "ifndef" and _defines_first(code, found.end(), found[2]):

@@ -19,7 +19,7 @@ class ReplyError(Exception):
     """Says what is wrong with a reply, in words for the model that wrote it."""
 
 
-class Draft:
+class ReplyDraft:
     def __init__(self, texts: Texts, focus: Sequence[Excerpt], indentation_matters: bool) -> None:
         self.texts = dict(texts)
         self.focus = list(focus)

@@ -23,7 +23,7 @@ from rtlevolve.llm.channel import Channel, NoToolsError, PromptTooLongError, Rep
 from rtlevolve.llm.draft import ReplyError
 from rtlevolve.llm.outline import outline
 from rtlevolve.llm.prompts import Prompter
-from rtlevolve.llm.replies import Reading, ReplyReader, one_line
+from rtlevolve.llm.replies import ParsedReply, ReplyReader, one_line
 
 SOURCE_ROOM = 48_000
 """Characters of source in one prompt, until the model says that this is too much."""
@@ -129,7 +129,7 @@ class LanguageModel:
         is_summary = question.with_tools and self._has_called and reading.holds_nothing
         finished = parts.finished or is_summary
         if reading.holds_nothing and (finished or answer.went_back or parts.inspects is not None):
-            reading = Reading((), None, reading.advice)
+            reading = ParsedReply((), None, reading.advice)
         return replace(
             answer,
             proposals=reading.proposals,

@@ -19,7 +19,7 @@ _PATH = re.compile(r"[\s#*`]*([\w./\\-]+\.\w+)[\s*`:]*")
 
 
 @dataclass(frozen=True)
-class Change:
+class RequestedChange:
     path: str | None
     old: str
     new: str
@@ -35,7 +35,7 @@ class Section:
     """Its heading says that an edit follows, and is not just a step of some reasoning."""
     why: str = ""
     hints: str = ""
-    changes: list[Change] = field(default_factory=list)
+    changes: list[RequestedChange] = field(default_factory=list)
     code: list[tuple[str | None, str]] = field(default_factory=list)
     """Each fenced block that holds no change, and the file named before it."""
     prose: str = ""
@@ -43,7 +43,7 @@ class Section:
 
 
 @dataclass(frozen=True)
-class Outline:
+class ReplyOutline:
     sections: list[Section]
     advice: str
     back: int | None
@@ -51,14 +51,16 @@ class Outline:
     finished: bool
 
 
-def outline(reply: str) -> Outline:
+def outline(reply: str) -> ReplyOutline:
     text = _UNPRINTABLE.sub("", _THINKING.sub("", reply)).replace("\r\n", "\n")
-    reader = _Reader(text.split("\n"))
+    reader = _ReplyReader(text.split("\n"))
     reader.read()
-    return Outline(reader.sections, reader.advice, reader.back, reader.inspects, reader.finished)
+    return ReplyOutline(
+        reader.sections, reader.advice, reader.back, reader.inspects, reader.finished
+    )
 
 
-class _Reader:
+class _ReplyReader:
     def __init__(self, lines: list[str]) -> None:
         self._lines = lines
         self._at = 0
@@ -135,7 +137,7 @@ class _Reader:
                 break
             if _REPLACE.fullmatch(line) and len(parts) == 2:
                 old, new = ("".join(f"{x}\n" for x in _unfenced(part)) for part in parts)
-                self.sections[-1].changes.append(Change(self._path, old, new))
+                self.sections[-1].changes.append(RequestedChange(self._path, old, new))
                 self._at = at + 1
                 return
             if _DIVIDER.fullmatch(line) and len(parts) == 1:
@@ -163,7 +165,7 @@ class _Reader:
         if first_line is not None:
             first_line += old[: len(old) - len(old.lstrip())].count("\n")
         if old != new:
-            self.sections[-1].changes.append(Change(self._path, old, new, first_line))
+            self.sections[-1].changes.append(RequestedChange(self._path, old, new, first_line))
 
     def _fence(self, marks: str, language: str) -> None:
         if self._in_fence and not language:

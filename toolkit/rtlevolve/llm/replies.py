@@ -12,7 +12,7 @@ from rtlevolve.core.fence import has_markers, marked_blocks
 from rtlevolve.core.protocols import Proposal
 from rtlevolve.core.rebase import difference
 from rtlevolve.llm.briefing import Briefing, Excerpt
-from rtlevolve.llm.draft import Draft, ReplyError
+from rtlevolve.llm.draft import ReplyDraft, ReplyError
 from rtlevolve.llm.outline import Section, outline
 
 _CODE_LINE = re.compile(r"^[ \t]*(?:`\w.*|\w.*;)\s*$", re.MULTILINE)
@@ -23,7 +23,7 @@ _NO_EDIT = "the reply holds no edit that changes the source: use SEARCH and REPL
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedReply:
     proposals: tuple[Proposal, ...]
     problem: Rejected | None
     advice: str
@@ -41,7 +41,7 @@ class ReplyReader:
     focus: Sequence[Excerpt]
     origin: str
 
-    def read(self, reply: str, cut_off: bool = False) -> Reading:
+    def read(self, reply: str, cut_off: bool = False) -> ParsedReply:
         parts = outline(reply)
         has_changes = any(section.changes or section.flaw for section in parts.sections)
         ideas = list(self._ideas(parts.sections, has_changes))
@@ -59,7 +59,7 @@ class ReplyReader:
         if not proposals and not problems and reply.strip():
             problems.append(_NO_EDIT)
         problem = Rejected("reply", "; ".join(problems)) if problems else None
-        return Reading(tuple(proposals), problem, one_line(parts.advice, 300))
+        return ParsedReply(tuple(proposals), problem, one_line(parts.advice, 300))
 
     def _ideas(self, sections: list[Section], has_changes: bool) -> Iterator[list[Section]]:
         """Code in a preamble, or beside real changes, is taken for a quotation."""
@@ -84,7 +84,7 @@ class ReplyReader:
         """Raises ReplyError."""
         if len(sections) > _MOST_STEPS:
             raise ReplyError(f"a chain may have at most {_MOST_STEPS} steps")
-        draft = Draft(self.texts, self.focus, self.briefing.indentation_matters)
+        draft = ReplyDraft(self.texts, self.focus, self.briefing.indentation_matters)
         chain = []
         for section in sections:
             before = dict(draft.texts)
@@ -97,7 +97,7 @@ class ReplyReader:
             raise ReplyError(_NO_EDIT)
         return tuple(chain)
 
-    def _apply(self, section: Section, draft: Draft) -> None:
+    def _apply(self, section: Section, draft: ReplyDraft) -> None:
         if section.flaw:
             raise ReplyError(section.flaw)
         for change in section.changes:
@@ -128,7 +128,7 @@ class ReplyReader:
         texts = [code for _, code in section.code] or [section.prose]
         return {u.name: t[u.start : u.end] for t in texts for u in self.briefing.units("", t)}
 
-    def _put_unit(self, draft: Draft, name: str, code: str, only_if_new: bool) -> None:
+    def _put_unit(self, draft: ReplyDraft, name: str, code: str, only_if_new: bool) -> None:
         units = [u for path, text in draft.texts.items() for u in self.briefing.units(path, text)]
         shown = list(filter(draft.is_shown, units))
         named = [u for u in shown if u.name == name] or [u for u in units if u.name == name]
@@ -143,7 +143,7 @@ class ReplyReader:
         else:
             draft.rewrite(named[0], code)
 
-    def _put_code(self, draft: Draft, named: str | None, code: str) -> None:
+    def _put_code(self, draft: ReplyDraft, named: str | None, code: str) -> None:
         """A bare block of code stands for the file's one marked block, or else for the file."""
         paths = [draft.path_named(named)] if named else sorted({part.path for part in draft.focus})
         text = draft.texts[paths[0]]
@@ -154,7 +154,7 @@ class ReplyReader:
             raise ReplyError("it is unclear where the code belongs: use SEARCH and REPLACE blocks")
         draft.rewrite(place, self._clean(code))
 
-    def _subject(self, before: Texts, draft: Draft) -> str:
+    def _subject(self, before: Texts, draft: ReplyDraft) -> str:
         change = difference(before, draft.texts)[0]
         units = self.briefing.units(change.path, before[change.path])
         return next((unit.name for unit in units if unit.end > change.start), change.path)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from rtlevolve.core.edit import Json
 from rtlevolve.llm.draft import ReplyError
-from rtlevolve.llm.outline import Change, Section
+from rtlevolve.llm.outline import RequestedChange, Section
 
 
 class Arguments(pydantic.BaseModel):
@@ -19,29 +19,31 @@ class Inspect(Arguments):
     modules: list[str] = Field([], description="Show only these.")
 
 
-class Substitution(Arguments):
+class SearchReplace(Arguments):
     file: str = Field("", description="Needed only if the lines stand in several files.")
     search: str = Field(description="Lines of the source that match in one place only.")
     replace: str = Field(description="What takes their place. Empty to delete them.")
 
 
-class Step(Arguments):
+class StepArguments(Arguments):
     title: str = Field(description="A few words, like a commit subject.")
     why: str = Field("", description="For a reviewer: why it is right, and why it pays.")
-    edits: list[Substitution] = Field([], description="Applied in order.")
+    edits: list[SearchReplace] = Field([], description="Applied in order.")
     code: str = Field("", description="Whole modules, or the whole marked block, written anew.")
     hints: str = Field("", description="For the prover, as a JSON object. Seldom needed.")
 
     def as_section(self) -> Section:
         if not (self.edits or self.code):
             raise ReplyError(f"the step '{self.title}' holds no edits and no code")
-        changes = [Change(e.file or None, _lines(e.search), _lines(e.replace)) for e in self.edits]
+        changes = [
+            RequestedChange(e.file or None, _lines(e.search), _lines(e.replace)) for e in self.edits
+        ]
         code = [(None, _lines(self.code))] * bool(self.code)
         return Section(self.title, why=self.why, hints=self.hints, changes=changes, code=[*code])
 
 
 class Try(Arguments):
-    steps: list[Step] = Field(
+    steps: list[StepArguments] = Field(
         min_length=1,
         description="One idea. Each step edits the text as the step before left it, and must be "
         "right by itself, but need not pay.",

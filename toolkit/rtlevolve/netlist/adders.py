@@ -14,7 +14,7 @@ from rtlevolve.equiv.combinational.signatures import EVERY_LANE, Signatures
 from rtlevolve.hdl.logic.graph import FALSE, TRUE, Graph
 from rtlevolve.hdl.logic.solver import Solver
 from rtlevolve.netlist.logic import Shell, Window
-from rtlevolve.netlist.network import Adder, Node, Signal, behind
+from rtlevolve.netlist.network import Adder, Lut, NetLiteral, behind
 from rtlevolve.netlist.tables import literal_of, parts
 from rtlevolve.ppa.netlist import HIGH, LOW
 
@@ -33,11 +33,11 @@ class _Value(NamedTuple):
 
 class Finder:
     def __init__(self, shell: Shell, window: Window) -> None:
-        self.nodes: dict[int, Node] = {}
+        self.nodes: dict[int, Lut] = {}
         """The window's function, with the adders that are adopted in place of their old logic."""
         self.adopted: dict[int, Adder] = {}
         """By the net of its sum, and of its carry."""
-        self.copies: dict[int, Signal] = {}
+        self.copies: dict[int, NetLiteral] = {}
         self.own_nets = itertools.count(-1, -1)
         self._graph = graph = Graph()
         self._solver, self._signatures = Solver(graph), Signatures(graph)
@@ -53,11 +53,11 @@ class Finder:
             inner = []
             for pins, part, _ in parts(table, len(inputs)):
                 inner.append(next(self.own_nets))
-                self._add(inner[-1], Node(part, tuple(inputs[pin] for pin in pins)), [])
-            self._add(net, Node(table, inputs), inner)
+                self._add(inner[-1], Lut(part, tuple(inputs[pin] for pin in pins)), [])
+            self._add(net, Lut(table, inputs), inner)
 
-    def signal(self, net: int) -> Signal:
-        return self.copies.get(net) or Signal(net)
+    def signal(self, net: int) -> NetLiteral:
+        return self.copies.get(net) or NetLiteral(net)
 
     def adopt_full_adders(self, may_be_slow: Callable[[int], bool]) -> None:
         for net in [net for net in self.nodes if net > 0 and may_be_slow(net)]:
@@ -87,7 +87,7 @@ class Finder:
             self.nodes |= adder.nodes()
         return is_sound
 
-    def _add(self, net: int, node: Node, inner: list[int]) -> None:
+    def _add(self, net: int, node: Lut, inner: list[int]) -> None:
         inputs = [self._values[each].literal for each in node.inputs]
         self._note(net, literal_of(self._graph, node.table, inputs), node.inputs)
         self.nodes[net] = self.copies[net].as_node() if net in self.copies else node
@@ -99,7 +99,7 @@ class Finder:
         own_bit = 1 << len(self._values)
         self._values[net] = _Value(literal, lanes, own_bit, own_bit | self._cone(inputs))
         if (first := self._first.setdefault(_plain(lanes), net)) != net:
-            same = Signal(first, self._values[first].lanes != lanes)
+            same = NetLiteral(first, self._values[first].lanes != lanes)
             if self._equals(literal, same):
                 self.copies[net] = same
 
@@ -132,19 +132,21 @@ class Finder:
             if (cone := self._cone(leaves)) & self._values[net].own_bit:
                 continue
             for inverted in (None, *leaves):
-                addends = tuple(Signal(leaf, leaf == inverted) for leaf in leaves)
+                addends = tuple(NetLiteral(leaf, leaf == inverted) for leaf in leaves)
                 x, y, z = (self._values[n].lanes ^ EVERY_LANE * flip for n, flip in addends)
-                total = Signal(net, self._values[net].lanes != x ^ y ^ z)
+                total = NetLiteral(net, self._values[net].lanes != x ^ y ^ z)
                 if inverted is None:
                     yield Adder(addends, total, None)
                 carry = first.get(_plain(lanes := x & y | z & (x | y)))
                 if carry in self.nodes and carry != net and not cone & self._values[carry].own_bit:
-                    yield Adder(addends, total, Signal(carry, self._values[carry].lanes != lanes))
+                    yield Adder(
+                        addends, total, NetLiteral(carry, self._values[carry].lanes != lanes)
+                    )
 
-    def _literal(self, signal: Signal) -> int:
+    def _literal(self, signal: NetLiteral) -> int:
         return self._values[signal.net].literal ^ signal.inverted
 
-    def _equals(self, literal: int, signal: Signal) -> bool:
+    def _equals(self, literal: int, signal: NetLiteral) -> bool:
         differs = self._graph.xor(literal, self._literal(signal))
         return differs == FALSE or self._solver.satisfiable([differs], _CONFLICTS) is False
 

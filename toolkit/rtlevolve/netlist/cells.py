@@ -4,8 +4,8 @@ import functools
 import random
 from collections.abc import Iterator, Sequence
 
-from rtlevolve.netlist.logic import Gate, Patch
-from rtlevolve.netlist.measure import Measured
+from rtlevolve.netlist.logic import Gate, GatePatch
+from rtlevolve.netlist.measure import MeasuredNetlist
 from rtlevolve.netlist.tables import symmetries
 from rtlevolve.ppa.liberty.cell import Cell
 from rtlevolve.ppa.liberty.library import Library
@@ -15,7 +15,7 @@ _CRITICAL = 0.03
 """Slack, as a share of the delay, under which a gate is made fast and not small or cool."""
 
 
-def resized(now: Measured, rng: random.Random) -> Iterator[Patch]:
+def resized(now: MeasuredNetlist, rng: random.Random) -> Iterator[GatePatch]:
     """Critical gates get a size that is faster under their load, and others the least size."""
     library = now.logic.shell.library
     for gate in now.ordered:
@@ -33,7 +33,7 @@ def resized(now: Measured, rng: random.Random) -> Iterator[Patch]:
             yield _replacing(now, gate, gate._replace(kind=kind))
 
 
-def swapped(now: Measured, for_power: bool) -> Iterator[Patch]:
+def swapped(now: MeasuredNetlist, for_power: bool) -> Iterator[GatePatch]:
     """The busiest net gets the lightest pin. On critical gates the latest gets the fastest."""
     shell = now.logic.shell
     for gate in now.ordered:
@@ -57,13 +57,13 @@ def swapped(now: Measured, for_power: bool) -> Iterator[Patch]:
             yield _replacing(now, gate, gate._replace(inputs=best))
 
 
-def _replacing(now: Measured, old: Gate, new: Gate) -> Patch:
+def _replacing(now: MeasuredNetlist, old: Gate, new: Gate) -> GatePatch:
     window = now.logic.window([old])
     outputs = tuple(n if n in window.outputs else -1 - i for i, n in enumerate(new.outputs))
-    return Patch(window, (new._replace(outputs=outputs),))
+    return GatePatch(window, (new._replace(outputs=outputs),))
 
 
-def _is_critical(now: Measured, gate: Gate) -> bool:
+def _is_critical(now: MeasuredNetlist, gate: Gate) -> bool:
     return min(now.slack(net) for net in gate.outputs) < _CRITICAL * now.delay
 
 

@@ -7,8 +7,8 @@ from rtlevolve.core.candidate import Accepted, Candidate, Outcome, Rejected, Ste
 from rtlevolve.core.edit import Texts
 from rtlevolve.core.errors import InputError
 from rtlevolve.core.protocols import Proposal
-from rtlevolve.netlist.logic import Logic
-from rtlevolve.netlist.measure import Gauge, Measured, as_mapped
+from rtlevolve.netlist.logic import GateLogic
+from rtlevolve.netlist.measure import Gauge, MeasuredNetlist, as_mapped
 from rtlevolve.netlist.moves import Move, make
 from rtlevolve.netlist.mutator import MOVES
 from rtlevolve.ppa.measure import Checker
@@ -19,17 +19,19 @@ GATES = "gates"
 
 @dataclass(frozen=True)
 class NetlistEvaluator:
-    original: Logic
+    original: GateLogic
     gauge: Gauge
     checking: Stimulus
     proof_seconds: float
 
     def start(self) -> Candidate:
         texts = {MOVES: "", GATES: self.original.text()}
-        return Candidate(texts, Measured(self.original, self.gauge).score)
+        return Candidate(texts, MeasuredNetlist(self.original, self.gauge).score)
 
-    def measured(self, candidate: Candidate) -> Measured:
-        return Measured(Logic.parse(self.original.shell, candidate.texts[GATES]), self.gauge)
+    def measured(self, candidate: Candidate) -> MeasuredNetlist:
+        return MeasuredNetlist(
+            GateLogic.parse(self.original.shell, candidate.texts[GATES]), self.gauge
+        )
 
     def evaluate(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome:
         now, listed, steps = self.measured(parent), parent.texts[MOVES], []

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rtlevolve.netlist.network import Node, Route
+from rtlevolve.netlist.network import Lut, ProofRoute
 from rtlevolve.ppa.liberty.library import Library
 from rtlevolve.ppa.netlist import HIGH, Netlist
 
@@ -44,9 +44,9 @@ class Shell:
         assert behaviour is not None
         return behaviour.outputs
 
-    def nodes(self, gates: Iterable[Gate]) -> dict[int, Node]:
+    def nodes(self, gates: Iterable[Gate]) -> dict[int, Lut]:
         return {
-            net: Node(table, gate.inputs)
+            net: Lut(table, gate.inputs)
             for gate in gates
             for net, table in zip(gate.outputs, self.tables(gate), strict=True)
         }
@@ -67,22 +67,22 @@ class Window:
 
 
 @dataclass(frozen=True)
-class Patch:
+class GatePatch:
     window: Window
     gates: tuple[Gate, ...]
     """Negative nets are its own."""
     aliases: Mapping[int, int] = field(default_factory=dict)
     """Outputs of the window that need no gate, since another net has their value."""
-    route: Route | None = None
+    route: ProofRoute | None = None
 
 
 @dataclass(frozen=True)
-class Logic:
+class GateLogic:
     shell: Shell
     gates: tuple[Gate, ...]
 
     @classmethod
-    def parse(cls, shell: Shell, text: str) -> "Logic":
+    def parse(cls, shell: Shell, text: str) -> "GateLogic":
         def nets(words: str) -> tuple[int, ...]:
             return tuple(map(int, words.split()))
 
@@ -106,7 +106,7 @@ class Logic:
         driven = (net for gate in gates for net in gate.outputs)
         return Window(tuple(gates), tuple(n for n in driven if self.fanouts[n] > inside[n]))
 
-    def patched(self, patches: Collection[Patch]) -> "Logic":
+    def patched(self, patches: Collection[GatePatch]) -> "GateLogic":
         """Windows must not overlap. The result may have a loop, which the caller must rule out."""
         removed = {gate for patch in patches for gate in patch.window.gates}
         gates = [gate for gate in self.gates if gate not in removed]
@@ -124,7 +124,7 @@ class Logic:
                     break
                 aliases[net] = aliases[aliases[net]]
         ordered = sorted(_renamed(gates, aliases), key=lambda gate: gate.outputs)
-        return Logic(self.shell, used_by(ordered, self.shell.anchored))
+        return GateLogic(self.shell, used_by(ordered, self.shell.anchored))
 
 
 def _renamed(gates: Iterable[Gate], names: Mapping[int, int]) -> Iterator[Gate]:

@@ -5,8 +5,8 @@ import math
 from dataclasses import dataclass, replace
 
 from rtlevolve.core.candidate import Score
-from rtlevolve.netlist.logic import Gate, Logic
-from rtlevolve.ppa.circuit import Circuit, Figures, Indices
+from rtlevolve.netlist.logic import Gate, GateLogic
+from rtlevolve.ppa.circuit import Figures, GateCircuit, Indices
 from rtlevolve.ppa.cost_function import CostFunction
 from rtlevolve.ppa.measure import Mapped
 from rtlevolve.ppa.power import glitches
@@ -24,16 +24,16 @@ class Gauge:
     """None where power has no say."""
 
 
-def as_mapped(logic: Logic) -> Mapped:
+def as_mapped(logic: GateLogic) -> Mapped:
     """The whole netlist, with its shell."""
     library = logic.shell.library
-    return Mapped(Circuit(logic.shell.around(logic.gates), library), library)
+    return Mapped(GateCircuit(logic.shell.around(logic.gates), library), library)
 
 
-class Measured:
+class MeasuredNetlist:
     """Raises LoopError for logic with a loop."""
 
-    def __init__(self, logic: Logic, gauge: Gauge) -> None:
+    def __init__(self, logic: GateLogic, gauge: Gauge) -> None:
         self.logic, self.gauge = logic, gauge
         self.mapped = as_mapped(logic)
         self.delay = self.mapped.timing.delay
@@ -50,7 +50,7 @@ class Measured:
         given = cost_function.score(AS_GIVEN, first := cost_function.original[AS_GIVEN])
         return replace(score, cost=given.cost * self.delay / first.delay)
 
-    def is_no_worse_than(self, other: "Measured") -> bool:
+    def is_no_worse_than(self, other: "MeasuredNetlist") -> bool:
         """At equal cost it must be no slower, since slack is what later moves spend."""
         if self.lateness or other.lateness:
             return self.lateness < other.lateness

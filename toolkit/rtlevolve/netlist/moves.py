@@ -10,8 +10,8 @@ from typing import Self
 
 from rtlevolve.core.errors import InputError, did_you_mean
 from rtlevolve.netlist import cells
-from rtlevolve.netlist.logic import Gate, Patch
-from rtlevolve.netlist.measure import Measured
+from rtlevolve.netlist.logic import Gate, GatePatch
+from rtlevolve.netlist.measure import MeasuredNetlist
 from rtlevolve.netlist.proof import prove
 from rtlevolve.netlist.recovery import with_adders, with_new_sums
 from rtlevolve.netlist.remap import MAPPERS, POLISHES, STEPS, Sketch, remapped
@@ -78,20 +78,22 @@ class Move:
         return KINDS[self.kind] + how
 
 
-def make(move: Move, now: Measured, proof_seconds: float) -> tuple[Measured, Counter[str]]:
+def make(
+    move: Move, now: MeasuredNetlist, proof_seconds: float
+) -> tuple[MeasuredNetlist, Counter[str]]:
     """The logic with each of the move's patches that pays and is proved, and the proofs by engine.
 
     Patches are tried together, and by halves where that fails.
     """
     start, shell = now.logic, now.logic.shell
     patches = sorted(_patches(move, now), key=lambda patch: -_slack(now, patch.window.gates))
-    groups, taken, measures = [patches] if patches else [], list[Patch](), 0
+    groups, taken, measures = [patches] if patches else [], list[GatePatch](), 0
     proofs = Counter[str]()
     while groups and measures < _MOST_MEASURES:
         group = groups.pop()
         measures += 1
         try:
-            after = Measured(start.patched([*taken, *group]), now.gauge)
+            after = MeasuredNetlist(start.patched([*taken, *group]), now.gauge)
         except LoopError:
             after = None
         if after is None or not after.is_no_worse_than(now):
@@ -107,7 +109,7 @@ def make(move: Move, now: Measured, proof_seconds: float) -> tuple[Measured, Cou
     return now, proofs
 
 
-def _patches(move: Move, now: Measured) -> Iterator[Patch]:
+def _patches(move: Move, now: MeasuredNetlist) -> Iterator[GatePatch]:
     rng, shell = random.Random(move.seed), now.logic.shell
     if move.kind == "resize":
         yield from cells.resized(now, rng)
@@ -124,7 +126,7 @@ def _patches(move: Move, now: Measured) -> Iterator[Patch]:
                 yield patch
 
 
-def _sketches(move: Move, now: Measured, rng: random.Random) -> Iterator[Sketch | None]:
+def _sketches(move: Move, now: MeasuredNetlist, rng: random.Random) -> Iterator[Sketch | None]:
     logic, shell, gates = now.logic, now.logic.shell, now.ordered
     least = move.slack / 100 * now.delay if move.slack else -math.inf
     if move.kind in ("windows", "cones"):
@@ -144,5 +146,5 @@ def _sketches(move: Move, now: Measured, rng: random.Random) -> Iterator[Sketch 
             return
 
 
-def _slack(now: Measured, gates: Sequence[Gate]) -> float:
+def _slack(now: MeasuredNetlist, gates: Sequence[Gate]) -> float:
     return min((now.slack(net) for gate in gates for net in gate.outputs), default=0.0)

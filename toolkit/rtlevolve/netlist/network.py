@@ -9,61 +9,61 @@ from rtlevolve.ppa.circuit import LoopError
 from rtlevolve.ppa.netlist import HIGH, LOW
 
 
-class Node(NamedTuple):
+class Lut(NamedTuple):
     table: int
     inputs: tuple[int, ...]
 
 
-Nodes = Mapping[int, Node]
+Nodes = Mapping[int, Lut]
 """By the net that each gives. Negative nets exist only inside a window."""
 
 
-class Signal(NamedTuple):
+class NetLiteral(NamedTuple):
     net: int
     inverted: bool = False
 
-    def flipped(self, flip: bool = True) -> "Signal":
-        return Signal(self.net, self.inverted != flip)
+    def flipped(self, flip: bool = True) -> "NetLiteral":
+        return NetLiteral(self.net, self.inverted != flip)
 
-    def as_node(self) -> Node:
-        return Node(INVERTER if self.inverted else BUFFER, (self.net,))
+    def as_node(self) -> Lut:
+        return Lut(INVERTER if self.inverted else BUFFER, (self.net,))
 
 
 class Adder(NamedTuple):
-    addends: tuple[Signal, ...]
+    addends: tuple[NetLiteral, ...]
     """Three, of which one is constant in a half adder."""
-    sum: Signal
-    carry: Signal | None
+    sum: NetLiteral
+    carry: NetLiteral | None
 
     @property
-    def results(self) -> list[Signal]:
+    def results(self) -> list[NetLiteral]:
         return [self.sum, self.carry] if self.carry else [self.sum]
 
     @property
     def is_full(self) -> bool:
         return self.carry is not None and all(net not in (LOW, HIGH) for net, _ in self.addends)
 
-    def nodes(self) -> dict[int, Node]:
+    def nodes(self) -> dict[int, Lut]:
         inputs = tuple(net for net, _ in self.addends)
         flips = sum(inverted << pin for pin, (_, inverted) in enumerate(self.addends))
         return {
-            net: Node(inverted_at(table, 3, flips) ^ 0xFF * inverted, inputs)
+            net: Lut(inverted_at(table, 3, flips) ^ 0xFF * inverted, inputs)
             for (net, inverted), table in zip(self.results, (SUM, CARRY), strict=False)
         }
 
 
-class Sum(NamedTuple):
+class SumLogic(NamedTuple):
     """New logic for the bits of a number."""
 
-    bits: tuple[Signal, ...]
+    bits: tuple[NetLiteral, ...]
     nodes: Nodes
 
 
-class Route(NamedTuple):
+class ProofRoute(NamedTuple):
     """Steps from a window to its patch, for the prover: these nodes, then new sums in them."""
 
     nodes: Nodes
-    sums: tuple[Sum, ...]
+    sums: tuple[SumLogic, ...]
 
 
 def behind(nodes: Nodes, nets: Iterable[int]) -> set[int]:

@@ -9,9 +9,9 @@ import networkx
 
 from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import InputError
-from rtlevolve.netlist.logic import Gate, Logic, Shell
-from rtlevolve.netlist.reader import Source, is_kept
-from rtlevolve.ppa.circuit import Circuit, LoopError
+from rtlevolve.netlist.logic import Gate, GateLogic, Shell
+from rtlevolve.netlist.reader import NetlistFile, is_kept
+from rtlevolve.ppa.circuit import GateCircuit, LoopError
 from rtlevolve.ppa.liberty.cell import Cell
 from rtlevolve.ppa.liberty.library import Library
 from rtlevolve.ppa.netlist import HIGH, LOW, UNKNOWN, Netlist, module_name
@@ -21,7 +21,7 @@ _MOST_NAMED = 4
 
 @dataclass(frozen=True)
 class Partition:
-    logic: Logic
+    logic: GateLogic
     names: Mapping[Gate, str]
     """The instance that each gate of the logic is in the source."""
     clocks: frozenset[str]
@@ -32,7 +32,7 @@ def net_of(bit: int | str) -> int:
     return bit + 1 if isinstance(bit, int) else {"0": LOW, "1": HIGH}.get(bit, UNKNOWN)
 
 
-def partition(source: Source, library: Library) -> Partition:
+def partition(source: NetlistFile, library: Library) -> Partition:
     module = source.module
     wires = [net_of(bit) for wire in module["netnames"].values() for bit in wire["bits"]]
     spare = itertools.count(max([UNKNOWN, *wires]) + 1)
@@ -53,7 +53,7 @@ def partition(source: Source, library: Library) -> Partition:
         return Netlist(nets, inputs, outputs, signed, kinds, pins, [], box_kinds, {})
 
     try:
-        circuit = Circuit(netlist_of(list(gates.values())), library)
+        circuit = GateCircuit(netlist_of(list(gates.values())), library)
     except LoopError:
         raise _loop(source, library, gates) from None
     touchy = _touchy_nets(circuit, boxes)
@@ -67,10 +67,10 @@ def partition(source: Source, library: Library) -> Partition:
     read = [*outputs.values(), *(gate.inputs for gate in fixed), *(map(net_of, b) for b in kept)]
     shell = Shell(library, netlist_of(fixed), frozenset(itertools.chain(*read)))
     ordered = tuple(sorted(names, key=lambda gate: gate.outputs))
-    return Partition(Logic(shell, ordered), names, _clocks(circuit))
+    return Partition(GateLogic(shell, ordered), names, _clocks(circuit))
 
 
-def _cell(source: Source, library: Library, name: str) -> Cell | None:
+def _cell(source: NetlistFile, library: Library, name: str) -> Cell | None:
     """None for a black box: a module of the file's own, or a cell whose function is not known."""
     instance = source.module["cells"][name]
     kind, place = instance["type"], source.place(instance)
@@ -100,7 +100,7 @@ def _gate(instance: Json, cell: Cell, spare: Iterator[int]) -> Gate:
 
 
 def _boundary(
-    source: Source, gates: Mapping[str, Gate], boxes: Json
+    source: NetlistFile, gates: Mapping[str, Gate], boxes: Json
 ) -> tuple[dict[str, list[int]], dict[str, list[int]]]:
     """A bit of a black box or an inout is an output if something here drives it."""
     ports = source.module["ports"]
@@ -137,7 +137,7 @@ def _may_move(gate: Gate, cell: Cell, touchy: set[int]) -> bool:
     return is_plain and UNKNOWN not in gate.inputs and touchy.isdisjoint(gate.outputs)
 
 
-def _touchy_nets(circuit: Circuit, boxes: Json) -> set[int]:
+def _touchy_nets(circuit: GateCircuit, boxes: Json) -> set[int]:
     """All that reaches a clock pin or an asynchronous pin, where a new glitch would do harm."""
     waiting = list(circuit.clock_pin_nets())
     # Nothing says which pins of a box those are, so any of one bit may be.
@@ -162,7 +162,7 @@ def _asynchronous_pins(cell: Cell) -> list[int]:
     return [p for p in pins if any((held >> row ^ held >> (row ^ 1 << p)) & 1 for row in rows)]
 
 
-def _clocks(circuit: Circuit) -> frozenset[str]:
+def _clocks(circuit: GateCircuit) -> frozenset[str]:
     """The inputs that reach clock pins through buffers and inverters alone."""
     roots = set()
     for net in set(circuit.clock_pin_nets()):
@@ -172,7 +172,7 @@ def _clocks(circuit: Circuit) -> frozenset[str]:
     return frozenset(name for name, nets in circuit.netlist.inputs.items() if roots >= set(nets))
 
 
-def _loop(source: Source, library: Library, gates: Mapping[str, Gate]) -> InputError:
+def _loop(source: NetlistFile, library: Library, gates: Mapping[str, Gate]) -> InputError:
     plain = {name: gate for name, gate in gates.items() if not library[gate.kind].has_state}
     for chosen in (plain, gates):
         drivers = {net: name for name, gate in chosen.items() for net in gate.outputs}

@@ -8,7 +8,7 @@ import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from rtlevolve.netlist.network import Adder, Node, Nodes, Signal
+from rtlevolve.netlist.network import Adder, Lut, NetLiteral, Nodes
 from rtlevolve.netlist.tables import INVERTER
 from rtlevolve.ppa.netlist import HIGH, LOW
 
@@ -84,7 +84,7 @@ def _ties(adders: Sequence[Adder], nodes: Nodes, outputs: Sequence[int]) -> _Tie
         for net, inverted in adder.results
     }
     readers = defaultdict(list)
-    for index, read in enumerate([*(a.addends for a in adders), map(Signal, outputs)]):
+    for index, read in enumerate([*(a.addends for a in adders), map(NetLiteral, outputs)]):
         for net, inverted in (_source(signal, nodes) for signal in read):
             if net not in (LOW, HIGH):
                 readers[net].append((index, inverted))
@@ -103,17 +103,17 @@ def _ties(adders: Sequence[Adder], nodes: Nodes, outputs: Sequence[int]) -> _Tie
     return ties
 
 
-def _source(signal: Signal, nodes: Nodes) -> Signal:
+def _source(signal: NetLiteral, nodes: Nodes) -> NetLiteral:
     """Behind any buffers and inverters."""
     while (node := nodes.get(signal.net)) and len(node.inputs) == 1:
-        signal = Signal(node.inputs[0], signal.inverted != (node.table == INVERTER))
+        signal = NetLiteral(node.inputs[0], signal.inverted != (node.table == INVERTER))
     return signal
 
 
-def _natural_inversion(node: Node, nodes: Nodes) -> bool | None:
+def _natural_inversion(node: Lut, nodes: Nodes) -> bool | None:
     """Whether the node's inverse is the cheaper cell: one that falls as its inputs rise."""
     count = len(node.inputs)
-    flips = sum(_source(Signal(net), nodes).inverted << i for i, net in enumerate(node.inputs))
+    flips = sum(_source(NetLiteral(net), nodes).inverted << i for i, net in enumerate(node.inputs))
     at_zeros, at_ones = (node.table >> (row ^ flips) & 1 for row in (0, (1 << count) - 1))
     is_parity = node.table.bit_count() * 2 == 1 << count
     return None if at_zeros == at_ones or is_parity else bool(at_ones)

@@ -14,8 +14,8 @@ from rtlevolve.equiv.combinational.portfolio import EnginePortfolio
 from rtlevolve.equiv.combinational.problem import Answer, Holds, OutOfTimeError, Problem, Workspace
 from rtlevolve.equiv.combinational.sat import by_sat
 from rtlevolve.hdl.logic.graph import FALSE, TRUE, Graph
-from rtlevolve.netlist.logic import Patch, Shell
-from rtlevolve.netlist.network import Nodes, Signal, Sum, literals
+from rtlevolve.netlist.logic import GatePatch, Shell
+from rtlevolve.netlist.network import NetLiteral, Nodes, SumLogic, literals
 from rtlevolve.ppa.circuit import LoopError
 from rtlevolve.ppa.netlist import HIGH, LOW
 
@@ -23,7 +23,7 @@ _MOST_NODES_FOR_SAT = 120
 """In a larger window, sweeping its inner points first is quicker."""
 
 
-def prove(shell: Shell, patch: Patch, seconds: float) -> Holds | None:
+def prove(shell: Shell, patch: GatePatch, seconds: float) -> Holds | None:
     """None for a patch that is wrong, malformed or undecided."""
     driven = [*patch.aliases, *(net for gate in patch.gates for net in gate.outputs)]
     read = {*patch.aliases.values(), *(net for gate in patch.gates for net in gate.inputs)}
@@ -45,7 +45,7 @@ def prove(shell: Shell, patch: Patch, seconds: float) -> Holds | None:
     return Holds(engines or frozenset({"structure"}))
 
 
-def _steps(shell: Shell, patch: Patch, deadline: float) -> Iterator[Answer]:
+def _steps(shell: Shell, patch: GatePatch, deadline: float) -> Iterator[Answer]:
     old, outputs = shell.nodes(patch.window.gates), patch.window.outputs
     if route := patch.route:
         yield _equal_logic(old, route.nodes, outputs, deadline)
@@ -56,11 +56,11 @@ def _steps(shell: Shell, patch: Patch, deadline: float) -> Iterator[Answer]:
             is_contained = known & new.nodes.keys() == {net for net, _ in new.bits}
             yield _equal_sums(route.nodes, new, deadline) if is_contained else None
             old |= new.nodes
-    copies = {net: Signal(same).as_node() for net, same in patch.aliases.items()}
+    copies = {net: NetLiteral(same).as_node() for net, same in patch.aliases.items()}
     yield _equal_logic(old, shell.nodes(patch.gates) | copies, outputs, deadline)
 
 
-def _problem(old: Nodes, new: Nodes, bits: tuple[Signal, ...], deadline: float) -> Problem:
+def _problem(old: Nodes, new: Nodes, bits: tuple[NetLiteral, ...], deadline: float) -> Problem:
     graph = Graph()
     free = defaultdict(graph.variable, {LOW: FALSE, HIGH: TRUE})
     sides = (
@@ -71,7 +71,7 @@ def _problem(old: Nodes, new: Nodes, bits: tuple[Signal, ...], deadline: float) 
 
 
 def _equal_logic(old: Nodes, new: Nodes, outputs: tuple[int, ...], deadline: float) -> Answer:
-    problem = _problem(old, new, tuple(map(Signal, outputs)), deadline)
+    problem = _problem(old, new, tuple(map(NetLiteral, outputs)), deadline)
     if problem.left == problem.right:
         return Holds()
     answer = by_enumeration(problem, most_work=1 << 22)
@@ -80,7 +80,7 @@ def _equal_logic(old: Nodes, new: Nodes, outputs: tuple[int, ...], deadline: flo
     return answer or by_abc(problem, share=1)
 
 
-def _equal_sums(nodes: Nodes, new: Sum, deadline: float) -> Answer:
+def _equal_sums(nodes: Nodes, new: SumLogic, deadline: float) -> Answer:
     """With its addends left free, this is linear algebra however they were made."""
     addends = {net for node in new.nodes.values() for net in node.inputs} - new.nodes.keys()
     old = {net: node for net, node in nodes.items() if net not in addends}

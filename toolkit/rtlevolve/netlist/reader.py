@@ -30,7 +30,7 @@ JSON = Form("netlist.json", "read_json", "write_json")
 
 
 @dataclass(frozen=True)
-class Source:
+class NetlistFile:
     path: str
     form: Form
     top: str
@@ -48,7 +48,7 @@ class Source:
         return f"{self.path}:{line[1]}" if line and self.form == VERILOG else self.path
 
 
-def read_source(file: TextFile, top: str | None, cells: Container[str]) -> Source:
+def read_source(file: TextFile, top: str | None, cells: Container[str]) -> NetlistFile:
     """Definitions of library `cells` in the file are passed over: the library's word counts."""
     form = _form_of(file)
     modules = _through_yosys(file, form, "hierarchy\nproc")
@@ -66,7 +66,7 @@ def read_source(file: TextFile, top: str | None, cells: Container[str]) -> Sourc
         marked = TextFile(file.path, json.dumps({"modules": modules}, ensure_ascii=False))
         modules = _through_yosys(marked, JSON, "flatten -noscopeinfo")
     used = {name: modules[name] for name in _under(top, modules, cells)}
-    source = Source(file.path, form, top, used, is_nested)
+    source = NetlistFile(file.path, form, top, used, is_nested)
     if form != JSON:
         _refuse_parameters(source)
     return source
@@ -89,7 +89,7 @@ def has_flag(item: Json, name: str) -> bool:
     return str(item["attributes"].get(name, "")).strip().lower().strip("0") not in ("", "false")
 
 
-def _refuse_parameters(source: Source) -> None:
+def _refuse_parameters(source: NetlistFile) -> None:
     """Yosys's JSON drops their declarations, and whether a value is signed or real."""
     for module in source.modules.values():
         for name, cell in module["cells"].items():

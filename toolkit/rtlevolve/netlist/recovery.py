@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from rtlevolve.netlist.adders import Finder
 from rtlevolve.netlist.logic import Gate, Shell, Window
-from rtlevolve.netlist.network import Adder, Node, Route, Signal, behind
+from rtlevolve.netlist.network import Adder, Lut, NetLiteral, ProofRoute, behind
 from rtlevolve.netlist.polarity import choose_flips
 from rtlevolve.netlist.remap import Sketch
 from rtlevolve.netlist.sums import rebuilt_sums
@@ -38,7 +38,7 @@ def with_new_sums(shell: Shell, window: Window, haste: int, rng: random.Random) 
         adders += [adder for adder in each.adders if not (haste and adder in each.last)]
     if haste > 1 or not shell.library.full_adder:
         adders = []
-    route = Route(finder.nodes, tuple(each.sum for each in rebuilt))
+    route = ProofRoute(finder.nodes, tuple(each.sum for each in rebuilt))
     return _sketch(shell, window, finder, nodes, adders, route, rng)
 
 
@@ -46,9 +46,9 @@ def _sketch(
     shell: Shell,
     window: Window,
     finder: Finder,
-    every: dict[int, Node],
+    every: dict[int, Lut],
     offered: Sequence[Adder],
-    route: Route | None,
+    route: ProofRoute | None,
     rng: random.Random,
 ) -> Sketch:
     needed = behind(every, window.outputs)
@@ -63,7 +63,7 @@ def _sketch(
             for pin, addend in zip(inputs, adder.addends, strict=True):
                 nodes[pin] = addend.flipped(flip).as_node()
             for pin, result in zip(results, adder.results, strict=True):
-                nodes[result.net] = Signal(pin, result.inverted != flip).as_node()
+                nodes[result.net] = NetLiteral(pin, result.inverted != flip).as_node()
             sum_first = shell.tables(Gate(kind, (), ()))[0] == SUM
             cells.append(Gate(kind, inputs, results if sum_first else results[::-1]))
     return Sketch(window, tuple(cells), nodes, route)

@@ -5,8 +5,8 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rtlevolve.netlist.logic import Gate, Patch, Shell, Window, used_by
-from rtlevolve.netlist.network import Nodes, Route
+from rtlevolve.netlist.logic import Gate, GatePatch, Shell, Window, used_by
+from rtlevolve.netlist.network import Nodes, ProofRoute
 from rtlevolve.netlist.tables import BUFFER, parts
 from rtlevolve.ppa.liberty.logic import ones, sum_of_products
 from rtlevolve.ppa.netlist import HIGH, LOW
@@ -44,7 +44,7 @@ class Sketch:
     window: Window
     cells: tuple[Gate, ...]
     nodes: Nodes
-    route: Route | None = None
+    route: ProofRoute | None = None
 
     @functools.cached_property
     def wanted(self) -> list[int]:
@@ -52,7 +52,7 @@ class Sketch:
         return [net for net in dict.fromkeys(read) if net in self.nodes]
 
 
-def remapped(shell: Shell, sketches: Sequence[Sketch], steps: Sequence[str]) -> list[Patch]:
+def remapped(shell: Shell, sketches: Sequence[Sketch], steps: Sequence[str]) -> list[GatePatch]:
     """`steps` are keys of STEPS, then one of MAPPERS, then any of POLISHES."""
     commands = "; ".join((STEPS | MAPPERS | POLISHES)[step] for step in steps)
     commands = commands.replace("mfs3", mapped_resubstitution())
@@ -106,7 +106,7 @@ def _cover(table: int, count: int) -> str:
     return "\n".join(f"{''.join(row)} {level}" for row in rows)
 
 
-def _patch(shell: Shell, sketch: Sketch, blif: str) -> Patch:
+def _patch(shell: Shell, sketch: Sketch, blif: str) -> GatePatch:
     own = itertools.count(min(0, *sketch.nodes, *(n for c in sketch.cells for n in c.outputs)), -1)
     next(own)
     nets = {f"g{net}": net for net in sketch.wanted}
@@ -139,7 +139,9 @@ def _patch(shell: Shell, sketch: Sketch, blif: str) -> Patch:
     return _without_wires(shell, sketch, gates, same)
 
 
-def _without_wires(shell: Shell, sketch: Sketch, gates: list[Gate], same: dict[int, int]) -> Patch:
+def _without_wires(
+    shell: Shell, sketch: Sketch, gates: list[Gate], same: dict[int, int]
+) -> GatePatch:
     """Nets that only copy another become one. An anchored net names its group, or is buffered."""
 
     def root(net: int) -> int:
@@ -163,4 +165,4 @@ def _without_wires(shell: Shell, sketch: Sketch, gates: list[Gate], same: dict[i
     for net in sorted(shell.anchored & aliases.keys()):
         gates.append(Gate(shell.library.buffer, (aliases.pop(net),), (net,)))
     wanted = [aliases.get(net, net) for net in window.outputs]
-    return Patch(window, used_by(gates, wanted), aliases, sketch.route)
+    return GatePatch(window, used_by(gates, wanted), aliases, sketch.route)

@@ -16,7 +16,7 @@ from rtlevolve.report.depfile import DEPFILE, depfile
 from rtlevolve.report.folder import RESULT
 from rtlevolve.report.page import render
 from rtlevolve.report.wording import change, counted, figure, with_unit
-from rtlevolve.search.result import Result
+from rtlevolve.search.result import SearchResult
 
 MOVES_VERSION = 1
 TEMPLATES = Path(__file__).with_name("templates")
@@ -35,7 +35,7 @@ class NetlistRun:
     after: Figures
     kinds: tuple[Sequence[str], Sequence[str]]
     """Of all cells, before and after."""
-    search: Result
+    search: SearchResult
     notes: tuple[str, ...]
     stimulus: str
 

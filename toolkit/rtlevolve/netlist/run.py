@@ -13,11 +13,11 @@ from rtlevolve.core.text import TextFile, read_text_file
 from rtlevolve.llm.choice import MutatorChoice
 from rtlevolve.netlist.briefing import NetlistBriefing
 from rtlevolve.netlist.evaluator import NetlistEvaluator
-from rtlevolve.netlist.measure import AS_GIVEN, Gauge, Measured, as_mapped
+from rtlevolve.netlist.measure import AS_GIVEN, Gauge, MeasuredNetlist, as_mapped
 from rtlevolve.netlist.moves import Move
 from rtlevolve.netlist.mutator import MoveMutator, proposal_of
 from rtlevolve.netlist.partition import Partition, partition
-from rtlevolve.netlist.reader import Source, read_source
+from rtlevolve.netlist.reader import NetlistFile, read_source
 from rtlevolve.netlist.report import MOVES_VERSION, NetlistRun
 from rtlevolve.netlist.writer import write_netlist
 from rtlevolve.ppa.cost_function import CostFunction
@@ -29,7 +29,7 @@ from rtlevolve.ppa.power.stimulus import find_roles
 from rtlevolve.ppa.settings import DelayLimit, ScoreSettings
 from rtlevolve.report.folder import claim_folder
 from rtlevolve.search.engine import evolve
-from rtlevolve.search.result import Progress, Result
+from rtlevolve.search.result import Progress, SearchResult
 from rtlevolve.search.settings import Method, SearchSettings
 from rtlevolve.tools.jobserver import job_slots
 
@@ -39,7 +39,7 @@ _METHOD = Method()
 
 
 @dataclass(frozen=True)
-class Job:
+class NetlistJob:
     path: str
     top: str | None
     scoring: ScoreSettings
@@ -58,7 +58,9 @@ class Job:
         return [str(path) for path in paths if path]
 
 
-def optimize_netlist(job: Job, progress: Callable[[Progress], None] | None = None) -> NetlistRun:
+def optimize_netlist(
+    job: NetlistJob, progress: Callable[[Progress], None] | None = None
+) -> NetlistRun:
     began, file = time.monotonic(), read_text_file(job.path)
     moves = None if job.moves is None else _read_moves(job.moves)
     with claim_folder(job.out, "netlist", job.inputs) as folder:
@@ -106,7 +108,7 @@ def optimize_netlist(job: Job, progress: Callable[[Progress], None] | None = Non
     return run
 
 
-def first_prompt(job: Job) -> str:
+def first_prompt(job: NetlistJob) -> str:
     library = load_library(job.scoring.liberty, job.scoring.dont_use)
     source = read_source(read_text_file(job.path), job.top, library)
     evaluator, _ = prepare(job, partition(source, library))
@@ -125,7 +127,7 @@ def _read_moves(path: str) -> list[Move]:
     return [Move.parse(text, place) for place, text in lowered if text.split()[0] != "version"]
 
 
-def prepare(job: Job, parted: Partition) -> tuple[NetlistEvaluator, Activity]:
+def prepare(job: NetlistJob, parted: Partition) -> tuple[NetlistEvaluator, Activity]:
     logic, scoring = parted.logic, job.scoring
     library = logic.shell.library
     if scoring.objective != "area" and not library.has_power:
@@ -143,13 +145,13 @@ def prepare(job: Job, parted: Partition) -> tuple[NetlistEvaluator, Activity]:
 
 
 def _search(
-    job: Job,
+    job: NetlistJob,
     evaluator: NetlistEvaluator,
     start: Candidate,
     store: Path,
     spent: float,
     progress: Callable[[Progress], None] | None,
-) -> Result:
+) -> SearchResult:
     settings = job.mutators.budgeted(job.search, DEFAULT_SECONDS)
     cost_function = evaluator.gauge.cost_function
     library = evaluator.original.shell.library
@@ -172,7 +174,7 @@ def _search(
         return evolve(start, evaluator, mutators, settings, store, progress, identity)
 
 
-def _replay(evaluator: NetlistEvaluator, start: Candidate, moves: Sequence[Move]) -> Result:
+def _replay(evaluator: NetlistEvaluator, start: Candidate, moves: Sequence[Move]) -> SearchResult:
     began, best = time.monotonic(), start
     for move in moves:
         outcome = evaluator.evaluate(best, proposal_of(best, [move]), math.inf)
@@ -181,11 +183,11 @@ def _replay(evaluator: NetlistEvaluator, start: Candidate, moves: Sequence[Move]
         raise ToolError(f"the moves went wrong: {rejected.reason}", fix="please report this")
     if not best.score.feasible or (start.score.feasible and best.score.cost >= start.score.cost):
         best = start
-    return Result.replayed(start, best, len(moves), time.monotonic() - began)
+    return SearchResult.replayed(start, best, len(moves), time.monotonic() - began)
 
 
 def _holds(
-    cost_function: CostFunction, before: Measured, after: Measured, activity: Activity
+    cost_function: CostFunction, before: MeasuredNetlist, after: MeasuredNetlist, activity: Activity
 ) -> bool:
     """Area is exact. Power is judged again, on the report's cycles and under each stimulus."""
     if cost_function.objective == "area":
@@ -202,7 +204,7 @@ def _holds(
     return new.feasible and (is_smaller or takes_less)
 
 
-def _notes(source: Source, parted: Partition, after: Measured) -> list[str]:
+def _notes(source: NetlistFile, parted: Partition, after: MeasuredNetlist) -> list[str]:
     notes = []
     if source.was_flattened:
         notes.append("The netlist is flattened: each name now starts with its instance's path.")

@@ -9,7 +9,7 @@ from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rtlevolve.netlist.adders import Finder
-from rtlevolve.netlist.network import Adder, Node, Nodes, Signal, Sum, behind, in_order
+from rtlevolve.netlist.network import Adder, Lut, NetLiteral, Nodes, SumLogic, behind, in_order
 from rtlevolve.ppa.circuit import LoopError
 from rtlevolve.ppa.netlist import HIGH, LOW
 
@@ -21,7 +21,7 @@ _BALANCE = (1, 1, 1, -1, -2)
 
 @dataclass(frozen=True)
 class Rebuilt:
-    sum: Sum
+    sum: SumLogic
     adders: list[Adder]
     last: list[Adder]
     """Those of them that give the sum's bits, through which its carries ripple."""
@@ -30,7 +30,7 @@ class Rebuilt:
 def rebuilt_sums(finder: Finder, outputs: Sequence[int]) -> list[Rebuilt]:
     """Those that seem to pay, the widest first."""
     found: list[Rebuilt] = []
-    new: dict[int, Node] = {}
+    new: dict[int, Lut] = {}
     needed = behind(finder.nodes, outputs)
     waiting, tried = list(_numbers(finder, needed))[::-1], 0
     while waiting and tried < _MOST_TRIED:
@@ -46,7 +46,7 @@ def rebuilt_sums(finder: Finder, outputs: Sequence[int]) -> list[Rebuilt]:
         if stuck := [position for position, bit in enumerate(bits) if bit.net in weights.by_net]:
             waiting += [bits[: stuck[-1]], bits[stuck[-1] + 1 :]][stuck[-1] < len(bits) - 1 :]
             continue
-        rebuilt = _Builder(finder, weights).build(bits)
+        rebuilt = _ColumnCompressor(finder, weights).build(bits)
         try:
             before, after = (
                 _cost(nodes, in_order(nodes, outputs))
@@ -61,7 +61,7 @@ def rebuilt_sums(finder: Finder, outputs: Sequence[int]) -> list[Rebuilt]:
     return found
 
 
-def _numbers(finder: Finder, needed: set[int]) -> Iterator[tuple[Signal, ...]]:
+def _numbers(finder: Finder, needed: set[int]) -> Iterator[tuple[NetLiteral, ...]]:
     """The sums along each chain of carries, topped by its last carry or by XORs of that."""
     adders = [
         adder
@@ -78,25 +78,28 @@ def _numbers(finder: Finder, needed: set[int]) -> Iterator[tuple[Signal, ...]]:
         for net, _ in adder.addends:
             readers[net].append(adder)
 
-    chains: dict[int, tuple[Signal, ...]] = {}
+    chains: dict[int, tuple[NetLiteral, ...]] = {}
 
-    def chain(carry: Signal) -> tuple[Signal, ...]:
+    def chain(carry: NetLiteral) -> tuple[NetLiteral, ...]:
         """The bits under a carry. Sums that nothing adds again make the best chain."""
         if carry.net not in chains:
             chains[carry.net] = ()
             options = (
-                [bit.flipped(adder.carry != Signal(carry.net)) for bit in (*chain(fed), adder.sum)]
+                [
+                    bit.flipped(adder.carry != NetLiteral(carry.net))
+                    for bit in (*chain(fed), adder.sum)
+                ]
                 for adder in by_carry.get(carry.net, ())
                 for fed in adder.addends
             )
             chains[carry.net] = tuple(max(options, key=worth, default=()))
         return tuple(bit.flipped(carry.inverted) for bit in chains[carry.net])
 
-    def worth(bits: Sequence[Signal]) -> tuple[int, int]:
+    def worth(bits: Sequence[NetLiteral]) -> tuple[int, int]:
         return sum(net not in added for net, _ in bits), len(bits)
 
     # In order, so that the recursion stays shallow.
-    found = {net: chain(Signal(net)) for net in finder.nodes if net in by_carry}
+    found = {net: chain(NetLiteral(net)) for net in finder.nodes if net in by_carry}
     continued = {bits[:-1] for bits in found.values()}
     continued |= {tuple(bit.flipped() for bit in bits) for bits in continued}
     for carry, bits in sorted(found.items(), key=lambda item: worth(item[1]), reverse=True):
@@ -105,7 +108,7 @@ def _numbers(finder: Finder, needed: set[int]) -> Iterator[tuple[Signal, ...]]:
             for net in tops:
                 tops += {r.sum.net for r in readers[net] if not r.carry} - set(tops)
             # Inverting the top bit only adds a constant, so its polarity is of no account.
-            yield from ((*bits, Signal(net)) for net in tops[::-1][:2])
+            yield from ((*bits, NetLiteral(net)) for net in tops[::-1][:2])
 
 
 def _leaves(adder: Adder) -> list[int]:
@@ -124,7 +127,7 @@ class _Weights:
     width: int
     by_net: Counter[int] = field(default_factory=Counter)
 
-    def add(self, signal: Signal, weight: int) -> None:
+    def add(self, signal: NetLiteral, weight: int) -> None:
         for net, part in ((signal.net, -weight if signal.inverted else weight), (HIGH, weight)):
             self.by_net[net] = (self.by_net[net] + part) % (1 << self.width)
             if net == LOW or not self.by_net[net]:
@@ -164,25 +167,25 @@ class _Weights:
                 break
         return list(used.values())
 
-    def _weight(self, signal: Signal) -> int:
+    def _weight(self, signal: NetLiteral) -> int:
         return -self.by_net[signal.net] if signal.inverted else self.by_net[signal.net]
 
 
-class _Builder:
+class _ColumnCompressor:
     """Column by column, the earliest bits first, with at most one half adder in each."""
 
     def __init__(self, finder: Finder, weights: _Weights) -> None:
         self._own_nets = finder.own_nets
         self._adders: list[Adder] = []
         self._depths = _depths(finder.nodes, list(weights.by_net))
-        self._columns: list[list[tuple[float, Signal]]] = [[] for _ in range(weights.width)]
+        self._columns: list[list[tuple[float, NetLiteral]]] = [[] for _ in range(weights.width)]
         self._constant = weights.by_net[HIGH]
         for net, weight in weights.by_net.items():
             for position, digit in _digits(weight, weights.width) if net != HIGH else ():
-                self._put(position, Signal(net, digit < 0), self._depths.get(net, 0))
+                self._put(position, NetLiteral(net, digit < 0), self._depths.get(net, 0))
                 self._constant -= (digit < 0) << position
 
-    def build(self, bits: tuple[Signal, ...]) -> Rebuilt:
+    def build(self, bits: tuple[NetLiteral, ...]) -> Rebuilt:
         nodes, last = {}, []
         for position, bit in enumerate(bits):
             made = len(self._adders)
@@ -190,14 +193,14 @@ class _Builder:
             last += self._adders[made:][-1:]
         for adder in self._adders:
             nodes |= adder.nodes()
-        return Rebuilt(Sum(bits, nodes), self._adders, last)
+        return Rebuilt(SumLogic(bits, nodes), self._adders, last)
 
-    def _reduce(self, position: int) -> Signal:
+    def _reduce(self, position: int) -> NetLiteral:
         column, has_one = self._columns[position], bool(self._constant >> position & 1)
         if not column:
-            return Signal(LOW, has_one)
+            return NetLiteral(LOW, has_one)
         if len(column) % 2 == 0:
-            self._add(position, 2, [Signal(LOW, has_one)])
+            self._add(position, 2, [NetLiteral(LOW, has_one)])
         elif has_one:
             depth, first = heapq.heappop(column)
             self._put(position, first.flipped(), depth)
@@ -206,14 +209,14 @@ class _Builder:
             self._add(position, 3, [])
         return column[0][1]
 
-    def _add(self, position: int, count: int, constant: list[Signal]) -> None:
+    def _add(self, position: int, count: int, constant: list[NetLiteral]) -> None:
         taken = [heapq.heappop(self._columns[position]) for _ in range(count)]
-        total, carry = (Signal(next(self._own_nets)) for _ in range(2))
+        total, carry = (NetLiteral(next(self._own_nets)) for _ in range(2))
         self._adders.append(Adder((*(bit for _, bit in taken), *constant), total, carry))
         self._put(position, total, taken[-1][0] + count - 1)
         self._put(position + 1, carry, taken[-1][0] + count - 1)
 
-    def _put(self, position: int, bit: Signal, depth: float) -> None:
+    def _put(self, position: int, bit: NetLiteral, depth: float) -> None:
         if position < len(self._columns):
             heapq.heappush(self._columns[position], (depth, bit))
 

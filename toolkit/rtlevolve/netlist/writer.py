@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from rtlevolve.core.edit import Json
-from rtlevolve.netlist.logic import Gate, Logic
+from rtlevolve.netlist.logic import Gate, GateLogic
 from rtlevolve.netlist.partition import Partition, net_of
-from rtlevolve.netlist.reader import JSON, YOSYS_SECONDS, Source, json_text
+from rtlevolve.netlist.reader import JSON, YOSYS_SECONDS, NetlistFile, json_text
 from rtlevolve.ppa.netlist import HIGH
 from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import run_yosys
@@ -17,7 +17,7 @@ from rtlevolve.tools.yosys import run_yosys
 _OF_THE_READER = {"src", "cells_not_processed", "module_not_derived", "reprocess_after"}
 
 
-def write_netlist(source: Source, parted: Partition, logic: Logic) -> str:
+def write_netlist(source: NetlistFile, parted: Partition, logic: GateLogic) -> str:
     """In the source's own form. A net that keeps its name has kept its function."""
     modules = {**source.modules, source.top: _module(source, parted, logic)}
     # Yosys leaves out black boxes when it writes Verilog, and the file would not stand alone.
@@ -34,7 +34,7 @@ def write_netlist(source: Source, parted: Partition, logic: Logic) -> str:
     return written + declared * ("module" in declared)
 
 
-def _module(source: Source, parted: Partition, logic: Logic) -> Json:
+def _module(source: NetlistFile, parted: Partition, logic: GateLogic) -> Json:
     module, library = source.module, logic.shell.library
     gone = {parted.names[gate] for gate in parted.names.keys() - set(logic.gates)}
     cells = {name: cell for name, cell in module["cells"].items() if name not in gone}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rtlevolve.core.candidate import Candidate
 from rtlevolve.core.errors import InputError, ToolError
-from rtlevolve.equiv.cocotb.generated import Comparison
+from rtlevolve.equiv.cocotb.generated import GeneratedTest
 from rtlevolve.equiv.cocotb.supplied import UserTests
 from rtlevolve.equiv.cosim.check import check_reading
 from rtlevolve.equiv.second_reading import second_opinion
@@ -94,7 +94,7 @@ def _bench(job: Job, vcd: Path | None) -> tuple[Bench | None, str]:
         return None, "not run: it was turned off"
     else:
         try:
-            bench = Comparison.prepare(design, job.contract.clocking, job.simulator)
+            bench = GeneratedTest.prepare(design, job.contract.clocking, job.simulator)
         except ToolError as error:
             if job.simulator != "auto":
                 raise

@@ -13,17 +13,17 @@ from rtlevolve.equiv.uses.cases import Case, edited_uses
 from rtlevolve.equiv.uses.every_use import refute
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.elaboration.closure import closure
-from rtlevolve.hdl.elaboration.free_inputs import Free
+from rtlevolve.hdl.elaboration.free_inputs import FreeSymbols
 from rtlevolve.hdl.elaboration.hierarchy import literal
 from rtlevolve.hdl.elaboration.parameters import elaborates, is_legal
-from rtlevolve.hdl.elaboration.symbols import Number, Symbol, default_words, symbols
+from rtlevolve.hdl.elaboration.symbols import SizedNumber, Symbol, default_words, symbols
 from rtlevolve.hdl.ir.build import build
 from rtlevolve.hdl.lexical import IDENTIFIER, without_comments
 from rtlevolve.optimize.lint import new_warnings
 from rtlevolve.rewrite.guards import guarded
 from rtlevolve.rewrite.writer.cleanup import cleaned
 from rtlevolve.rewrite.writer.draft import UnwritableError
-from rtlevolve.rewrite.writer.widths import Mismatch, sized
+from rtlevolve.rewrite.writer.widths import WidthMismatch, sized
 
 MOST_PINNED = 4
 """A guard on more values than this is no longer one that a reader can trust."""
@@ -47,9 +47,11 @@ def tidied(parent: Design, child: Design) -> Design:
     return child
 
 
-def _mismatches(parent: Design, child: Design) -> set[Mismatch]:
+def _mismatches(parent: Design, child: Design) -> set[WidthMismatch]:
     widths = ((each, _WIDTHS.search(each.message)) for each in new_warnings(parent, child))
-    return {Mismatch(w.file, w.line, int(found[2]), int(found[1])) for w, found in widths if found}
+    return {
+        WidthMismatch(w.file, w.line, int(found[2]), int(found[1])) for w, found in widths if found
+    }
 
 
 def _drops_a_call(parent: Design, child: Design) -> bool:
@@ -71,7 +73,9 @@ def to_pin(parent: Design, edit: Edit, failed: Case) -> list[str]:
     if len(modules := edited_modules(parent, child)) != 1 or not elaborates(failed.gold):
         return []
     module, use = modules[0], edited_uses(parent, child)[0]
-    if free := [name for each in failed.variant if isinstance(each, Free) for name in each.names]:
+    if free := [
+        name for each in failed.variant if isinstance(each, FreeSymbols) for name in each.names
+    ]:
         return free
     ours, theirs = (_symbols(design, module) for design in (use, failed.gold))
     differing = [
@@ -142,6 +146,6 @@ def _test(use: Design, module: str, name: str) -> str:
 
 
 def _decimal(text: str) -> str:
-    number = Number.read(text)
+    number = SizedNumber.read(text)
     is_count = number and number.width >= 32 and number.value < 1 << 31
     return str(number.value) if number and is_count else text

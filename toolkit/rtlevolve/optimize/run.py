@@ -105,7 +105,7 @@ def _search(
     folder: RunFolder,
     observer: Observer,
     spares: Spares,
-) -> searched.Result:
+) -> searched.SearchResult:
     design, evaluator = job.contract.design, baseline.evaluator
     scorer = evaluator.scorer
     gates_clocks = any(flow.gates_clocks for flow in scorer.flows)
@@ -146,7 +146,11 @@ def identity_of(job: Job, evaluator: RtlEvaluator) -> Json:
 
 
 def account(
-    job: Job, baseline: Baseline, found: searched.Result, began: float, notes: Sequence[str] = ()
+    job: Job,
+    baseline: Baseline,
+    found: searched.SearchResult,
+    began: float,
+    notes: Sequence[str] = (),
 ) -> written.Run:
     scorer, clocking = baseline.evaluator.scorer, job.contract.clocking
     return written.Run(
@@ -165,7 +169,7 @@ def account(
         contradiction=lambda edited: contradiction(edited, clocking, job.simulator),
         recipe=scorer.export_recipe(),
         progress=tuple(
-            written.Progress(trial.seconds, trial.number, trial.cost)
+            written.NewBest(trial.seconds, trial.number, trial.cost)
             for trial in found.history
             if trial.leads and trial.cost is not None
         ),

@@ -14,7 +14,7 @@ from rtlevolve.core.text import line_of
 from rtlevolve.hdl import lexical
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.stage import stage
-from rtlevolve.ppa.circuit import Circuit, Figures
+from rtlevolve.ppa.circuit import Figures, GateCircuit
 from rtlevolve.ppa.measure import Checker, Mapped
 from rtlevolve.ppa.settle import settle
 
@@ -88,12 +88,12 @@ def _modules(text: str) -> tuple[list[int], list[str]]:
     return [line_of(text, module.start()) for module in found], [module[1] for module in found]
 
 
-def _marks(circuit: Circuit, signatures: list[int]) -> list[int]:
+def _marks(circuit: GateCircuit, signatures: list[int]) -> list[int]:
     """A cell is known by its last output: the sum, on most adders."""
     return [signatures[nets[-1]] for nets in circuit.netlist.pins]
 
 
-def _downstream(circuit: Circuit, known: list[Line | None]) -> list[Line | None]:
+def _downstream(circuit: GateCircuit, known: list[Line | None]) -> list[Line | None]:
     """Gives each cell that has no line the one of the nearest cell that it feeds."""
     lines = list(known)
     drivers = circuit.driver[circuit.wiring.pin_net].tolist()

@@ -38,7 +38,7 @@ class Wiring(NamedTuple):
     tables: Bits
 
 
-class Group(NamedTuple):
+class CellGroup(NamedTuple):
     """The instances of one cell."""
 
     cell: Cell
@@ -51,14 +51,16 @@ class LoopError(Exception):
     """The netlist has a combinational loop."""
 
 
-class Circuit:
+class GateCircuit:
     def __init__(self, netlist: Netlist, cells: Mapping[str, Cell]) -> None:
         self.netlist = netlist
         members: dict[str, list[int]] = {}
         for instance, kind in enumerate(netlist.kinds):
             members.setdefault(kind, []).append(instance)
         self.groups = [
-            Group(cells[kind], _indices(same), np.array([netlist.pins[i] for i in same], np.int64))
+            CellGroup(
+                cells[kind], _indices(same), np.array([netlist.pins[i] for i in same], np.int64)
+            )
             for kind, same in members.items()
         ]
         self.areas = self.by_instance([group.cell.area for group in self.groups])

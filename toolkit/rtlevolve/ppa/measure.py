@@ -5,7 +5,7 @@ import math
 from dataclasses import asdict, dataclass
 
 from rtlevolve.ppa import settle
-from rtlevolve.ppa.circuit import Circuit
+from rtlevolve.ppa.circuit import GateCircuit
 from rtlevolve.ppa.liberty.library import Library
 from rtlevolve.ppa.power import energy
 from rtlevolve.ppa.power.stimulus import Stimulus
@@ -40,7 +40,7 @@ class Mapped:
     """A design's netlist under one recipe."""
 
     def __init__(
-        self, circuit: Circuit, library: Library, clock: TargetClock | None = None
+        self, circuit: GateCircuit, library: Library, clock: TargetClock | None = None
     ) -> None:
         constraints = clock.constraints if clock else None
         self.circuit = circuit
@@ -75,7 +75,7 @@ class Mapped:
 class Checker:
     """Holds netlists to the design as written, since a miscompile can look like a gain."""
 
-    def __init__(self, plain: Circuit, stimulus: Stimulus) -> None:
+    def __init__(self, plain: GateCircuit, stimulus: Stimulus) -> None:
         self.plain = plain
         self.stimulus = stimulus
         self.trace = functools.cache(lambda mapped: settle.settle(mapped.circuit, stimulus))

@@ -71,7 +71,7 @@ class SlowerInput:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class FlowComparison:
     flows: tuple[FlowResult, ...]
     """The first is the named flow, or else the portfolio."""
     slower_inputs: tuple[SlowerInput, ...] = ()

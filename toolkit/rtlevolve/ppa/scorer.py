@@ -18,7 +18,7 @@ from rtlevolve.core.errors import InputError, ToolError, ToolTimeoutError
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.clocking import Clocking
 from rtlevolve.ppa import recipes, verdict
-from rtlevolve.ppa.circuit import Circuit
+from rtlevolve.ppa.circuit import GateCircuit
 from rtlevolve.ppa.conditions import Conditions
 from rtlevolve.ppa.cost_function import AIMS
 from rtlevolve.ppa.flow_scorer import FlowScorer
@@ -31,7 +31,7 @@ from rtlevolve.ppa.liberty.library import Library, load_library
 from rtlevolve.ppa.measure import Figures
 from rtlevolve.ppa.power.activity import Activity, plan_activity
 from rtlevolve.ppa.power.energy import CLOCK_MHZ
-from rtlevolve.ppa.results import Comparison, FlowFigures
+from rtlevolve.ppa.results import FlowComparison, FlowFigures
 from rtlevolve.ppa.settings import DelayLimit, ScoreSettings
 from rtlevolve.ppa.synthesis import Synthesiser
 from rtlevolve.ppa.timing.target import Target, find_target
@@ -241,9 +241,9 @@ class Scorer:
         """The step between two versions gains more than the noise, in some flow."""
         return any(verdict.pays(judge, earlier, later) for judge in self.judges)
 
-    def compare(self, design: Design) -> Comparison:
+    def compare(self, design: Design) -> FlowComparison:
         flows = tuple(verdict.flow_result(judge, design) for judge in self.judges)
-        return Comparison(flows, verdict.slower_inputs(self.judges[0], design))
+        return FlowComparison(flows, verdict.slower_inputs(self.judges[0], design))
 
     def final(self, design: Design) -> Score:
         """The first flow's figures and breakdown. The cost falls by the comparison's gain."""
@@ -355,7 +355,7 @@ class Scorer:
         return self._stock[design.key]
 
 
-def _check_library(library: Library, plain: Circuit, settings: ScoreSettings) -> list[str]:
+def _check_library(library: Library, plain: GateCircuit, settings: ScoreSettings) -> list[str]:
     for kind, what in (("$_DFFSR_PPP_", "flip-flop"), ("$_DLATCHSR_PPP_", "latch")):
         if kind in plain.netlist.kinds and what not in library.storage:
             cause = f"the library has no usable {what}, and the design needs one"

@@ -6,7 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rtlevolve.hdl.sim.compiled import compiled
-from rtlevolve.ppa.circuit import CLOCK, DATA, HELD, MOST_OUTPUTS, Bits, Circuit, Indices, Wiring
+from rtlevolve.ppa.circuit import (
+    CLOCK,
+    DATA,
+    HELD,
+    MOST_OUTPUTS,
+    Bits,
+    GateCircuit,
+    Indices,
+    Wiring,
+)
 from rtlevolve.ppa.netlist import HIGH, LOW, UNKNOWN
 from rtlevolve.ppa.power.stimulus import UNCOUNTED, Stimulus
 
@@ -17,7 +26,7 @@ _MOST_ROUNDS = 64
 
 
 @dataclass(frozen=True)
-class Trace:
+class SettledValues:
     outputs: dict[str, Bits]
     """By step and bit: LOW, HIGH or UNKNOWN."""
     signatures: NDArray[np.int64]
@@ -26,7 +35,7 @@ class Trace:
     """Of all cells' outputs, by step."""
 
 
-def settle(circuit: Circuit, stimulus: Stimulus, *, unknowns: bool = False) -> Trace:
+def settle(circuit: GateCircuit, stimulus: Stimulus, *, unknowns: bool = False) -> SettledValues:
     """With `unknowns`, registers power up unknown and x stays x. Otherwise both are 0."""
     netlist = circuit.netlist
     nets, clocks, levels = stimulus.drive(netlist)
@@ -39,16 +48,18 @@ def settle(circuit: Circuit, stimulus: Stimulus, *, unknowns: bool = False) -> T
     samples, sums, toggles = _run(circuit.wiring, values, nets, clocks, levels, watched, weights)
     ends = np.cumsum([len(bus) for bus in netlist.outputs.values()], dtype=np.int64)
     outputs = dict(zip(netlist.outputs, np.split(samples, ends, axis=1), strict=False))
-    return Trace(outputs, np.minimum(sums, sums ^ np.bitwise_xor.reduce(weights)), toggles)
+    return SettledValues(outputs, np.minimum(sums, sums ^ np.bitwise_xor.reduce(weights)), toggles)
 
 
-def settled_toggles(circuit: Circuit, stimulus: Stimulus) -> float:
+def settled_toggles(circuit: GateCircuit, stimulus: Stimulus) -> float:
     """In a mean counted cycle, without glitches."""
     toggles = settle(circuit, stimulus).toggles
     return float(toggles[stimulus.part_by_step != UNCOUNTED].sum() / stimulus.cycles)
 
 
-def first_difference(written: Trace, mapped: Trace, stimulus: Stimulus) -> str | None:
+def first_difference(
+    written: SettledValues, mapped: SettledValues, stimulus: Stimulus
+) -> str | None:
     for name, expected in written.outputs.items():
         got = mapped.outputs.get(name)
         if got is None and "/" in name:

@@ -13,8 +13,8 @@ from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.elaboration.hierarchy import module_uses
 from rtlevolve.hdl.lexical import IDENTIFIER
 from rtlevolve.hdl.reading.frontend import run_on_design
-from rtlevolve.ppa.circuit import Circuit, LoopError
-from rtlevolve.ppa.flows.flow import Program
+from rtlevolve.ppa.circuit import GateCircuit, LoopError
+from rtlevolve.ppa.flows.flow import SynthesisProgram
 from rtlevolve.ppa.liberty.cell import Cell
 from rtlevolve.ppa.liberty.library import Library, generic_cells
 from rtlevolve.ppa.netlist import BOX, Netlist, UnpricedError, read_netlist
@@ -39,8 +39,8 @@ _READERS = (
 
 
 @dataclass(frozen=True)
-class Product:
-    circuit: Circuit | None
+class ProgramOutput:
+    circuit: GateCircuit | None
     reported: Reported
     seconds: float
 
@@ -65,7 +65,7 @@ class Synthesiser:
         ]
         return replace(whole, seconds=30 + gates / 100, kept=tuple(kept))
 
-    def mapped(self, design: Design, recipe: Recipe, order: int = 0) -> Circuit:
+    def mapped(self, design: Design, recipe: Recipe, order: int = 0) -> GateCircuit:
         """Any `order` but 0 first shuffles the design harmlessly. A failure is a ToolError."""
         script, files = recipe.filled(self.library, design.top)
         before, after = self._before(design, ""), _after(design)
@@ -83,7 +83,7 @@ class Synthesiser:
         how = before, recipe.key, after, self.library.key, order
         return self._circuit(_cached(design, how, run, self.library))
 
-    def produced(self, design: Design, program: Program) -> Product:
+    def produced(self, design: Design, program: SynthesisProgram) -> ProgramOutput:
         """What a program other than our Yosys makes of the design. A failure is a ToolError."""
         key = _key(design, (program.key, self.library.key))
         if (stored := cache.fetch(key)) is None:
@@ -97,18 +97,18 @@ class Synthesiser:
             cache.store(key, stored)
         mapped, stated, seconds = json.loads(stored)
         circuit = self._circuit(Netlist.decode(mapped.encode())) if mapped else None
-        return Product(circuit, Reported(**stated or {}), seconds)
+        return ProgramOutput(circuit, Reported(**stated or {}), seconds)
 
-    def _circuit(self, netlist: Netlist) -> Circuit:
+    def _circuit(self, netlist: Netlist) -> GateCircuit:
         try:
-            return Circuit(netlist, self.library)
+            return GateCircuit(netlist, self.library)
         except LoopError:
             raise ToolError("its netlist has a combinational loop") from None
 
-    def plain(self, design: Design) -> Circuit:
+    def plain(self, design: Design) -> GateCircuit:
         """The design in plain gates, with no optimization that could go wrong."""
         try:
-            return Circuit(self._as_written(design), generic_cells())
+            return GateCircuit(self._as_written(design), generic_cells())
         except LoopError:
             cause = "the design has a combinational loop, so it has no delay"
             fix = "break the loop, or set its module aside with --blackbox"

@@ -21,7 +21,7 @@ _MANY_CELLS = 3000
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Synthesised:
     """A netlist, or the figures that a program states, or both."""
 
     mapped: Mapped | None
@@ -40,7 +40,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class _Run:
+class _Synthesis:
     method: Method
     synthesiser: Synthesiser
     order: int = 0
@@ -58,7 +58,7 @@ class Trial:
         self.design = design
         self.checker = checker
         """None for a screen, whose netlists are not checked."""
-        self.outcomes: dict[str, Outcome] = {}
+        self.outcomes: dict[str, Synthesised] = {}
         self.faults: dict[str, ToolError] = {}
         self._synthesiser = synthesiser
         self._jobs = jobs
@@ -99,7 +99,9 @@ class Trial:
         """Each method that has not been tried. `limits` gives some of them less time."""
         usual, tried = self._synthesiser, {*self.outcomes, *self.faults}
         runs = [
-            _Run(m, replace(usual, seconds=min(usual.seconds, (limits or {}).get(name, math.inf))))
+            _Synthesis(
+                m, replace(usual, seconds=min(usual.seconds, (limits or {}).get(name, math.inf)))
+            )
             for name, m in {method.name: method for method in methods}.items()
             if name not in tried
         ]
@@ -121,9 +123,11 @@ class Trial:
         recipe = method if isinstance(method, Recipe) else method.twin
         if recipe is None:
             return []
-        runs = [_Run(recipe, self._synthesiser, order + 1) for order in range(reorderings(cells))]
+        runs = [
+            _Synthesis(recipe, self._synthesiser, order + 1) for order in range(reorderings(cells))
+        ]
         outcomes = side_by_side(self._map, runs, self._jobs)
-        return [one.figures(stimulus) for one in outcomes if isinstance(one, Outcome)]
+        return [one.figures(stimulus) for one in outcomes if isinstance(one, Synthesised)]
 
     def notes(self) -> list[str]:
         return [f"recipe {name} dropped out: {fault.cause}" for name, fault in self.faults.items()]
@@ -136,19 +140,19 @@ class Trial:
         kind = ToolTimeoutError if self.timed_out else ToolError
         return kind(f"no recipe gives a netlist that counts ({causes})")
 
-    def _map(self, run: _Run) -> Outcome | ToolError:
+    def _map(self, run: _Synthesis) -> Synthesised | ToolError:
         method, library = run.method, run.synthesiser.library
         try:
             if isinstance(method, Recipe):
                 circuit = run.synthesiser.mapped(self.design, method, run.order)
-                return Outcome(Mapped(circuit, library, self._clock), circuit.netlist.seconds)
+                return Synthesised(Mapped(circuit, library, self._clock), circuit.netlist.seconds)
             made = run.synthesiser.produced(self.design, method)
         except ToolError as error:
             return error
         if made.circuit is None and not made.reported.metrics.keys() >= {"area", "delay"}:
             return ToolError(f"with no netlist, its {FIGURES} must give area and delay")
         mapped = Mapped(made.circuit, library, self._clock) if made.circuit else None
-        return Outcome(mapped, made.seconds, made.reported)
+        return Synthesised(mapped, made.seconds, made.reported)
 
 
 def reorderings(cells: int) -> int:

@@ -63,7 +63,7 @@ def tune(scorer: Scorer, seconds: float | None = None) -> tuple[Scorer, Tuning |
     """
     if scorer.flow_name not in ("librelane", "open"):
         return scorer, None
-    search = _Search(scorer, time.monotonic() + (math.inf if seconds is None else seconds))
+    search = _SettingSearch(scorer, time.monotonic() + (math.inf if seconds is None else seconds))
     for alternatives in _alternatives(scorer):
         search.step(alternatives)
     if not search.changes:
@@ -105,7 +105,7 @@ def _alternatives(scorer: Scorer) -> Iterator[list[Changes]]:
         yield [{"SYNTH_STRATEGY": name} for name in STRATEGIES[:3]]
 
 
-class _Search:
+class _SettingSearch:
     """Our own recipes pick among the values, and then the flow itself must agree."""
 
     def __init__(self, scorer: Scorer, deadline: float) -> None:

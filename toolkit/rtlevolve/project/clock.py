@@ -6,12 +6,12 @@ from rtlevolve.core.errors import RtlevolveError
 from rtlevolve.hdl.design import Design
 from rtlevolve.ppa.liberty.library import load_library
 from rtlevolve.ppa.timing.sdc import read_sdc
-from rtlevolve.project.survey import Survey
+from rtlevolve.project.survey import ProjectSurvey
 
 _MOST_TRIED = 8
 
 
-def settle_clock(found: Survey, design: Design) -> None:
+def settle_clock(found: ProjectSurvey, design: Design) -> None:
     """An SDC serves if it reads as it stands, for this top. Otherwise its period alone does."""
     settings = found.settings
     if "flow_config" in settings:
@@ -46,7 +46,7 @@ def _fault(sdc: str, design: Design) -> str | None:
     return None
 
 
-def _take_period(found: Survey, sdc: str) -> None:
+def _take_period(found: ProjectSurvey, sdc: str) -> None:
     files = [os.path.expanduser(os.path.expandvars(f)) for f in found.settings.get("liberty", ())]  # noqa: PTH111
     try:
         period = read_sdc(sdc, None, load_library(files), found.variables).period

@@ -30,7 +30,7 @@ _SIMULATORS = {
 
 
 @dataclass(frozen=True)
-class Finding:
+class ToolStatus:
     tool: str
     version: str | None
     required: bool
@@ -39,7 +39,7 @@ class Finding:
     state: State = "ok"
 
 
-def findings() -> list[Finding]:
+def findings() -> list[ToolStatus]:
     found = [*_packages(), _yosys(), _trial("abc", "maps and proves", _abc_version)]
     # One broken tool would be named again by each trial that needs it.
     can_try = not any(each.state in ("missing", "broken") for each in found)
@@ -50,15 +50,15 @@ def findings() -> list[Finding]:
         version, fault = SIMULATORS[name].version(), SIMULATORS[name].fault()
         if fault:
             state: State = "too old" if "or later" in fault else "broken" if version else "missing"
-            found.append(Finding(name, version, False, use, f"{fault}; {hint}", state))
+            found.append(ToolStatus(name, version, False, use, f"{fault}; {hint}", state))
         elif can_try and name == "icarus":  # Verilator takes ten seconds to build anything.
             found.append(replace(_trial(name, use, _simulate), version=version, required=False))
         else:
-            found.append(Finding(name, version, False, use))
+            found.append(ToolStatus(name, version, False, use))
     return found
 
 
-def _packages() -> Iterator[Finding]:
+def _packages() -> Iterator[ToolStatus]:
     python = platform.python_version()
     yield _release("python", python, versions.supported("python"), "runs rtlevolve", "")
     for each in versions.requirements():
@@ -69,7 +69,7 @@ def _packages() -> Iterator[Finding]:
             yield found
 
 
-def _yosys() -> Finding:
+def _yosys() -> ToolStatus:
     found = _trial("yosys", "elaborates and synthesises", yosys.yosys_version)
     if found.version is None:
         return found
@@ -77,22 +77,22 @@ def _yosys() -> Finding:
     return _release("yosys", found.version, SpecifierSet(yosys.SUPPORTED), found.use, fix)
 
 
-def _release(tool: str, version: str, wanted: SpecifierSet, use: str, fix: str) -> Finding:
+def _release(tool: str, version: str, wanted: SpecifierSet, use: str, fix: str) -> ToolStatus:
     if version == versions.NOT_INSTALLED:
-        return Finding(tool, None, True, use, f"it is not installed; {fix}", "missing")
+        return ToolStatus(tool, None, True, use, f"it is not installed; {fix}", "missing")
     if state := versions.misfit(version, wanted):
         fault = "; ".join(filter(None, [f"rtlevolve is tested with {wanted}", fix]))
-        return Finding(tool, version, True, use, fault, state)
-    return Finding(tool, version, True, use)
+        return ToolStatus(tool, version, True, use, fault, state)
+    return ToolStatus(tool, version, True, use)
 
 
-def _trial(tool: str, use: str, work: Callable[[], str | None]) -> Finding:
+def _trial(tool: str, use: str, work: Callable[[], str | None]) -> ToolStatus:
     try:
         with bypassed():
-            return Finding(tool, work(), True, use)
+            return ToolStatus(tool, work(), True, use)
     except Exception as error:
         fault = str(error) if isinstance(error, RtlevolveError) else crash_report(error)
-        return Finding(tool, None, True, use, fault, "broken")
+        return ToolStatus(tool, None, True, use, fault, "broken")
 
 
 def _abc_version() -> str:
@@ -128,9 +128,9 @@ def _score() -> None:
 
 
 def _simulate() -> None:
-    from rtlevolve.equiv.cocotb.generated import Comparison
+    from rtlevolve.equiv.cocotb.generated import GeneratedTest
     from rtlevolve.hdl.design import Design
     from rtlevolve.hdl.reading.clocking import find_clocking
 
     design = Design.from_text(_TINY.format("a * b"), "tiny")
-    Comparison.prepare(design, find_clocking(design), "icarus")
+    GeneratedTest.prepare(design, find_clocking(design), "icarus")

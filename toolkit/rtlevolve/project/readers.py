@@ -26,7 +26,7 @@ _DEFAULT_PDK = "sky130A"
 
 
 @dataclass
-class Reading:
+class ProjectHints:
     """With `settings` named as the keys of rtlevolve.toml."""
 
     settings: dict[str, Any] = field(default_factory=dict)
@@ -41,18 +41,18 @@ class Reading:
         return any(module in _modules(path) for path in files)
 
 
-Reader = Callable[[Path, str | None], Reading | None]
+Reader = Callable[[Path, str | None], ProjectHints | None]
 """Given the top, if that is known. None for a file of that name that is some other tool's."""
 
 
-def tiny_tapeout(path: Path, _: str | None) -> Reading | None:
+def tiny_tapeout(path: Path, _: str | None) -> ProjectHints | None:
     if "source_files" not in read_text_file(path).text:
         return None
     project = table(read_table(path).get("project"))
     workflow = path.parent / ".github/workflows/gds.yaml"
     pdk = workflow.is_file() and re.search(r"\bpdk: *['\"]?([\w-]+)", read_text_file(workflow).text)
     config = path.parent / "src/config.json"
-    reading = _librelane(config, pdk[1] if pdk else None) if config.is_file() else Reading()
+    reading = _librelane(config, pdk[1] if pdk else None) if config.is_file() else ProjectHints()
     if not config.is_file():
         _find_library(reading, pdk[1] if pdk else chosen_pdk())
     # The flow hardens for its own period, and the chip then runs at `clock_hz`: both must be met.
@@ -67,21 +67,23 @@ def tiny_tapeout(path: Path, _: str | None) -> Reading | None:
     return reading
 
 
-def librelane(path: Path, _: str | None) -> Reading | None:
+def librelane(path: Path, _: str | None) -> ProjectHints | None:
     if not re.search("DESIGN_NAME|CLOCK_PORT", read_text_file(path).text):
         return None
     if path.suffix == ".tcl":
-        return Reading(notes=[f"{path}: a config in Tcl is not read; write it as JSON or YAML"])
+        return ProjectHints(
+            notes=[f"{path}: a config in Tcl is not read; write it as JSON or YAML"]
+        )
     return _librelane(path, None)
 
 
-def _librelane(path: Path, pdk: str | None) -> Reading:
+def _librelane(path: Path, pdk: str | None) -> ProjectHints:
     config = ConfigFile.read(path)
     sections = re.findall(r"pdk::([^\s\"':]+)", config.file.text)
     pdk = _word(config.values("", "").get("PDK")) or pdk or chosen_pdk(sections)
     cells = _word(config.values(pdk, "").get("STD_CELL_LIBRARY")) or usual_cells(pdk)
     values = config.values(pdk, cells, installed_pdks().get(pdk))
-    reading = Reading()
+    reading = ProjectHints()
 
     def files(*keys: str) -> list[str]:
         names = []
@@ -135,7 +137,7 @@ def spelt_liberty(path: Path) -> str:
 
 
 def _find_library(
-    reading: Reading, pdk: str, cells: str | None = None, corner: str | None = None
+    reading: ProjectHints, pdk: str, cells: str | None = None, corner: str | None = None
 ) -> None:
     if found := typical_liberty(pdk, cells, corner):
         reading.settings["liberty"] = [spelt_liberty(found)]
@@ -146,23 +148,25 @@ def _find_library(
     reading.notes.append(f"no Liberty file for {what} is under {roots}: set PDK_ROOT, or 'liberty'")
 
 
-def bender_package(path: Path, _: str | None) -> Reading:
+def bender_package(path: Path, _: str | None) -> ProjectHints:
     listed = Listed()
     bender.read_bender(str(path), listed, [])
-    return Reading({"files": [str(path)]}, listed.searched, listed.unread)
+    return ProjectHints({"files": [str(path)]}, listed.searched, listed.unread)
 
 
-def fusesoc_core(path: Path, top: str | None) -> Reading | None:
+def fusesoc_core(path: Path, top: str | None) -> ProjectHints | None:
     if not path.read_bytes().lstrip(b"\xef\xbb\xbf \r\n").startswith(b"CAPI"):
         return None
     core = fusesoc.read_core(path)
     target = core.target_for(top)
     sources = [str(file) for file, _ in core.files(target, core.flags(target))]
     settings = {"files": [str(path)], "top": core.toplevel(target)}
-    return Reading(settings, [name for name in sources if name.endswith(paths.SOURCES)] or [""])
+    return ProjectHints(
+        settings, [name for name in sources if name.endswith(paths.SOURCES)] or [""]
+    )
 
 
-def openroad(path: Path, _: str | None) -> Reading | None:
+def openroad(path: Path, _: str | None) -> ProjectHints | None:
     """A design's config.mk, read with its platform's as OpenROAD-flow-scripts does."""
     if "DESIGN_NAME" not in read_text_file(path).text or path.parent.parent.name == "platforms":
         return None
@@ -192,7 +196,7 @@ def openroad(path: Path, _: str | None) -> Reading | None:
     boxes = [name for text in texts for name in re.findall(r'(?m)^\s*cell\s*\(\s*"?(\w+)', text)]
     liberty = [file for file in files("LIB_FILES") if file not in macros]
     values = [word.strip("{}") for word in make.words("VERILOG_TOP_PARAMS")]
-    reading = Reading(variables={"PLATFORM_DIR": next(iter(files("PLATFORM_DIR")), "")})
+    reading = ProjectHints(variables={"PLATFORM_DIR": next(iter(files("PLATFORM_DIR")), "")})
     reading.settings = {
         "files": files("VERILOG_FILES"),
         "top": _word(make.words("DESIGN_NAME")),
@@ -215,7 +219,7 @@ def openroad(path: Path, _: str | None) -> Reading | None:
     return reading
 
 
-def cocotb(path: Path, _: str | None) -> Reading | None:
+def cocotb(path: Path, _: str | None) -> ProjectHints | None:
     if "VERILOG_SOURCES" not in read_text_file(path).text:
         return None
     make = Makefile(path.parent)
@@ -236,7 +240,7 @@ def cocotb(path: Path, _: str | None) -> Reading | None:
         "parameters": options(r"-G|-P ?\w+\."),
         "testbench": next((str(bench) for bench in benches if bench.is_file()), None),
     }
-    return Reading(settings, notes=make.notes(path))
+    return ProjectHints(settings, notes=make.notes(path))
 
 
 READERS: dict[str, Reader] = {

@@ -12,14 +12,14 @@ from rtlevolve.config import CONFIG_FILE, CONFIG_VERSION, Settings
 from rtlevolve.core.data import data_folder
 from rtlevolve.core.errors import InputError
 from rtlevolve.project.clock import settle_clock
-from rtlevolve.project.survey import Survey
+from rtlevolve.project.survey import ProjectSurvey
 from rtlevolve.tools.versions import pip_line
 
 _RULES = "rtlevolve.mk"
 _INCLUDE = f"include {_RULES}"
 
 
-def scaffold(found: Survey, *, force: bool) -> Iterator[str]:
+def scaffold(found: ProjectSurvey, *, force: bool) -> Iterator[str]:
     """Write what is missing, and say what was done. No file of the user's is changed."""
     if Path(CONFIG_FILE).exists() and not force:
         raise InputError("it exists already", CONFIG_FILE, "edit it, or replace it with --force")
@@ -43,7 +43,7 @@ def scaffold(found: Survey, *, force: bool) -> Iterator[str]:
         yield f"For make targets, add this line at the end of your {makefile}: {_INCLUDE}"
 
 
-def _try_out(found: Survey) -> str:
+def _try_out(found: ProjectSurvey) -> str:
     """A design that does not load yet still gets its file, since that is where to mend it."""
     try:
         design = Settings.of(**found.settings).design()
@@ -54,7 +54,7 @@ def _try_out(found: Survey) -> str:
     return f"top {design.top}, in {len(design.files)} file{'s' * (len(design.files) != 1)}"
 
 
-def _render(found: Survey) -> str:
+def _render(found: ProjectSurvey) -> str:
     environment = jinja2.Environment(keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
     environment.filters["toml"] = _toml
     environment.filters["one_line"] = lambda text: re.sub(r"[\x00-\x1f\x7f]", " ", text)

@@ -12,7 +12,7 @@ from rtlevolve.hdl import paths
 from rtlevolve.hdl.sources import fusesoc
 from rtlevolve.hdl.sources.filelist import Listed
 from rtlevolve.ppa.liberty.installed_pdks import typical_liberty
-from rtlevolve.project.readers import READERS, Reading, chosen_pdk, spelt_liberty
+from rtlevolve.project.readers import READERS, ProjectHints, chosen_pdk, spelt_liberty
 
 _DEEPEST = 5
 _MOST_NAMED = 4
@@ -24,7 +24,7 @@ _FOR_ANY_TOP = (
 
 
 @dataclass
-class Survey:
+class ProjectSurvey:
     """Paths start from the project's folder."""
 
     settings: dict[str, Any] = field(default_factory=dict)
@@ -51,12 +51,12 @@ class Survey:
         return bool(self.settings.keys() & {"files", "file_lists"})
 
 
-def survey(given: Mapping[str, Any]) -> Survey:
+def survey(given: Mapping[str, Any]) -> ProjectSurvey:
     """Look around the working folder for whatever is not `given`. A project file that is given
     among the sources is read before any other."""
     named = [Path(name) for name in given.get("files", ()) if _kind(Path(name)) is not None]
     sources = [name for name in given.get("files", ()) if Path(name) not in named]
-    found = Survey()
+    found = ProjectSurvey()
     found.offer("the command line", **{**given, "files": sources})
     files = [file for file in paths.walk(".") if len(file.parts) <= _DEEPEST]
     top = given.get("top")
@@ -90,8 +90,8 @@ def _kind(path: Path) -> int | None:
 
 
 def _readings(
-    files: Sequence[Path], top: str | None, found: Survey, *, strict: bool
-) -> Iterator[tuple[Path, Reading]]:
+    files: Sequence[Path], top: str | None, found: ProjectSurvey, *, strict: bool
+) -> Iterator[tuple[Path, ProjectHints]]:
     """A broken file stops `init` only if nothing says which design is wanted."""
     for path in sorted(files, key=lambda file: (_kind(file), len(file.parts))):
         try:
@@ -107,7 +107,7 @@ def _readings(
             found.notes += reading.notes
 
 
-def _ranked(readings: dict[Path, Reading], top: str | None) -> dict[Path, Reading]:
+def _ranked(readings: dict[Path, ProjectHints], top: str | None) -> dict[Path, ProjectHints]:
     """Those about this top, then those whose sources hold it. A test's comes after them all."""
     if top is None:
         # Of several cores, most are parts of the one that is meant.
@@ -127,7 +127,7 @@ def _ranked(readings: dict[Path, Reading], top: str | None) -> dict[Path, Readin
     return {path: readings[path] for path in sorted(fitting, key=rank)}
 
 
-def _merge(found: Survey, path: Path, reading: Reading) -> None:
+def _merge(found: ProjectSurvey, path: Path, reading: ProjectHints) -> None:
     """Take what a file adds about the design already found; ignore one about another design."""
     origin, settings = str(path), reading.settings
     top, wanted = settings.get("top"), found.settings.get("top")
@@ -162,7 +162,7 @@ def _merge(found: Survey, path: Path, reading: Reading) -> None:
         found.notes += listed.unread
 
 
-def _tell_rivals(found: Survey, readings: Mapping[Path, Reading]) -> None:
+def _tell_rivals(found: ProjectSurvey, readings: Mapping[Path, ProjectHints]) -> None:
     taken = Path(found.origins.get("files", ""))
     if taken not in readings:
         return
@@ -188,7 +188,7 @@ def _instantiates(path: str, module: str) -> bool:
     return Path(path).is_file() and module in re.findall(r"\w+", read_text_file(path).text)
 
 
-def _offer_verilog(found: Survey, hardware: Sequence[str]) -> None:
+def _offer_verilog(found: ProjectSurvey, hardware: Sequence[str]) -> None:
     lists = [name for name in hardware if name.endswith(".f")]
     sources = [name for name in hardware if name.endswith((".v", ".sv"))]
     if len(lists) == 1:

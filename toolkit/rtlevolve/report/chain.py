@@ -18,7 +18,7 @@ from rtlevolve.hdl.lexical import IDENTIFIER
 from rtlevolve.hdl.sources.load import parse_parameter
 from rtlevolve.report import mail
 from rtlevolve.report.folder import damaged
-from rtlevolve.report.layout import Layout
+from rtlevolve.report.layout import FolderLayout
 from rtlevolve.report.result import Record, read_record
 from rtlevolve.report.wording import one_line
 
@@ -26,7 +26,7 @@ CHAIN = "chain.json"
 CHANGES = "changes.patch"
 
 
-class Case(Record):
+class ProvedCase(Record):
     """One elaboration that an edit is proved in."""
 
     top: str
@@ -45,15 +45,15 @@ class Case(Record):
 
 class Link(Record):
     edit: Edit
-    cases: list[Case]
+    cases: list[ProvedCase]
 
     @classmethod
     def of(cls, step: Step) -> Self:
-        cases = [Case.model_validate(proof) for proof in step.evidence.get("proofs", ())]
+        cases = [ProvedCase.model_validate(proof) for proof in step.evidence.get("proofs", ())]
         return cls(edit=replace(step.edit, title=one_line(step.edit.title), reason=""), cases=cases)
 
 
-class Route(Record):
+class PatchRoute(Record):
     """The links behind one patch file."""
 
     file: str
@@ -69,10 +69,10 @@ class Route(Record):
 class Chain(Record):
     design: Design
     clocking: dict[str, Any]
-    layout: Layout
-    patches: list[Route]
+    layout: FolderLayout
+    patches: list[PatchRoute]
     """Each starts where the one before ends."""
-    points: list[Route]
+    points: list[PatchRoute]
     """Each starts at the original."""
     started_in: str
     """Where the run was started, relative to the run folder."""
@@ -86,9 +86,9 @@ class Chain(Record):
         return self
 
     @property
-    def own_case(self) -> Case:
+    def own_case(self) -> ProvedCase:
         parameters = dict(self.design.parameters)
-        return Case(top=self.design.top, parameters=parameters, clocking=self.clocking)
+        return ProvedCase(top=self.design.top, parameters=parameters, clocking=self.clocking)
 
     def stages(self) -> list[Texts]:
         """The original, and the texts after each patch."""
@@ -115,7 +115,7 @@ class Chain(Record):
         return [*self.design.all_files, *(self.config or ())[:1]]
 
     def _diff(
-        self, route: Route | Self, before: Texts, after: Texts, for_mail: bool = False
+        self, route: PatchRoute | Self, before: Texts, after: Texts, for_mail: bool = False
     ) -> bytes:
         config = self.layout.diff_of([route.config] if route.config else [], for_mail=for_mail)
         return config + self.layout.diff(self.design, before, after, for_mail=for_mail)

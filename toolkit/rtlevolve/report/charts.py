@@ -11,7 +11,7 @@ LEFT, RIGHT, TOP, BOTTOM = 66, 444, 14, 234
 
 
 @dataclass(frozen=True)
-class Mark:
+class ChartPoint:
     x: float
     y: float
     tooltip: str
@@ -43,7 +43,7 @@ class Axis:
 class Plot:
     x: Axis
     y: Axis
-    marks: tuple[Mark, ...]
+    marks: tuple[ChartPoint, ...]
     line: str = ""
     """An SVG path."""
     curves: tuple[tuple[str, str], ...] = ()
@@ -52,13 +52,13 @@ class Plot:
     height: int = HEIGHT
 
 
-def scatter(x_title: str, y_title: str, marks: Sequence[Mark]) -> Plot:
+def scatter(x_title: str, y_title: str, marks: Sequence[ChartPoint]) -> Plot:
     x = Axis(x_title, _ticks([mark.x for mark in marks]), LEFT, RIGHT)
     y = Axis(y_title, _ticks([mark.y for mark in marks]), BOTTOM, TOP)
     return Plot(x, y, tuple(marks))
 
 
-def curves(x_title: str, y_title: str, marks: Sequence[Mark]) -> Plot:
+def curves(x_title: str, y_title: str, marks: Sequence[ChartPoint]) -> Plot:
     """The marks of each kind are joined, from left to right."""
     plot, paths = scatter(x_title, y_title, marks), dict[str, list[str]]()
     for mark in sorted(marks, key=lambda mark: mark.x):
@@ -66,7 +66,7 @@ def curves(x_title: str, y_title: str, marks: Sequence[Mark]) -> Plot:
     return replace(plot, curves=tuple((kind, "M" + "L".join(at)) for kind, at in paths.items()))
 
 
-def staircase(x_title: str, y_title: str, marks: Sequence[Mark], until: float) -> Plot:
+def staircase(x_title: str, y_title: str, marks: Sequence[ChartPoint], until: float) -> Plot:
     """A value that holds from each mark to the next, and from the last to `until`."""
     until = max(until, marks[-1].x)
     x = Axis(x_title, _ticks([marks[0].x, until]), LEFT, RIGHT)

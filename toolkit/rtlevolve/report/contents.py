@@ -9,7 +9,7 @@ from rtlevolve.core.edit import Edit, Texts
 from rtlevolve.ppa.results import FlowResult
 from rtlevolve.report import charts, mail, shading, summary, wording
 from rtlevolve.report.chain import Chain
-from rtlevolve.report.highlight import Block, side_by_side
+from rtlevolve.report.highlight import DiffBlock, side_by_side
 from rtlevolve.report.page import TEMPLATES, render
 from rtlevolve.report.result import Result
 from rtlevolve.report.run import Ending, Rejection, Run
@@ -91,7 +91,7 @@ def _common(result: Result, out: Path) -> Mapping[str, object]:
     }
 
 
-def _diff(before: Texts, after: Texts) -> dict[str, list[list[Block]]]:
+def _diff(before: Texts, after: Texts) -> dict[str, list[list[DiffBlock]]]:
     return {
         path: side_by_side(text, after[path])
         for path, text in before.items()
@@ -107,7 +107,7 @@ def _curves(flow: FlowResult) -> charts.Plot:
         for at in figures.curve:
             tooltip = f"{name}, {at.recipe}: {wording.figure(at.area)} µm² at {at.delay:.2f} ns"
             label = name * (at is figures.curve[-1])
-            marks.append(charts.Mark(at.delay, at.area, tooltip, kind, label))
+            marks.append(charts.ChartPoint(at.delay, at.area, tooltip, kind, label))
     return charts.curves(wording.with_unit("delay"), wording.with_unit("area"), marks)
 
 
@@ -122,19 +122,19 @@ def _fronts(result: Result) -> Iterator[charts.Plot]:
         designs.append(("Delivered", last.after, "best", "delivered", "point-delivered"))
     for y in (name for name in original if name != "delay" and "delay" in original):
         marks = [
-            charts.Mark(at["delay"], at[y], f"{name}: {wording.effect(original, at)}", *look)
+            charts.ChartPoint(at["delay"], at[y], f"{name}: {wording.effect(original, at)}", *look)
             for name, at, *look in designs
         ]
         yield charts.scatter(wording.with_unit("delay"), wording.with_unit(y), marks)
 
 
 def _progress(run: Run, seconds: float) -> charts.Plot:
-    marks = [charts.Mark(0, 100, "The original", "original")]
+    marks = [charts.ChartPoint(0, 100, "The original", "original")]
     for best in run.progress:
         if best.cost < run.start.score.cost:
             share = 100 * best.cost / run.start.score.cost
             tooltip = f"{share:.1f}% after {wording.counted(best.candidates, 'candidate')}"
-            marks.append(charts.Mark(best.seconds, share, tooltip, "best"))
+            marks.append(charts.ChartPoint(best.seconds, share, tooltip, "best"))
     return charts.staircase("seconds", "best, in % of the original", marks, max(seconds, 1))
 
 

@@ -20,19 +20,19 @@ _MOST_MARKED = 0.6
 
 
 @dataclass(frozen=True)
-class Line:
+class ShownLine:
     number: int
     runs: list[tuple[str, str]]
     """A class, which may be empty, and its text."""
 
 
 @dataclass(frozen=True)
-class Block:
+class DiffBlock:
     """Lines to be shown next to each other."""
 
     is_changed: bool
-    old: list[Line]
-    new: list[Line]
+    old: list[ShownLine]
+    new: list[ShownLine]
 
 
 def highlighted(
@@ -40,7 +40,7 @@ def highlighted(
     shown: range,
     marked: Collection[int] = (),
     lexer: type[Lexer] = SystemVerilogLexer,
-) -> list[Line]:
+) -> list[ShownLine]:
     """`marked` holds offsets, from the start of the first shown line, that also get class "w"."""
     text = "".join(lines[index] for index in shown)
     lead = "/*" if lexer is SystemVerilogLexer and _starts_in_comment(lines, shown.start) else ""
@@ -60,14 +60,14 @@ def highlighted(
             (name, printable("".join(character for _, character in run)))
             for name, run in itertools.groupby(pairs, key=lambda pair: pair[0])
         ]
-        found.append(Line(index + 1, runs + [("c", " …")] * (len(content) > _LONGEST_LINE)))
+        found.append(ShownLine(index + 1, runs + [("c", " …")] * (len(content) > _LONGEST_LINE)))
         start += len(lines[index])
     return found
 
 
 def side_by_side(
     before: str, after: str, lexer: type[Lexer] = SystemVerilogLexer
-) -> list[list[Block]]:
+) -> list[list[DiffBlock]]:
     """The blocks of each hunk, with the words that changed marked."""
     old, new = split_lines(before), split_lines(after)
     found = []
@@ -90,7 +90,9 @@ def side_by_side(
         right = iter(highlighted(new, hunk.new, new_marks, lexer))
         found.append(
             [
-                Block(is_changed, [next(left) for _ in piece.old], [next(right) for _ in piece.new])
+                DiffBlock(
+                    is_changed, [next(left) for _ in piece.old], [next(right) for _ in piece.new]
+                )
                 for is_changed, piece in hunk.pieces
                 if piece.old or piece.new
             ]

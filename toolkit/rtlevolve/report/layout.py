@@ -12,7 +12,7 @@ from rtlevolve.hdl.design import Design
 from rtlevolve.report.result import Record
 
 
-class Layout(Record):
+class FolderLayout(Record):
     root: str
     """Where patches apply from, relative to the folder where the run was started."""
     git_headers: bool

@@ -65,7 +65,7 @@ class Point(Record):
     titles: list[str]
 
 
-class Source(Record):
+class SourceRecord(Record):
     path: str
     sha256: str
     optimized: str
@@ -99,7 +99,7 @@ class Result(Record):
     """The folder that the patches apply from, relative to where the run was started."""
     patches: list[Patch]
     points: list[Point]
-    sources: list[Source]
+    sources: list[SourceRecord]
     candidates: int
     rejected: dict[str, int]
     flows: list[FlowResult] = []

@@ -9,7 +9,7 @@ from rtlevolve.core.candidate import Candidate, Score
 from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import ToolError
 from rtlevolve.hdl.design import Design
-from rtlevolve.ppa.results import Comparison, FlowFigures, FlowResult
+from rtlevolve.ppa.results import FlowComparison, FlowFigures, FlowResult
 from rtlevolve.ppa.settings import Objective
 from rtlevolve.ppa.tuning import Tuning
 from rtlevolve.report.result import Metrics
@@ -17,7 +17,7 @@ from rtlevolve.report.series import Idea
 
 
 @dataclass(frozen=True)
-class Progress:
+class NewBest:
     """A new best."""
 
     seconds: float
@@ -36,7 +36,7 @@ class Rejection:
 class Flows(Protocol):
     def final(self, design: Design) -> Score: ...
 
-    def compare(self, design: Design) -> Comparison: ...
+    def compare(self, design: Design) -> FlowComparison: ...
 
     def pays(self, earlier: Design, later: Design) -> bool: ...
 
@@ -55,7 +55,7 @@ class Run:
     noise_floor: float = 0.0
     """As a fraction of the cost. A gain no larger than this is not delivered."""
     objective: Objective = "area"
-    progress: tuple[Progress, ...] = ()
+    progress: tuple[NewBest, ...] = ()
     rejections: tuple[Rejection, ...] = ()
     rejected: Mapping[str, int] = field(default_factory=dict)
     """Counts by stage, where `rejections` is only a sample."""

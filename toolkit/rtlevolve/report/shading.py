@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rtlevolve.core.candidate import Candidate
 from rtlevolve.core.diff import split_lines
 from rtlevolve.report.costs import by_line
-from rtlevolve.report.highlight import Line, highlighted
+from rtlevolve.report.highlight import ShownLine, highlighted
 
 _MEASURES = {"area": "Area", "power": "Energy"}
 _CONTEXT = 2
@@ -16,7 +16,7 @@ _MOST_COSTLY_LINES = 150
 
 @dataclass(frozen=True)
 class Shaded:
-    line: Line
+    line: ShownLine
     share: float
     """Of the original's total, so that the views before and after can be compared."""
     heat: float

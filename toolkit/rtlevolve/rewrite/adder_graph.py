@@ -11,7 +11,7 @@ _EFFORT = 1500
 
 
 @dataclass(frozen=True)
-class Adder:
+class ShiftAdd:
     """`value = ±plain ± (shifted << shift)`, with at most one minus."""
 
     plain: int
@@ -32,7 +32,7 @@ class Adder:
         return max(above, width) + inverters + 0.6 * self.shift * self.minus_plain
 
 
-Graph = tuple[Adder, ...]
+Graph = tuple[ShiftAdd, ...]
 """Each adder uses only 1 and the values of those before it."""
 
 
@@ -59,21 +59,21 @@ def adder_graphs(targets: tuple[int, ...], width: int) -> list[Graph]:
     seeds: list[Graph] = [()]
     if hard and few:
         # A small multiple, built first, often serves twice.
-        seeds += [(Adder(1, 1, k, minus),) for k in range(1, 8) for minus in (False, True)][2:]
-        seeds.append((Adder(1, 1, 1),))
+        seeds += [(ShiftAdd(1, 1, k, minus),) for k in range(1, 8) for minus in (False, True)][2:]
+        seeds.append((ShiftAdd(1, 1, 1),))
     orders = itertools.permutations(targets) if few else [tuple(sorted(targets, key=digits))]
     graphs = []
     for order, seed in itertools.product(orders, seeds):
         for target in order:
-            seed += _Search(seed, width, _EFFORT // len(seeds)).build(target)
+            seed += _Peeler(seed, width, _EFFORT // len(seeds)).build(target)
         graphs.append(_without_spares(seed, targets))
-    distinct: dict[frozenset[Adder], Graph] = {}
+    distinct: dict[frozenset[ShiftAdd], Graph] = {}
     for graph in graphs:
         distinct.setdefault(frozenset(graph), graph)
     return sorted(distinct.values(), key=lambda graph: cost(graph, width))
 
 
-class _Search:
+class _Peeler:
     """Peels one adder at a time off a target, until what is left is already built."""
 
     def __init__(self, built: Graph, width: int, effort: int) -> None:
@@ -91,31 +91,31 @@ class _Search:
             self._best[target] = min(graphs, key=lambda graph: cost(graph, self._width))
         return self._best[target]
 
-    def _promise(self, option: tuple[int, Adder]) -> float:
+    def _promise(self, option: tuple[int, ShiftAdd]) -> float:
         rest, adder = option
         ahead = 0 if rest in self._ready else (digits(rest) - 0.9) * (self._width + 2)
         return ahead + adder.cost(self._width)
 
-    def _last_steps(self, target: int) -> Iterator[tuple[int, Adder]]:
+    def _last_steps(self, target: int) -> Iterator[tuple[int, ShiftAdd]]:
         limit = digits(target)
         for rest, adder in self._all_steps(target):
             if rest in self._ready or digits(rest) < limit:
                 yield rest, adder
 
-    def _all_steps(self, target: int) -> Iterator[tuple[int, Adder]]:
+    def _all_steps(self, target: int) -> Iterator[tuple[int, ShiftAdd]]:
         shifts = range(1, target.bit_length() + 1)
         for known in self._ready:
             for minus in (False, True):
                 left = target + known if minus else target - known
                 rest, shift = odd_part(left)
-                yield rest, Adder(known, rest, shift, minus, left < 0)
+                yield rest, ShiftAdd(known, rest, shift, minus, left < 0)
                 for shift in shifts:
                     left = target + (known << shift) * (1 if minus else -1)
-                    yield abs(left), Adder(abs(left), known, shift, left < 0, minus)
+                    yield abs(left), ShiftAdd(abs(left), known, shift, left < 0, minus)
         for shift, minus in itertools.product(shifts, (False, True)):
             rest, remainder = divmod(target, (1 << shift) + (-1 if minus else 1))
             if not remainder:
-                yield rest, Adder(rest, rest, shift, minus)
+                yield rest, ShiftAdd(rest, rest, shift, minus)
 
 
 def _without_spares(graph: Graph, targets: tuple[int, ...]) -> Graph:

@@ -67,7 +67,7 @@ def guarded(parent: Design, child: Design, module: str, condition: str) -> Itera
     if module not in module_spans(parent) or module not in module_spans(child):
         return
     found = closure(parent), closure(child)
-    writer = _Writer(parent, child, module, condition)
+    writer = _GuardWriter(parent, child, module, condition)
     old, new = writer.innermost(found[0].modules[module], found[1].modules[module])
     for write in (writer.in_statements, writer.in_generate):
         changes = sorted(write(old, new) or (), key=lambda each: (each.start, each.end))
@@ -79,7 +79,7 @@ def guarded(parent: Design, child: Design, module: str, condition: str) -> Itera
                 yield child.with_texts(texts)
 
 
-class _Writer:
+class _GuardWriter:
     def __init__(self, parent: Design, child: Design, module: str, condition: str) -> None:
         span = module_spans(child)[module]
         self._designs = parent, child

@@ -12,7 +12,7 @@ _MOST_RESERVED = 0.25
 _LEAST_GRACE = 20.0
 
 
-class Clock:
+class Timekeeper:
     def __init__(self, seconds: float | None) -> None:
         self._began = time.monotonic()
         self._limit = math.inf if seconds is None else seconds

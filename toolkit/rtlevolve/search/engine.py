@@ -20,7 +20,7 @@ from rtlevolve.core.errors import InputError, RtlevolveError, ToolError
 from rtlevolve.core.models import Answer, ModelMutator
 from rtlevolve.core.protocols import Evaluator, Mutator
 from rtlevolve.search.carry import CarriedOver
-from rtlevolve.search.clock import Clock
+from rtlevolve.search.clock import Timekeeper
 from rtlevolve.search.events import Answered, Attempt, Confirmed, Evaluated, Event
 from rtlevolve.search.executors import Deliver, Done, Executor, InlineExecutor, LocalExecutor
 from rtlevolve.search.jobs import (
@@ -36,7 +36,7 @@ from rtlevolve.search.jobs import (
 from rtlevolve.search.mutator_pool import MutatorPool, Returned
 from rtlevolve.search.planner import Ask, Check, Plan
 from rtlevolve.search.replay import Replay
-from rtlevolve.search.result import Progress, Result, Stop
+from rtlevolve.search.result import Progress, SearchResult, Stop
 from rtlevolve.search.settings import SearchSettings
 from rtlevolve.search.store import Store
 from rtlevolve.search.work_queue import WorkQueue
@@ -58,13 +58,13 @@ def evolve(
     progress: Callable[[Progress], None] | None = None,
     identity: Json | None = None,
     spares: Spares | None = None,
-) -> Result:
+) -> SearchResult:
     """Search for a better candidate than `start`, which the caller has scored and confirmed.
 
     `identity` names whatever else, beside the texts, must not change when a run is resumed.
     Ctrl-C ends the search and gives a Result too; a second one skips the last confirmation.
     """
-    clock = Clock(settings.seconds)
+    clock = Timekeeper(settings.seconds)
     settings.fence.check(start.texts)
     if len({mutator.name for mutator in mutators}) < len(mutators):
         raise InputError("the same mutator is given twice", fix="give each once")
@@ -123,7 +123,9 @@ def _executor(
     return LocalExecutor(toolbox, deliver, settings.local_workers(), *limits, spares)
 
 
-def _rebuild(work_queue: WorkQueue, journal: Store, clock: Clock, models: Sequence[str]) -> None:
+def _rebuild(
+    work_queue: WorkQueue, journal: Store, clock: Timekeeper, models: Sequence[str]
+) -> None:
     event = None
     for event in journal.events():
         work_queue.absorb(event)
@@ -148,7 +150,7 @@ class _Run:
     mutator_pool: MutatorPool
     replay: Replay | None
     journal: Store | None
-    clock: Clock
+    clock: Timekeeper
     inbox: _Inbox
     progress: Callable[[Progress], None] | None
 
@@ -163,7 +165,7 @@ class _Run:
         self._told_at = 0.0
         self._tidy = Tidier()
 
-    def to_the_end(self) -> Result:
+    def to_the_end(self) -> SearchResult:
         try:
             stopped = self._search()
             self._drain()
@@ -356,9 +358,9 @@ class _Run:
         usage = self.work_queue.dialogue.usage
         self.progress(Progress(now, *counts, start.score, best, usage, trial, notices))
 
-    def _result(self, stopped: Stop) -> Result:
+    def _result(self, stopped: Stop) -> SearchResult:
         tally, population = self._tally, self._population
-        return Result(
+        return SearchResult(
             start=population.start.candidate,
             best=population.best.candidate,
             front=tuple(member.candidate for member in population.front.members),

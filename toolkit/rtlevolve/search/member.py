@@ -13,7 +13,7 @@ _MOST_TAKEN = 1024
 
 
 @dataclass(frozen=True)
-class Gain:
+class PaidEdit:
     """Edits that paid, in a form that can be carried to another member."""
 
     idea: str
@@ -33,7 +33,7 @@ class Member:
     """What made it from its parent."""
     from_model: bool = False
     """A model wrote it or one of its ancestors."""
-    gains: tuple[Gain, ...] = ()
+    gains: tuple[PaidEdit, ...] = ()
     """Those that it holds, the oldest first."""
     drift: int = 0
     """Steps since the last that gained."""

@@ -10,7 +10,7 @@ from rtlevolve.core.protocols import Proposal
 from rtlevolve.core.rebase import apply_chain, rebase_chain
 from rtlevolve.search.events import Attempt
 from rtlevolve.search.ideas import Recent
-from rtlevolve.search.member import Gain, Member, cost_ratio
+from rtlevolve.search.member import Member, PaidEdit, cost_ratio
 
 _MOST_PENDING = 32
 _MOST_CARRIED = 12
@@ -20,12 +20,12 @@ _MOST_CARRIED = 12
 class Merge:
     base: Member
     proposal: Proposal
-    gains: tuple[Gain, ...]
+    gains: tuple[PaidEdit, ...]
 
 
 @dataclass
 class _Pending:
-    gain: Gain
+    gain: PaidEdit
     finder: Member
     alone: bool = False
     """It was in a merge that failed."""
@@ -36,7 +36,7 @@ class Merger:
     def __init__(self, least_gain: float) -> None:
         self._least_gain = least_gain
         self._pending: Recent[_Pending] = Recent(_MOST_PENDING)
-        self._known: Recent[Gain] = Recent(8 * _MOST_PENDING)
+        self._known: Recent[PaidEdit] = Recent(8 * _MOST_PENDING)
 
     @property
     def finders(self) -> list[Member]:
@@ -64,7 +64,7 @@ class Merger:
         ):
             ratio = cost_ratio(child.cost, anchor.cost)
             from_model = attempt.source == "model"
-            gain = Gain(attempt.ideas[0], anchor.candidate.texts, edits, ratio, from_model)
+            gain = PaidEdit(attempt.ideas[0], anchor.candidate.texts, edits, ratio, from_model)
             child.gains += (gain,)
             self._known[gain.idea] = gain
             self._pending[gain.idea] = _Pending(gain, child)
@@ -114,7 +114,7 @@ class Merger:
         return merge
 
 
-def bundles(base: Member, small: list[Gain]) -> Iterator[Merge]:
+def bundles(base: Member, small: list[PaidEdit]) -> Iterator[Merge]:
     """Edits that each gain too little to count, as one: all of them, and then the better half."""
     small = sorted(small, key=lambda gain: gain.ratio)[:_MOST_CARRIED]
     while len((merge := _carry(small, base, are_patches=False)).gains) > 1:
@@ -122,7 +122,7 @@ def bundles(base: Member, small: list[Gain]) -> Iterator[Merge]:
         small = list(merge.gains[: (len(merge.gains) + 1) // 2])
 
 
-def _carry(gains: list[Gain], base: Member, *, are_patches: bool = True) -> Merge:
+def _carry(gains: list[PaidEdit], base: Member, *, are_patches: bool = True) -> Merge:
     """As many of the gains as move onto `base`, one after the other."""
     merge, texts = Merge(base, (), ()), base.candidate.texts
     for gain in gains:

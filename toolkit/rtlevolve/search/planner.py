@@ -13,7 +13,7 @@ from rtlevolve.search.breeding import DUPLICATE, Breeding
 from rtlevolve.search.events import Attempt, Source
 from rtlevolve.search.ideas import Offer
 from rtlevolve.search.jobs import Proposed
-from rtlevolve.search.member import Gain, Member
+from rtlevolve.search.member import Member, PaidEdit
 from rtlevolve.search.merging import bundles
 
 _PATIENCE = 12
@@ -220,7 +220,9 @@ class Planner:
             misses = [(self._breeding.ideas.near_miss(offer), offer) for offer in member.offers]
             ranked = [(miss, o) for miss, o in misses if miss and o.idea not in self._busy]
             texts = member.candidate.texts
-            small = [Gain(o.idea, texts, o.proposal, miss, False) for miss, o in ranked if miss < 1]
+            small = [
+                PaidEdit(o.idea, texts, o.proposal, miss, False) for miss, o in ranked if miss < 1
+            ]
             for bundle in bundles(member, small):
                 ideas = tuple(gain.idea for gain in bundle.gains)
                 if (name := " ".join(ideas)) not in member.moved:

@@ -27,7 +27,7 @@ _MOST_REASON = 1000
 
 
 @dataclass(frozen=True)
-class Trial:
+class HistoryEntry:
     """One candidate, and what came of it."""
 
     number: int
@@ -58,20 +58,20 @@ class Progress:
     start: Score
     best: Score
     usage: Usage
-    trial: Trial | None = None
+    trial: HistoryEntry | None = None
     """The one that has just ended; None when only the clock has moved."""
     notices: tuple[str, ...] = ()
     """New since the last call, for the user to read."""
 
 
 @dataclass(frozen=True)
-class Result:
+class SearchResult:
     start: Candidate
     best: Candidate
     """Proved, confirmed and feasible; or else the start."""
     front: tuple[Candidate, ...]
     """Proved, and beaten by no other in every metric. The best first."""
-    history: tuple[Trial, ...]
+    history: tuple[HistoryEntry, ...]
     """Thinned in a run of thousands, but for the trials that led."""
     candidates: int
     duplicates: int
@@ -94,7 +94,9 @@ class Result:
     """Set if models were asked, and none ever answered."""
 
     @classmethod
-    def replayed(cls, start: Candidate, best: Candidate, steps: int, seconds: float) -> "Result":
+    def replayed(
+        cls, start: Candidate, best: Candidate, steps: int, seconds: float
+    ) -> "SearchResult":
         """For steps that were given, and not searched for."""
         return cls(
             start, best, (best,), (), steps, 0, {}, {}, "replayed", True, seconds, Usage(), ()
@@ -148,8 +150,8 @@ class Tally:
         self.candidates = 0
         self.accepted = 0
         self.duplicates = 0
-        self.latest: Trial | None = None
-        self.history: list[Trial] = []
+        self.latest: HistoryEntry | None = None
+        self.history: list[HistoryEntry] = []
         self.rejections: Counter[str] = Counter()
         self.origins: defaultdict[str, Yield] = defaultdict(Yield)
         self.notices: list[str] = []
@@ -178,10 +180,12 @@ class Tally:
         if isinstance(outcome, Score):
             self.accepted += 1
             counts.accepted += 1
-            self.latest = Trial(*common, cost=outcome.cost, metrics=outcome.metrics, leads=leads)
+            self.latest = HistoryEntry(
+                *common, cost=outcome.cost, metrics=outcome.metrics, leads=leads
+            )
         else:
             self.rejections[outcome[0]] += 1
-            self.latest = Trial(*common, outcome[0], outcome[1][:_MOST_REASON])
+            self.latest = HistoryEntry(*common, outcome[0], outcome[1][:_MOST_REASON])
         if leads or self.candidates % self._stride == 0:
             self.history.append(self.latest)
         if self.candidates > _MOST_HISTORY * self._stride:

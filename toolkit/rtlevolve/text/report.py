@@ -10,9 +10,9 @@ from rtlevolve.core.diff import unified_patch
 from rtlevolve.core.edit import Json
 from rtlevolve.core.text import TextFile
 from rtlevolve.report.highlight import side_by_side
-from rtlevolve.report.layout import Layout
+from rtlevolve.report.layout import FolderLayout
 from rtlevolve.report.page import render
-from rtlevolve.search.result import Result, Trial
+from rtlevolve.search.result import HistoryEntry, SearchResult
 from rtlevolve.text.verdict import Goal
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -24,7 +24,7 @@ class TextRun:
     original: TextFile
     commands: tuple[str, ...]
     goal: Goal
-    search: Result
+    search: SearchResult
 
     @property
     def best(self) -> TextFile:
@@ -32,8 +32,8 @@ class TextRun:
         return replace(self.original, text=text)
 
     @property
-    def layout(self) -> Layout:
-        return Layout.plan([self.original.path], [self.original.path])
+    def layout(self) -> FolderLayout:
+        return FolderLayout.plan([self.original.path], [self.original.path])
 
     @property
     def diff(self) -> str:
@@ -43,7 +43,7 @@ class TextRun:
         return unified_patch(name, before, after).decode()
 
     @property
-    def rejected(self) -> list[Trial]:
+    def rejected(self) -> list[HistoryEntry]:
         trials = [trial for trial in self.search.history if trial.stage != "accepted"]
         return trials[-_REJECTIONS_SHOWN:]
 
@@ -60,7 +60,7 @@ class TextRun:
         return [("Figure", "Before", "After"), *rows]
 
     def to_json(self) -> Json:
-        def trial_of(trial: Trial) -> Json:
+        def trial_of(trial: HistoryEntry) -> Json:
             return {"title": trial.title, "stage": trial.stage, "reason": trial.reason}
 
         return {

@@ -28,7 +28,7 @@ class Timed:
 
 
 @dataclass(frozen=True)
-class Row:
+class ShapeRow:
     product: Product
     start: Timed
     best: Timed
@@ -56,8 +56,8 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    rows: tuple[Row, ...]
+class HeuristicComparison:
+    rows: tuple[ShapeRow, ...]
     noise: float | None = None
     """If measured: with 95% confidence, the speed-up is right to within this share of itself."""
 
@@ -79,7 +79,7 @@ class Comparison:
     def is_faster(self) -> bool:
         return self.speedup > 1 + (self.noise or 0)
 
-    def without_change(self) -> "Comparison":
+    def without_change(self) -> "HeuristicComparison":
         """For when the start is delivered after all."""
         return replace(self, rows=tuple(replace(row, best=row.start) for row in self.rows))
 
@@ -97,7 +97,7 @@ class Comparison:
 
 def modelled(
     model: CycleModel, products: Sequence[Product], start: Heuristic, best: Heuristic
-) -> Comparison:
+) -> HeuristicComparison:
     rows = []
     for product in products:
         shape = product.shape
@@ -106,13 +106,13 @@ def modelled(
             tilings.append(optimum)
         times = model.costs([(shape, tiling) for tiling in tilings])
         before, after, *ideal = map(Timed, tilings, times)
-        rows.append(Row(product, before, after, *ideal))
-    return Comparison(tuple(rows))
+        rows.append(ShapeRow(product, before, after, *ideal))
+    return HeuristicComparison(tuple(rows))
 
 
 def measured(
     kernel: Kernel, products: Sequence[Product], start: Heuristic, best: Heuristic
-) -> Comparison:
+) -> HeuristicComparison:
     """One interleaved run, with none of the search's timings, which the winner was lucky in."""
     shapes = [product.shape for product in products]
     jobs = [(s, canonical(s, start.tiling(s)), canonical(s, best.tiling(s))) for s in shapes]
@@ -129,7 +129,7 @@ def measured(
     for index, (product, (_, *tilings)) in enumerate(zip(products, jobs, strict=True)):
         samples = zip(*(pairs[index] for pairs in rounds), strict=True)
         before, after = map(Timed, tilings, map(statistics.geometric_mean, samples))
-        rows.append(Row(product, before, after))
+        rows.append(ShapeRow(product, before, after))
     gains = [math.log(geometric_mean([a / b for a, b in pairs], products)) for pairs in rounds]
     noise = math.expm1(_STUDENT_95 * statistics.stdev(gains) / math.sqrt(ROUNDS))
-    return Comparison(tuple(rows), noise)
+    return HeuristicComparison(tuple(rows), noise)

@@ -31,7 +31,7 @@ class CostModel(Protocol):
 
 
 @dataclass(frozen=True)
-class Sample:
+class TimedShapes:
     """Shapes to time heuristics on, and the start's cost for each."""
 
     products: tuple[Product, ...]
@@ -57,8 +57,8 @@ def _costs(products: Sequence[Product], model: CostModel, heuristic: Heuristic) 
 class TilingEvaluator:
     accelerator: Accelerator
     start: str
-    training: Sample
-    neighbours: Sample | None
+    training: TimedShapes
+    neighbours: TimedShapes | None
     """Made-up shapes near the training ones, on which a rule that only fits those loses."""
     price_of_size: float
     """The share of the run time that one more statement or expression must save."""

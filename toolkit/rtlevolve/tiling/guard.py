@@ -8,7 +8,7 @@ from rtlevolve.tiling.accelerator import Accelerator
 from rtlevolve.tiling.heuristic import Heuristic
 from rtlevolve.tiling.legality import Shape
 from rtlevolve.tiling.moves import name_the_tiles
-from rtlevolve.tiling.outline import FILE, Outline, returned_names
+from rtlevolve.tiling.outline import FILE, FunctionOutline, returned_names
 from rtlevolve.tiling.subset import HeuristicError
 
 _COMMENT = "# Whatever the shape, the tiles are aligned and fit."
@@ -16,12 +16,12 @@ _COMMENT = "# Whatever the shape, the tiles are aligned and fit."
 
 def guarded(source: str, accelerator: Accelerator, shapes: Iterable[Shape]) -> str | None:
     """With the same answers for `shapes`; None if the function's form does not allow that."""
-    code = Outline(source.replace(f"    {_COMMENT}\n", ""), accelerator)
+    code = FunctionOutline(source.replace(f"    {_COMMENT}\n", ""), accelerator)
     if code.redefinition():
         return None
     if not code.tiles_are_named and (naming := name_the_tiles(code)):
         named = Edit(tuple(naming.replacements), "").apply({FILE: code.source})[FILE]
-        code = Outline(named, accelerator)
+        code = FunctionOutline(named, accelerator)
     returns = [place.statement for place in code.returns]
     if len(returns) != sum(isinstance(node, ast.Return) for node in ast.walk(code.entry)):
         return None

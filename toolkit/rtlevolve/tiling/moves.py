@@ -11,18 +11,18 @@ from rtlevolve.core.edit import Replacement
 from rtlevolve.tiling.accelerator import K, M, N
 from rtlevolve.tiling.idioms import ROOM_NAMES, others
 from rtlevolve.tiling.legality import ORDERS, Shape
-from rtlevolve.tiling.outline import Outline, Place, assigned
+from rtlevolve.tiling.outline import FunctionOutline, StatementPlace, assigned
 
 
 @dataclass(frozen=True)
 class Draw:
     """What a move works from."""
 
-    code: Outline
+    code: FunctionOutline
     random: Random
     shapes: Sequence[Shape]
     """The training shapes. Thresholds fall among them, so that a condition splits them."""
-    relatives: Sequence[Outline]
+    relatives: Sequence[FunctionOutline]
 
     def size(self, least: float, most: float) -> int:
         """Log-uniform, and more often than not a round number."""
@@ -64,7 +64,7 @@ class Draw:
             return lines
         return [f"if {self.condition()}:", *self.code.indented(lines)]
 
-    def place_knowing(self, lines: list[str]) -> Place | None:
+    def place_knowing(self, lines: list[str]) -> StatementPlace | None:
         """Somewhere that the tiles which `lines` read have been set. Later places are likelier."""
         needed = set(re.findall(r"\w+", "\n".join(lines))) & set(self.code.idioms.tiles)
         places = self.code.places
@@ -78,12 +78,12 @@ class Draw:
 
 
 @dataclass(frozen=True)
-class Change:
+class Alteration:
     title: str
     replacements: Sequence[Replacement]
 
 
-Move = Callable[[Draw], Change | None]
+Move = Callable[[Draw], Alteration | None]
 MOVES: dict[str, list[tuple[Move, float]]] = {"numeric": [], "structural": []}
 
 
@@ -96,7 +96,7 @@ def move(kind: str, weight: float) -> Callable[[Move], Move]:
 
 
 @move("numeric", 1)
-def tune_number(draw: Draw) -> Change | None:
+def tune_number(draw: Draw) -> Alteration | None:
     numbers = [
         (node, node.value)
         for node in draw.code.expressions
@@ -111,11 +111,11 @@ def tune_number(draw: Draw) -> Change | None:
     new = _rounded(scaled, draw.random.choice((1, 2, 3, 4)))
     if new == old:
         new = draw.random.choice((old * 2, max(1, old // 2)))
-    return Change(f"Change {old} to {new}", [draw.code.replace(node, str(new))])
+    return Alteration(f"Change {old} to {new}", [draw.code.replace(node, str(new))])
 
 
 @move("structural", 3)
-def shrink_tile(draw: Draw) -> Change | None:
+def shrink_tile(draw: Draw) -> Alteration | None:
     """A smaller tile starts sooner, and leaves room that another may take."""
     idioms, axis = draw.code.idioms, draw.random.randrange(3)
     lines = [idioms.shrink(axis, draw.limit(axis))]
@@ -125,21 +125,21 @@ def shrink_tile(draw: Draw) -> Change | None:
 
 
 @move("structural", 1)
-def fill_buffers(draw: Draw) -> Change | None:
+def fill_buffers(draw: Draw) -> Alteration | None:
     idioms, axis = draw.code.idioms, draw.random.randrange(3)
     lines = draw.sometimes_guarded([idioms.fill(axis)], 0.5)
     return _insert(draw, f"Grow {idioms.tiles[axis]} into the room left", lines)
 
 
 @move("structural", 1)
-def balance_tiles(draw: Draw) -> Change | None:
+def balance_tiles(draw: Draw) -> Alteration | None:
     idioms, axis = draw.code.idioms, draw.random.randrange(3)
     lines = draw.sometimes_guarded([idioms.balance(axis)], 0.3)
     return _insert(draw, f"Cut {idioms.sizes[axis]} into equal tiles", lines)
 
 
 @move("structural", 2)
-def favour_dimension(draw: Draw) -> Change | None:
+def favour_dimension(draw: Draw) -> Alteration | None:
     """A dimension that is whole keeps an operand in its buffer from one step to the next."""
     idioms, axis = draw.code.idioms, draw.random.randrange(3)
     most = draw.tile_size(axis)
@@ -153,7 +153,7 @@ def favour_dimension(draw: Draw) -> Change | None:
 
 
 @move("structural", 2)
-def vary_number_by_shape(draw: Draw) -> Change | None:
+def vary_number_by_shape(draw: Draw) -> Alteration | None:
     """tn = fit(n, 256, COLS)  ->  tn = fit(n, 128 if m > 512 else 256, COLS)"""
     numbers = [
         (argument, argument.value)
@@ -166,11 +166,11 @@ def vary_number_by_shape(draw: Draw) -> Change | None:
         return None
     node, old = draw.random.choice(numbers)
     text = f"{draw.size(max(1, old / 6), old * 6)} if {draw.condition()} else {old}"
-    return Change(f"Make {old} depend on the shape", [draw.code.replace(node, text)])
+    return Alteration(f"Make {old} depend on the shape", [draw.code.replace(node, text)])
 
 
 @move("structural", 1)
-def change_order(draw: Draw) -> Change | None:
+def change_order(draw: Draw) -> Alteration | None:
     choices = [
         node
         for node in draw.code.expressions
@@ -186,11 +186,11 @@ def change_order(draw: Draw) -> Change | None:
         text += f' if {draw.condition()} else "{second}"'
     elif draw.random.random() < 0.5:
         text = f"({text} if {draw.condition()} else {draw.code.text(node)})"
-    return Change("Change the loop order", [draw.code.replace(node, text)])
+    return Alteration("Change the loop order", [draw.code.replace(node, text)])
 
 
 @move("structural", 1)
-def change_condition(draw: Draw) -> Change | None:
+def change_condition(draw: Draw) -> Alteration | None:
     tests = [
         place.statement.test for place in draw.code.places if isinstance(place.statement, ast.If)
     ]
@@ -200,54 +200,54 @@ def change_condition(draw: Draw) -> Change | None:
     test, text = draw.random.choice(tests), draw.condition()
     if isinstance(test, ast.Compare) and draw.random.random() < 0.6:
         text = f"{draw.code.text(test)} {draw.random.choice(('and', 'or'))} {text}"
-    return Change("Change a condition", [draw.code.replace(test, text)])
+    return Alteration("Change a condition", [draw.code.replace(test, text)])
 
 
 @move("structural", 0.5)
-def guard_statement(draw: Draw) -> Change | None:
+def guard_statement(draw: Draw) -> Alteration | None:
     statements = [p.statement for p in draw.code.places if isinstance(p.statement, ast.Assign)]
     if not statements:
         return None
     statement = draw.random.choice(statements)
     lines = draw.sometimes_guarded(draw.code.lines(statement), 1)
-    return Change("Make a statement conditional", [draw.code.rewrite(statement, lines)])
+    return Alteration("Make a statement conditional", [draw.code.rewrite(statement, lines)])
 
 
 @move("structural", 1)
-def move_statement(draw: Draw) -> Change | None:
+def move_statement(draw: Draw) -> Alteration | None:
     if len(draw.code.places) < 3:
         return None
     moved, target = (place.statement for place in draw.random.sample(draw.code.places, 2))
     if isinstance(moved, ast.Return) or target in ast.walk(moved):
         return None
     changes = [draw.code.insert(target, draw.code.lines(moved)), draw.code.rewrite(moved, [])]
-    return Change("Move a statement", changes)
+    return Alteration("Move a statement", changes)
 
 
 @move("structural", 1.5)
-def delete_statement(draw: Draw) -> Change | None:
+def delete_statement(draw: Draw) -> Alteration | None:
     places = [p for p in draw.code.places if len(p.block) > 1 and p not in draw.code.returns]
     if not places:
         return None
     statement = draw.random.choice(places).statement
     if isinstance(statement, ast.If) and not statement.orelse and draw.random.random() < 0.4:
         body = draw.code.lines(*statement.body)
-        return Change("Drop a condition", [draw.code.rewrite(statement, body)])
-    return Change("Delete a statement", [draw.code.rewrite(statement, [])])
+        return Alteration("Drop a condition", [draw.code.rewrite(statement, body)])
+    return Alteration("Delete a statement", [draw.code.rewrite(statement, [])])
 
 
 @move("structural", 0.7)
-def simplify_expression(draw: Draw) -> Change | None:
+def simplify_expression(draw: Draw) -> Alteration | None:
     """Keeps one operand in place of the whole."""
     choices = [(node, part) for node in draw.code.expressions for part in _alternatives(node)]
     if not choices:
         return None
     node, part = draw.random.choice(choices)
-    return Change("Simplify an expression", [draw.code.replace(node, draw.code.text(part))])
+    return Alteration("Simplify an expression", [draw.code.replace(node, draw.code.text(part))])
 
 
 @move("structural", 1)
-def borrow_statement(draw: Draw) -> Change | None:
+def borrow_statement(draw: Draw) -> Alteration | None:
     """Crossover: a statement that a relative has and this heuristic lacks."""
     own = {tuple(draw.code.lines(place.statement)) for place in draw.code.places}
     theirs = [other.lines(place.statement) for other in draw.relatives for place in other.places]
@@ -255,7 +255,7 @@ def borrow_statement(draw: Draw) -> Change | None:
     return _insert(draw, "Borrow a relative's statement", draw.random.choice(new)) if new else None
 
 
-def name_the_tiles(code: Outline) -> Change | None:
+def name_the_tiles(code: FunctionOutline) -> Alteration | None:
     """return min(m, 64), 64, 64, "mnk"  ->  tm = min(m, 64) and so on, so that moves can apply."""
     changes = []
     for place in code.returns:
@@ -266,12 +266,12 @@ def name_the_tiles(code: Outline) -> Change | None:
             lines = [f"{tile} = {size}" for tile, size in pairs if tile != size]
             lines.append(f"return {', '.join(code.idioms.tiles)}, {order}")
             changes.append(code.rewrite(place.statement, lines))
-    return Change("Name the tile sizes", changes) if changes else None
+    return Alteration("Name the tile sizes", changes) if changes else None
 
 
-def _insert(draw: Draw, title: str, lines: list[str]) -> Change | None:
+def _insert(draw: Draw, title: str, lines: list[str]) -> Alteration | None:
     place = draw.place_knowing(lines)
-    return Change(title, [draw.code.insert(place.statement, lines)]) if place else None
+    return Alteration(title, [draw.code.insert(place.statement, lines)]) if place else None
 
 
 def _alternatives(node: ast.expr) -> Sequence[ast.expr]:

@@ -9,17 +9,17 @@ from rtlevolve.core.edit import Edit
 from rtlevolve.core.protocols import Proposal, Request
 from rtlevolve.tiling.accelerator import Accelerator
 from rtlevolve.tiling.legality import Shape
-from rtlevolve.tiling.moves import MOVES, Change, Draw, name_the_tiles
-from rtlevolve.tiling.outline import FILE, Outline
+from rtlevolve.tiling.moves import MOVES, Alteration, Draw, name_the_tiles
+from rtlevolve.tiling.outline import FILE, FunctionOutline
 
 DRAWS = 16
 """Moves tried for one request."""
 
-_outline = functools.lru_cache(maxsize=64)(Outline)
+_outline = functools.lru_cache(maxsize=64)(FunctionOutline)
 
 
 @dataclass(frozen=True)
-class MoveMutator:
+class HeuristicMutator:
     name: str
     """A kind of move: "numeric" or "structural"."""
     accelerator: Accelerator
@@ -40,7 +40,7 @@ class MoveMutator:
         edits = dict.fromkeys(self._edit(code, change) for change in changes if change)
         return [(*first, edit) for edit in edits]
 
-    def _edit(self, code: Outline, change: Change) -> Edit:
+    def _edit(self, code: FunctionOutline, change: Alteration) -> Edit:
         written = " ".join(replacement.text for replacement in change.replacements)
         replacements = (*code.definitions_for(written), *change.replacements)
         return Edit(replacements, change.title, origin=self.name)

@@ -18,7 +18,7 @@ Node = ast.stmt | ast.expr
 
 
 @dataclass(frozen=True)
-class Place:
+class StatementPlace:
     """A statement, and the block that it stands in."""
 
     block: list[ast.stmt]
@@ -29,7 +29,7 @@ class Place:
         return self.block[self.index]
 
 
-class Outline:
+class FunctionOutline:
     def __init__(self, source: str, accelerator: Accelerator) -> None:
         """The source must be within the subset."""
         self.source = source
@@ -168,10 +168,10 @@ def assigned(*statements: ast.stmt) -> set[str]:
     }
 
 
-def _places(block: list[ast.stmt]) -> Iterator[Place]:
+def _places(block: list[ast.stmt]) -> Iterator[StatementPlace]:
     for index, statement in enumerate(block):
         if not isinstance(statement, ast.Expr):
-            yield Place(block, index)
+            yield StatementPlace(block, index)
         if isinstance(statement, ast.If | ast.For | ast.While):
             yield from _places(statement.body)
             yield from _places(statement.orelse)

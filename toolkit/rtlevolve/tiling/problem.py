@@ -12,13 +12,13 @@ from rtlevolve.tiling.accelerator import Accelerator, read_accelerator
 from rtlevolve.tiling.heuristic import Heuristic
 from rtlevolve.tiling.idioms import default_heuristic
 from rtlevolve.tiling.measure import Kernel
-from rtlevolve.tiling.outline import Outline
+from rtlevolve.tiling.outline import FunctionOutline
 from rtlevolve.tiling.subset import HeuristicError
 from rtlevolve.tiling.workload import Product, read_workload, split
 
 
 @dataclass(frozen=True)
-class Problem:
+class TilingProblem:
     accelerator: Accelerator
     training: tuple[Product, ...]
     holdout: tuple[Product, ...]
@@ -44,7 +44,7 @@ def load_problem(
     start_file: str | None,
     seed: int,
     kernel: Kernel | None = None,
-) -> Problem:
+) -> TilingProblem:
     products = read_workload(shapes)
     accelerator = read_accelerator(accelerator_file) if accelerator_file else Accelerator()
     if start_file:
@@ -53,7 +53,7 @@ def load_problem(
         start = default_heuristic(accelerator)
     training, holdout = map(tuple, split(products, seed))
     inputs = tuple(str(path) for path in (shapes, accelerator_file, start_file) if path)
-    return Problem(accelerator, training, holdout, start, inputs, not start_file, kernel)
+    return TilingProblem(accelerator, training, holdout, start, inputs, not start_file, kernel)
 
 
 def _read_start(path: str, accelerator: Accelerator, products: Sequence[Product]) -> str:
@@ -66,7 +66,7 @@ def _read_start(path: str, accelerator: Accelerator, products: Sequence[Product]
         place = f"{path}:{error.line}" if error.line else path
         fix = "mend it, or leave out --start to begin from the default heuristic"
         raise InputError(error.cause, place, fix) from None
-    if found := Outline(source, accelerator).redefinition():
+    if found := FunctionOutline(source, accelerator).redefinition():
         line, name = found
         cause = f"the search writes code that needs '{name}' to have its own meaning"
         fix = "rename yours, or define it as the default heuristic for this accelerator does"

@@ -11,10 +11,10 @@ from rtlevolve.report import charts
 from rtlevolve.report.highlight import side_by_side
 from rtlevolve.report.page import render
 from rtlevolve.report.wording import counted, percent
-from rtlevolve.search.result import Result
-from rtlevolve.tiling.comparison import Comparison
+from rtlevolve.search.result import SearchResult
+from rtlevolve.tiling.comparison import HeuristicComparison
 from rtlevolve.tiling.outline import FILE
-from rtlevolve.tiling.problem import Problem
+from rtlevolve.tiling.problem import TilingProblem
 from rtlevolve.tiling.subset import count_lines
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -22,13 +22,13 @@ TEMPLATES = Path(__file__).with_name("templates")
 
 @dataclass(frozen=True)
 class TilingRun:
-    problem: Problem
+    problem: TilingProblem
     seed: int
-    search: Result
+    search: SearchResult
     source: str
     """The heuristic that is delivered."""
-    training: Comparison
-    holdout: Comparison
+    training: HeuristicComparison
+    holdout: HeuristicComparison
     notes: tuple[str, ...]
 
     @property
@@ -36,7 +36,7 @@ class TilingRun:
         return "measured" if self.problem.kernel else "modelled"
 
     @property
-    def halves(self) -> dict[str, Comparison]:
+    def halves(self) -> dict[str, HeuristicComparison]:
         return {"Held-out": self.holdout, "Training": self.training}
 
     @property
@@ -103,8 +103,10 @@ class TilingRun:
                 if row.gap is not None:
                     most = row.speedup * row.gap
                     marks.append(
-                        charts.Mark(rank, most, f"{shape}: at most {most:.3f}x", "original")
+                        charts.ChartPoint(rank, most, f"{shape}: at most {most:.3f}x", "original")
                     )
-                marks.append(charts.Mark(rank, row.speedup, f"{shape}: {row.speedup:.3f}x", "best"))
+                marks.append(
+                    charts.ChartPoint(rank, row.speedup, f"{shape}: {row.speedup:.3f}x", "best")
+                )
             plots[name] = charts.scatter("shapes, by speed-up", "speed-up over the start", marks)
         return plots

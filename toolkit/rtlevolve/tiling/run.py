@@ -14,15 +14,15 @@ from rtlevolve.search.settings import SearchSettings
 from rtlevolve.tiling import comparison
 from rtlevolve.tiling.briefing import TilingBriefing
 from rtlevolve.tiling.cycles import CycleModel
-from rtlevolve.tiling.evaluator import KernelError, Sample, TilingEvaluator
+from rtlevolve.tiling.evaluator import KernelError, TilingEvaluator, TimedShapes
 from rtlevolve.tiling.guard import guarded
 from rtlevolve.tiling.heuristic import Heuristic
 from rtlevolve.tiling.measure import MeasuredCosts
 from rtlevolve.tiling.moves import MOVES
-from rtlevolve.tiling.mutators import MoveMutator
+from rtlevolve.tiling.mutators import HeuristicMutator
 from rtlevolve.tiling.outline import FILE
 from rtlevolve.tiling.probes import neighbours_of
-from rtlevolve.tiling.problem import Problem
+from rtlevolve.tiling.problem import TilingProblem
 from rtlevolve.tiling.report import TilingRun
 from rtlevolve.tiling.subset import HeuristicError, count_lines
 from rtlevolve.tiling.workload import Product
@@ -34,7 +34,7 @@ MEASURED_PRICE_OF_SIZE = 3e-4
 
 
 def evolve_tiling(
-    problem: Problem,
+    problem: TilingProblem,
     out: Path,
     settings: SearchSettings,
     choice: MutatorChoice,
@@ -46,7 +46,7 @@ def evolve_tiling(
         _try_the_kernel(problem)
         evaluator = evaluator_for(problem)
         shapes = tuple(product.shape for product in problem.training)
-        moves = [MoveMutator(kind, problem.accelerator, shapes) for kind in MOVES]
+        moves = [HeuristicMutator(kind, problem.accelerator, shapes) for kind in MOVES]
         mutators = choice.mutators(moves, TilingBriefing(evaluator=evaluator))
         if problem.kernel:
             # Two kernels at once would disturb each other's timing, and could share no cache.
@@ -68,25 +68,25 @@ def evolve_tiling(
     return run
 
 
-def dry_run(problem: Problem, choice: MutatorChoice, seed: int) -> str:
+def dry_run(problem: TilingProblem, choice: MutatorChoice, seed: int) -> str:
     evaluator = evaluator_for(problem)
     return choice.dry_run(evaluator.first(), TilingBriefing(evaluator=evaluator), seed)
 
 
-def evaluator_for(problem: Problem) -> TilingEvaluator:
+def evaluator_for(problem: TilingProblem) -> TilingEvaluator:
     chip, start = problem.accelerator, Heuristic(problem.start, problem.accelerator)
     if problem.kernel:
         tilings = {product.shape: start.tiling(product.shape) for product in problem.training}
-        training = Sample.of(problem.training, MeasuredCosts(problem.kernel, tilings), start)
+        training = TimedShapes.of(problem.training, MeasuredCosts(problem.kernel, tilings), start)
         return TilingEvaluator(chip, problem.start, training, None, MEASURED_PRICE_OF_SIZE)
     model = CycleModel(chip)
     nearby = [Product(s) for s in neighbours_of(problem.training) if start.is_legal_for(s)]
-    training = Sample.of(problem.training, model, start)
-    neighbours = Sample.of(nearby, model, start) if nearby else None
+    training = TimedShapes.of(problem.training, model, start)
+    neighbours = TimedShapes.of(nearby, model, start) if nearby else None
     return TilingEvaluator(chip, problem.start, training, neighbours, MODELLED_PRICE_OF_SIZE)
 
 
-def _try_the_kernel(problem: Problem) -> None:
+def _try_the_kernel(problem: TilingProblem) -> None:
     """On both halves, so that a shape that it cannot run does not wait for the end to be found."""
     if problem.kernel is None:
         return
@@ -99,7 +99,7 @@ def _try_the_kernel(problem: Problem) -> None:
         raise InputError(str(error), "--measure", fix) from None
 
 
-def _last_that_is_legal(problem: Problem, best: Candidate) -> tuple[str, list[str]]:
+def _last_that_is_legal(problem: TilingProblem, best: Candidate) -> tuple[str, list[str]]:
     """The held-out half may veto a winner, after the search and for legality alone."""
     notes = []
     for source in reversed(list(_lineage(problem.start, best))):
@@ -116,7 +116,7 @@ def _last_that_is_legal(problem: Problem, best: Candidate) -> tuple[str, list[st
     return problem.start, notes[:1]
 
 
-def _with_guard(problem: Problem, source: str, most_lines: int, notes: list[str]) -> str:
+def _with_guard(problem: TilingProblem, source: str, most_lines: int, notes: list[str]) -> str:
     if source == problem.start:
         return source
     shapes = [product.shape for product in problem.training + problem.holdout]
@@ -135,8 +135,8 @@ def _lineage(source: str, best: Candidate) -> Iterator[str]:
 
 
 def _judge(
-    problem: Problem, source: str, notes: list[str]
-) -> tuple[comparison.Comparison, comparison.Comparison, str]:
+    problem: TilingProblem, source: str, notes: list[str]
+) -> tuple[comparison.HeuristicComparison, comparison.HeuristicComparison, str]:
     start, best = (Heuristic(text, problem.accelerator) for text in (problem.start, source))
     halves = (problem.training, problem.holdout)
     if problem.kernel is None:

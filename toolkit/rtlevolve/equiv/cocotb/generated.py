@@ -33,7 +33,7 @@ _WORK = 2_000_000
 
 
 @dataclass(frozen=True)
-class Comparison:
+class GeneratedTest:
     route: Route
     plan: str
     """The text of stimulus.json."""

@@ -30,14 +30,14 @@ class MisreadError(InputError):
 
 
 @dataclass(frozen=True)
-class Checked:
+class ReadingCheck:
     simulator: str | None
     """The one that agrees with the reading, if one could say."""
     note: str
     """One line for the user, in either case."""
 
 
-def check_reading(design: Design, clocking: Clocking, simulator: str = "auto") -> Checked:
+def check_reading(design: Design, clocking: Clocking, simulator: str = "auto") -> ReadingCheck:
     """Raises MisreadError where a simulator disagrees. `simulator` is a name, "auto" or "none"."""
     present = [name for name in installed() if simulator != "none"]
     # A named one goes first. The other may still show that it alone departs from the standard.
@@ -64,7 +64,7 @@ def contradiction(design: Design, clocking: Clocking, simulator: str = "auto") -
 
 
 @functools.lru_cache(maxsize=32)
-def _checked(design: Design, clocking: Clocking, simulators: tuple[str, ...]) -> Checked:
+def _checked(design: Design, clocking: Clocking, simulators: tuple[str, ...]) -> ReadingCheck:
     system, parsed = as_simulated(design), parse(design)
     count = min(max(_WORK // len(system.graph.nodes), _STEPS[0]), _STEPS[-1])
     excuses = []
@@ -85,7 +85,7 @@ def _checked(design: Design, clocking: Clocking, simulators: tuple[str, ...]) ->
                 break
         elif any(comparison.compared.values()):
             alone = "".join(f", though not {name.title()}'s" for name in against)
-            return Checked(simulator, f"the reading matches {simulator.title()}'s run{alone}")
+            return ReadingCheck(simulator, f"the reading matches {simulator.title()}'s run{alone}")
         else:
             excuses.append("no output is known from the inputs alone")
             break
@@ -98,7 +98,7 @@ def _checked(design: Design, clocking: Clocking, simulators: tuple[str, ...]) ->
     if doubt and is_sure:
         raise MisreadError(doubt, design.roots[-1], _FIX)
     second = doubt or "it is proved equal to slang's"
-    return Checked(None, f"the reading was not compared with a simulator's: {why}; {second}")
+    return ReadingCheck(None, f"the reading was not compared with a simulator's: {why}; {second}")
 
 
 def _lacks_x(design: Design, clocking: Clocking, count: int) -> bool:

@@ -9,13 +9,13 @@ from enum import Enum
 import numpy as np
 
 from rtlevolve.equiv.cosim.prediction import ANY, HIGH, LOW, X, predict
-from rtlevolve.equiv.cosim.probes import Port, Probe, inner_probes, ports_of
+from rtlevolve.equiv.cosim.probes import Probe, ProbedPort, inner_probes, ports_of
 from rtlevolve.equiv.cosim.steps import Bits, Steps, random_steps
-from rtlevolve.equiv.cosim.testbench import Recording, record
+from rtlevolve.equiv.cosim.testbench import SimulatorTrace, record
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.logic.graph import TRUE
 from rtlevolve.hdl.reading.clocking import Clocking
-from rtlevolve.hdl.reading.system import Flop, Freedom, TransitionSystem
+from rtlevolve.hdl.reading.system import Freedom, StateBit, TransitionSystem
 from rtlevolve.hdl.slang import Parsed, parse
 
 POWER_UP = -1
@@ -38,7 +38,7 @@ class Mismatch:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class TraceComparison:
     mismatches: tuple[Mismatch, ...]
     """The first of each kind in each signal, earliest first."""
     compared: Mapping[Probe, int]
@@ -52,9 +52,9 @@ class Plan:
     system: TransitionSystem
     has_x: bool
     steps: Steps
-    ports: Sequence[Port]
+    ports: Sequence[ProbedPort]
     probes: Sequence[Probe]
-    registers: Mapping[Probe, Sequence[Flop]]
+    registers: Mapping[Probe, Sequence[StateBit]]
     live: frozenset[int]
     """The state bits that an output depends on."""
     values: Mapping[int, int]
@@ -77,7 +77,7 @@ def compare(
     count: int,
     *,
     everywhere: bool = False,
-) -> Comparison:
+) -> TraceComparison:
     """In `count` steps: the outputs and the registers that they depend on, or every signal."""
     plan = plan_for(parse(design), system, clocking, simulator, count, everywhere=everywhere)
     seen = record(design, simulator, plan.ports, plan.steps.rows, plan.probes, plan.deposits)
@@ -105,7 +105,7 @@ def plan_for(
     return Plan(system, has_x, steps, ports, probes, registers, live, values)
 
 
-def judge(plan: Plan, seen: Recording) -> Comparison:
+def judge(plan: Plan, seen: SimulatorTrace) -> TraceComparison:
     system, steps = plan.system, plan.steps
     is_settled = _starts_settled(system, steps, has_x=plan.has_x)
     start, first = (_start(plan, seen), 0) if is_settled else ({}, steps.every_edge_seen)
@@ -121,10 +121,10 @@ def judge(plan: Plan, seen: Recording) -> Comparison:
             mismatches += _at_power_up(probe, flops, steps, seen.power_up[span])
         mismatches += _in_steps(probe, read, seen.samples[:, span], has_x=plan.has_x)
         compared[probe] = int(np.count_nonzero(read != ANY))
-    return Comparison(tuple(sorted(mismatches, key=lambda each: each.step)), compared)
+    return TraceComparison(tuple(sorted(mismatches, key=lambda each: each.step)), compared)
 
 
-def _start(plan: Plan, seen: Recording) -> dict[int, int]:
+def _start(plan: Plan, seen: SimulatorTrace) -> dict[int, int]:
     """The state bits whose value in the simulator is sure."""
     sure = [flop for probe in seen.deposited for flop in plan.registers[probe]]
     for flop in plan.system.flops:
@@ -135,9 +135,9 @@ def _start(plan: Plan, seen: Recording) -> dict[int, int]:
     return {flop.state: plan.values[flop.state] for flop in sure}
 
 
-def _registers(system: TransitionSystem, probes: Sequence[Probe]) -> dict[Probe, list[Flop]]:
+def _registers(system: TransitionSystem, probes: Sequence[Probe]) -> dict[Probe, list[StateBit]]:
     """The variables that are flops in every bit, with those flops, most significant first."""
-    flops: defaultdict[str, dict[int, Flop]] = defaultdict(dict)
+    flops: defaultdict[str, dict[int, StateBit]] = defaultdict(dict)
     for flop in system.flops:
         if not flop.tracks_unknown:
             flops[flop.register][flop.position] = flop
@@ -161,7 +161,7 @@ def _starts_settled(system: TransitionSystem, steps: Steps, *, has_x: bool) -> b
 
 
 def _at_power_up(
-    probe: Probe, flops: Sequence[Flop], steps: Steps, digits: Bits
+    probe: Probe, flops: Sequence[StateBit], steps: Steps, digits: Bits
 ) -> Iterator[Mismatch]:
     read = "".join("x" if flop.initial is None else str(flop.initial) for flop in flops)
     simulated = _text(digits)

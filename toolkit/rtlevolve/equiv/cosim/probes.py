@@ -33,7 +33,7 @@ class Probe:
 
 
 @dataclass(frozen=True)
-class Port:
+class ProbedPort:
     name: str
     direction: str
     dimensions: str
@@ -42,7 +42,7 @@ class Port:
     """Most significant first."""
 
 
-def ports_of(parsed: Parsed, system: TransitionSystem) -> list[Port]:
+def ports_of(parsed: Parsed, system: TransitionSystem) -> list[ProbedPort]:
     symbols = {port.name: port for port in parsed.top.body.portList}
     ports = []
     for name, wire in system.ports.items():
@@ -50,7 +50,7 @@ def ports_of(parsed: Parsed, system: TransitionSystem) -> list[Port]:
         ranges = _unpacked_ranges(inner.type) if inner else []
         dimensions = "".join(f"[{each.left}:{each.right}]" for each in ranges)
         probes = tuple(_elements(name, len(wire.bits), ranges, inner))
-        ports.append(Port(name, wire.direction, dimensions, probes))
+        ports.append(ProbedPort(name, wire.direction, dimensions, probes))
     return ports
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from pyslang import syntax
 
 from rtlevolve.core.errors import ToolError
-from rtlevolve.equiv.cosim.probes import Port, Probe
+from rtlevolve.equiv.cosim.probes import Probe, ProbedPort
 from rtlevolve.equiv.cosim.steps import Bits
 from rtlevolve.hdl import lexical
 from rtlevolve.hdl.design import Design
@@ -38,7 +38,7 @@ class UnrunnableError(ToolError):
 
 
 @dataclass(frozen=True)
-class Recording:
+class SimulatorTrace:
     probes: tuple[Probe, ...]
     """Those that the simulator could name."""
     deposited: frozenset[Probe]
@@ -51,11 +51,11 @@ class Recording:
 def record(
     design: Design,
     simulator: str,
-    ports: Sequence[Port],
+    ports: Sequence[ProbedPort],
     rows: Bits,
     probes: Sequence[Probe],
     deposits: Mapping[Probe, str],
-) -> Recording:
+) -> SimulatorTrace:
     """Raises ToolError where the simulator cannot. `deposits` are stored before the first step."""
     staged, name = _harmless(design), simulator.title()
     is_plain = not any(root.endswith(".sv") for root in staged.roots)
@@ -88,7 +88,7 @@ def record(
     if len(data) != (len(rows) + 1) * (width + 1):
         raise UnrunnableError(f"{name} did not run the testbench to its end")
     digits = np.frombuffer(data, np.uint8).reshape(-1, width + 1)[:, :-1]
-    return Recording(tuple(probes), frozenset(deposits), digits[0], digits[1:])
+    return SimulatorTrace(tuple(probes), frozenset(deposits), digits[0], digits[1:])
 
 
 def _harmless(design: Design) -> Stage:
@@ -109,7 +109,7 @@ def _harmless(design: Design) -> Stage:
 def _render(
     design: Design,
     simulator: str,
-    ports: Sequence[Port],
+    ports: Sequence[ProbedPort],
     rows: Bits,
     probes: Sequence[Probe],
     deposits: Mapping[Probe, str],

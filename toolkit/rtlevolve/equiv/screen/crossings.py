@@ -9,7 +9,7 @@ from rtlevolve.core.digest import digest
 from rtlevolve.equiv.verdict import Refused
 from rtlevolve.hdl.logic.graph import AND, MUX, VARIABLE, Graph, Word
 from rtlevolve.hdl.reading.clocking import Clocking
-from rtlevolve.hdl.reading.system import Flop, Freedom, TransitionSystem
+from rtlevolve.hdl.reading.system import Freedom, StateBit, TransitionSystem
 
 _SAYS_CROSSING = re.compile(r"sync|meta|cdc", re.IGNORECASE)
 _SAYS_CLOCK = re.compile(r"(?:\w*_)?[a-z]?(?:clk|clock)\d*(?:_(?:i|in))?", re.IGNORECASE)
@@ -44,7 +44,7 @@ class Crossings:
         }
 
     @cached_property
-    def chains(self) -> list[list[Flop]]:
+    def chains(self) -> list[list[StateBit]]:
         """Synchronisers: flops in a row, the first of which samples what may be asynchronous."""
         pairs = [
             (first, second)
@@ -106,7 +106,7 @@ class Crossings:
                 readers[bit] |= {name} - {self.names[bit]}
         return readers
 
-    def support(self, flop: Flop) -> set[int]:
+    def support(self, flop: StateBit) -> set[int]:
         if flop.loaded not in self._supports:
             self._supports[flop.loaded] = set(self._graph.support([flop.loaded]))
         return self._supports[flop.loaded]
@@ -212,7 +212,7 @@ class Crossings:
         return digest(list(map(key, roots)))
 
     @cached_property
-    def _passed_to(self) -> Mapping[int, list[Flop]]:
+    def _passed_to(self) -> Mapping[int, list[StateBit]]:
         """For each flop, those of its clock that load it through nothing but gating."""
         passed, masks = defaultdict(list), self._clock_masks
         for flop in self.flops.values():
@@ -233,7 +233,7 @@ class Crossings:
         inputs = (self.system.input_bits.get(reset.name, 0) for reset in self._clocking.resets)
         return {*inputs, *(bit for key, bit in self.system.free.items() if key.why in pulses)}
 
-    def _may_be_first(self, flop: Flop) -> bool:
+    def _may_be_first(self, flop: StateBit) -> bool:
         sources = _gated(self._graph, flop.loaded)
         return (
             _bit_name(flop) in self._between_domains
@@ -242,14 +242,14 @@ class Crossings:
             or (flop.held != flop.state and sources <= _gated(self._graph, flop.held))
         )
 
-    def _follows(self, first: Flop, second: Flop) -> bool:
+    def _follows(self, first: StateBit, second: StateBit) -> bool:
         """It loads the first, under no control that the first does not have."""
         controls = self.support(second) - {first.state, second.state} - self._resets
         if second.state in self.support(second) and not controls:
             return False  # The first sets or clears it.
         return controls <= self.support(first) or bool(_SAYS_CROSSING.search(first.register))
 
-    def _row(self, first: Flop, second: Flop) -> list[Flop]:
+    def _row(self, first: StateBit, second: StateBit) -> list[StateBit]:
         row = [first, second]
         while len(row) < _MOST_STAGES or _SAYS_CROSSING.search(row[-1].register):
             after = (f for f in self._passed_to.get(row[-1].state, ()) if f not in row)
@@ -258,13 +258,13 @@ class Crossings:
             row.append(flop)
         return row
 
-    def _data(self, first: Flop, second: Flop) -> set[int]:
+    def _data(self, first: StateBit, second: StateBit) -> set[int]:
         return self.support(first) - self.support(second) - {first.state}
 
     def _is_synchroniser(
         self,
-        first: Flop,
-        second: Flop,
+        first: StateBit,
+        second: StateBit,
         readers: Mapping[int, set[str]],
         *,
         is_bus: bool,
@@ -300,7 +300,7 @@ def screen_crossings(gold: Crossings, gate: Crossings) -> Refused | None:
     return None
 
 
-def _changed_chains(gold: Crossings, gate: Crossings) -> Iterator[list[Flop]]:
+def _changed_chains(gold: Crossings, gate: Crossings) -> Iterator[list[StateBit]]:
     """Each stage stays, and nothing new reads a value that may be metastable."""
     if not gold.chains:
         return
@@ -345,5 +345,5 @@ def _union(masks: Mapping[int, int], literals: Word) -> int:
     return mask
 
 
-def _bit_name(flop: Flop) -> str:
+def _bit_name(flop: StateBit) -> str:
     return f"{flop.register}[{flop.index}]" + " (is x)" * flop.tracks_unknown

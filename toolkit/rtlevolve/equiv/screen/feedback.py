@@ -9,29 +9,29 @@ from dataclasses import replace
 from typing import Any
 
 from rtlevolve.equiv.screen.places import Bits, add, common, without
-from rtlevolve.equiv.screen.processes import Instance, Module, Process, Processes
+from rtlevolve.equiv.screen.processes import Instance, ModuleBody, Process, Processes
 
 _Readers = dict[Any, list[Process]]
 
 
-class Feedback:
+class FeedbackLoops:
     """Follows wires, through the instances under a block's module and the modules around it."""
 
     def __init__(self, design: Processes) -> None:
-        self._readers: dict[tuple[Module, bool], _Readers] = {}
-        self._reached: dict[tuple[Module, Any], Bits] = {}
-        self._uses: defaultdict[Module, list[tuple[Module, Instance]]] = defaultdict(list)
+        self._readers: dict[tuple[ModuleBody, bool], _Readers] = {}
+        self._reached: dict[tuple[ModuleBody, Any], Bits] = {}
+        self._uses: defaultdict[ModuleBody, list[tuple[ModuleBody, Instance]]] = defaultdict(list)
         for module in design.top_down:
             for instance in module.instances:
                 self._uses[instance.module].append((module, instance))
 
-    def found_in(self, module: Module) -> Iterator[tuple[str, Process]]:
+    def found_in(self, module: ModuleBody) -> Iterator[tuple[str, Process]]:
         blocks = [each for each in module.processes if each.is_combinational]
         yield from self._missed_changes(module, blocks)
         yield from self._endless_wakes(module, blocks)
 
     def _missed_changes(
-        self, module: Module, blocks: Sequence[Process]
+        self, module: ModuleBody, blocks: Sequence[Process]
     ) -> Iterator[tuple[str, Process]]:
         """A wire may follow its source at once, while the block runs and so waits for nothing."""
         for block in blocks:
@@ -42,7 +42,7 @@ class Feedback:
                     yield what, block
 
     def _endless_wakes(
-        self, module: Module, blocks: Sequence[Process]
+        self, module: ModuleBody, blocks: Sequence[Process]
     ) -> Iterator[tuple[str, Process]]:
         """A default that is then overridden is an event in each pass, even if nothing changed."""
         glitching = [each for each in blocks if each.effects.overwritten]
@@ -59,7 +59,7 @@ class Feedback:
             if block in reached:
                 yield "a block that wakes another, and is woken by it, in every pass", block
 
-    def _driven_by(self, module: Module, sources: Bits, outwards: bool = True) -> Bits:
+    def _driven_by(self, module: ModuleBody, sources: Bits, outwards: bool = True) -> Bits:
         if (key := (module, outwards)) not in self._readers:
             wiring = [each for each in module.processes if each.kind == "Wiring"]
             around = self._around(module) if outwards else ()
@@ -72,7 +72,7 @@ class Feedback:
                     pending.append(new)
         return reached
 
-    def _through_instances(self, module: Module) -> Iterator[Process]:
+    def _through_instances(self, module: ModuleBody) -> Iterator[Process]:
         """Each input's connection, joined to those of the outputs that it reaches by wires."""
         for instance in module.instances:
             inside = instance.module
@@ -86,7 +86,7 @@ class Feedback:
                     code = [part for each in (entry, *exits) for part in each.code]
                     yield replace(entry, code=code, drives=None, reads=None)
 
-    def _around(self, module: Module) -> Iterator[Process]:
+    def _around(self, module: ModuleBody) -> Iterator[Process]:
         """A wire from each output to the inputs that it reaches outside, in any instance."""
         joined = {}
         for parent, instance in self._uses[module]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from rtlevolve.equiv.product import Product, Side
+from rtlevolve.equiv.product import ProductMachine, Side
 from rtlevolve.equiv.sequential.relation import Relation
 from rtlevolve.equiv.sequential.samples import LANES
 from rtlevolve.equiv.verdict import Refused
@@ -11,7 +11,7 @@ from rtlevolve.hdl.logic.graph import TRUE, Word
 _LEAST_SINGLE_STEPS = 0.9
 
 
-def screen_glitches(product: Product, relation: Relation) -> Refused | None:
+def screen_glitches(product: ProductMachine, relation: Relation) -> Refused | None:
     """One bit may be a clock, a reset or a strobe for another domain; so may a Gray code cross."""
     if product.gate.system.gates_clocks and not product.gold.system.gates_clocks:
         return Refused("the rewrite gates a clock, which an FPGA or the clock tree may not allow")

@@ -8,7 +8,7 @@ from typing import Any
 from pyslang import ast
 
 from rtlevolve.equiv.screen import misreadings
-from rtlevolve.equiv.screen.feedback import Feedback
+from rtlevolve.equiv.screen.feedback import FeedbackLoops
 from rtlevolve.equiv.screen.paths import start_fault
 from rtlevolve.equiv.screen.places import Bits, add, common, without
 from rtlevolve.equiv.screen.processes import Process, Processes
@@ -97,7 +97,7 @@ def _hazards(design: Processes) -> Iterator[Hazard]:
     yield from _races(design)
     yield from _rival_writers(design)
     yield from _late_clocks(design)
-    feedback = Feedback(design)
+    feedback = FeedbackLoops(design)
     for module in design.modules.values():
         for what, block in feedback.found_in(module):
             # Common in working designs, so the block's text is left free.

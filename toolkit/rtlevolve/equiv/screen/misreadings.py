@@ -5,7 +5,7 @@ from typing import Any
 
 from pyslang import ast
 
-from rtlevolve.equiv.screen.places import NAMES, SELECTS, Evaluator
+from rtlevolve.equiv.screen.places import NAMES, SELECTS, ConstantFolder
 from rtlevolve.equiv.screen.processes import Process, Processes
 from rtlevolve.hdl.elaboration.elaborated import Code, target_of, updates
 
@@ -79,7 +79,7 @@ def _wraps_into_range(select: Any, owner: Any) -> bool:
     is_difference = isinstance(index, ast.BinaryExpression) and index.op.name == "Subtract"
     if not is_difference or index.type.isSigned or index.type.bitWidth < _INTEGER_BITS:
         return False
-    if (taken := Evaluator(owner).number(index.right)) is None:
+    if (taken := ConstantFolder(owner).number(index.right)) is None:
         return False
     is_up = is_part and select.selectionKind.name == "IndexedUp"
     reach = select.type.fixedRange.width - 1 if is_up else 0
@@ -140,7 +140,7 @@ def _variable_selects(code: Any, owner: Any) -> Iterator[Any]:
     for select in _nodes(code, _Expression.ElementSelect):
         whole = select.value
         is_plain = isinstance(whole, NAMES) and whole.type.isIntegral and select.type.bitWidth == 1
-        if not is_plain and not Evaluator(owner).is_constant(select.selector):
+        if not is_plain and not ConstantFolder(owner).is_constant(select.selector):
             yield select
 
 
@@ -164,7 +164,7 @@ def _is_extended_in_doubt(value: Any, owner: Any) -> bool:
         return False
     if (width := _own_width(value)) >= value.type.bitWidth:
         return False
-    if (number := Evaluator(owner).number(value)) is not None:
+    if (number := ConstantFolder(owner).number(value)) is not None:
         return (
             not 0 <= number < 1 << width - (bare.kind == _Expression.UnbasedUnsizedIntegerLiteral)
         )

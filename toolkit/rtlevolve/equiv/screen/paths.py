@@ -10,7 +10,7 @@ from rtlevolve.equiv.screen.places import (
     NAMES,
     SELECTS,
     Bits,
-    Evaluator,
+    ConstantFolder,
     add,
     common,
     operands,
@@ -76,13 +76,13 @@ class _Path:
             add(self.scheduled, other.scheduled)
 
 
-class Flow:
+class DataFlow:
     """`effects_of` gives what a call of a function or task does outside it."""
 
     def __init__(self, owner: Any, effects_of: Callable[[Any], Effects]) -> None:
         self._owner, self._effects_of = owner, effects_of
         self._effects, self._path = Effects(), _Path()
-        self._evaluator = Evaluator(owner)
+        self._evaluator = ConstantFolder(owner)
         self._jumps: dict[str, list[_Path]] = {"Break": [], "Continue": [], "Disable": []}
         self._returns: list[_Path] = []
         self._idle: set[Any] = set()
@@ -103,7 +103,7 @@ class Flow:
         return self._effects
 
     @property
-    def _values(self) -> Evaluator:
+    def _values(self) -> ConstantFolder:
         return self._evaluator.assume(self._path.known)
 
     def _run(self, *nodes: Any) -> None:
@@ -267,7 +267,7 @@ class Flow:
         for arm in arms:
             if arm is not None and arm not in self._idle:
                 self._idle.add(arm)
-                aside = Flow(self._owner, self._effects_of)
+                aside = DataFlow(self._owner, self._effects_of)
                 aside._path.assigned, aside._turns_left = dict(self._path.assigned), 0
                 effects = aside.through([arm])
                 self._effects.idle += [effects, *effects.idle]
@@ -402,7 +402,7 @@ class Flow:
 
 def start_fault(variable: Any) -> str | None:
     """A simulator evaluates a static variable's declared value once; Yosys may make it a wire."""
-    if variable.initializer is None or Evaluator(variable).is_constant(variable.initializer):
+    if variable.initializer is None or ConstantFolder(variable).is_constant(variable.initializer):
         return None
     return f"a declared value of {variable.name} that is not constant"
 

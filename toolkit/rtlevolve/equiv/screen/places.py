@@ -26,7 +26,7 @@ def without(bits: Bits, other: Bits) -> Bits:
     return {name: left for name, mask in bits.items() if (left := mask & ~other.get(name, 0))}
 
 
-class Place(NamedTuple):
+class Lvalue(NamedTuple):
     variable: Any
     bits: int
     """Those that may be meant."""
@@ -34,13 +34,13 @@ class Place(NamedTuple):
     """Whether all of them are."""
 
 
-class Evaluator:
+class ConstantFolder:
     def __init__(self, owner: Any) -> None:
         self._context = ast.EvalContext(owner, ast.EvalFlags.IsScript)
         self._context.pushEmptyFrame()
         self._known: dict[Any, Any] = {}
 
-    def assume(self, known: Mapping[Any, Any]) -> "Evaluator":
+    def assume(self, known: Mapping[Any, Any]) -> "ConstantFolder":
         """Give these variables these constants, and no other variable any."""
         for variable in [each for each, old in self._known.items() if known.get(each) is not old]:
             self._context.deleteLocal(variable)
@@ -72,11 +72,11 @@ class Evaluator:
         del self._known[target.symbol]
         return constant
 
-    def place(self, node: Any) -> Place | None:
+    def place(self, node: Any) -> Lvalue | None:
         if isinstance(node, NAMES):
             symbol = getattr(node.symbol, "internalSymbol", None) or node.symbol
             is_signal = isinstance(symbol, ast.VariableSymbol | ast.NetSymbol)
-            return Place(symbol, _ones(node), True) if is_signal else None
+            return Lvalue(symbol, _ones(node), True) if is_signal else None
         if not isinstance(node, SELECTS) or (whole := self.place(node.value)) is None:
             return None
         if not whole.is_exact or (offset := self._offset(node)) is None:

@@ -3,7 +3,7 @@
 import functools
 from collections import Counter
 
-from rtlevolve.equiv.screen.paths import Flow
+from rtlevolve.equiv.screen.paths import DataFlow
 from rtlevolve.equiv.screen.places import without
 from rtlevolve.equiv.screen.processes import processes_of
 from rtlevolve.equiv.verdict import Refused
@@ -30,7 +30,7 @@ def _forms(design: Design) -> set[tuple[str, str]]:
     for block in (each.symbol for each in processes.blocks if len(each.events) > 1):
         if not block.parentScope.isUninstantiated and (form := reset_form(block)):
             reset, clocked = (
-                Flow(block, processes.routines.effects_of).through([branch]).nonblocking
+                DataFlow(block, processes.routines.effects_of).through([branch]).nonblocking
                 for branch in (form[0].ifTrue, form[0].ifFalse)
             )
             for variable in without(reset, clocked):

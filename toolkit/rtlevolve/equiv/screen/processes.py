@@ -7,8 +7,8 @@ from typing import Any
 
 from pyslang import ast, syntax
 
-from rtlevolve.equiv.screen.paths import Effects, Flow
-from rtlevolve.equiv.screen.places import NAMES, SELECTS, Bits, Evaluator, add
+from rtlevolve.equiv.screen.paths import DataFlow, Effects
+from rtlevolve.equiv.screen.places import NAMES, SELECTS, Bits, ConstantFolder, add
 from rtlevolve.equiv.screen.routines import Routines
 from rtlevolve.hdl.elaboration.elaborated import statements
 from rtlevolve.hdl.lexical import IDENTIFIER
@@ -35,7 +35,7 @@ class Process:
 
     @functools.cached_property
     def effects(self) -> Effects:
-        effects = Flow(self.symbol, self.effects_of).through(self.code)
+        effects = DataFlow(self.symbol, self.effects_of).through(self.code)
         if self.drives is not None:
             effects.blocking[self.drives] = effects.always_driven[self.drives] = -1
         if self.reads is not None:
@@ -55,7 +55,7 @@ class Process:
     @functools.cached_property
     def edges(self) -> Bits:
         edges = [each.expr for each in self.events if each.edge in _EDGES]
-        return Flow(self.symbol, self.effects_of).through(edges).reads if edges else {}
+        return DataFlow(self.symbol, self.effects_of).through(edges).reads if edges else {}
 
     @property
     def is_clocked(self) -> bool:
@@ -67,7 +67,7 @@ class Process:
 
     def listed(self) -> Bits:
         """The bits of which every change is an event. `a | b` is one event, which may hide both."""
-        values, bits = Evaluator(self.symbol), Bits()
+        values, bits = ConstantFolder(self.symbol), Bits()
         parts = [each.expr for each in self.events if each.iffCondition is None]
         for part in parts:
             if isinstance(part, ast.ConcatenationExpression):
@@ -100,7 +100,7 @@ def _root(target: Any) -> Any:
 
 
 @dataclass(eq=False)
-class Module:
+class ModuleBody:
     """One instance's body, which stands for all those with its parameter values."""
 
     body: Any
@@ -112,7 +112,7 @@ class Module:
 @dataclass(eq=False)
 class Instance:
     symbol: Any
-    module: Module
+    module: ModuleBody
     effects_of: Callable[[Any], Effects]
 
     @functools.cached_property
@@ -131,7 +131,7 @@ class Instance:
 class Processes:
     def __init__(self, parsed: Parsed) -> None:
         self.parsed = parsed
-        self.modules: dict[object, Module] = {}
+        self.modules: dict[object, ModuleBody] = {}
         self.ports: set[Any] = set()
         self.variables: list[Any] = []
         self.parameters: list[Any] = []
@@ -142,7 +142,7 @@ class Processes:
         parsed.tree.root.visit(lookup_table=wanted)
         self._has_functions = bool(functions)
         self._dotted = {name for each in dotted for name in IDENTIFIER.findall(str(each.left))}
-        self.top_down: list[Module] = []
+        self.top_down: list[ModuleBody] = []
         """Each module after all those that instantiate it."""
         self.top = self._module(parsed.top)
 
@@ -163,7 +163,7 @@ class Processes:
         processes = self.all if self._has_functions else []
         return [each for each in processes if each.kind == "Wiring" and each.has_calls()]
 
-    def _module(self, instance: Any) -> Module:
+    def _module(self, instance: Any) -> ModuleBody:
         body = instance.body
         values = (getattr(p, "value", None) or p.declaredType.type for p in body.parameters)
         # An instance that shares variables with others, and not just ports, stands for itself.
@@ -175,7 +175,7 @@ class Processes:
         key = (body.name, *map(str, values)) if is_shared else body
         if key in self.modules:
             return self.modules[key]
-        self.modules[key] = module = Module(body)
+        self.modules[key] = module = ModuleBody(body)
         self.ports.update(getattr(port, "internalSymbol", None) for port in body.portList)
         members = list(body)
         for member in members:

@@ -37,7 +37,7 @@ _ALIAS = re.compile(rf"`define\s+(\w+)[ \t]+({_PATH.pattern}|{NAME})[ \t]*\r?$",
 
 
 @dataclass(frozen=True)
-class Reference:
+class HierarchicalName:
     module: str
     name: str
     """In a probe, it may hold `*`."""
@@ -47,15 +47,15 @@ class Reference:
 
 
 @functools.lru_cache(maxsize=8)
-def references(design: Design) -> tuple[Reference, ...]:
-    scopes, found = _Scopes(design), list[Reference]()
+def references(design: Design) -> tuple[HierarchicalName, ...]:
+    scopes, found = _Scopes(design), list[HierarchicalName]()
     for path, text in given_texts(design).items():
         for names, offset, is_set in _paths(text):
             if reached := scopes.reached(names):
                 found += _references(reached, f"{path}:{line_of(text, offset)}", is_set)
         for bind in _BIND.finditer(bare(text)):
             place = f"{path}:{line_of(text, bind.start())}"
-            found += (Reference(*each, place) for each in scopes.bound(bind[1], bind[2]))
+            found += (HierarchicalName(*each, place) for each in scopes.bound(bind[1], bind[2]))
     if any("`define" in text for text in design.texts.values()):
         parsed = parse(design)
         for node in nodes_of(parsed.tree.root, syntax.SyntaxKind.ScopedName):
@@ -68,8 +68,10 @@ def references(design: Design) -> tuple[Reference, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _references(reached: Sequence[tuple[str, str]], place: str, is_set: bool) -> list[Reference]:
-    return [Reference(module, name, place, is_set) for module, name in reached]
+def _references(
+    reached: Sequence[tuple[str, str]], place: str, is_set: bool
+) -> list[HierarchicalName]:
+    return [HierarchicalName(module, name, place, is_set) for module, name in reached]
 
 
 class _Scopes:

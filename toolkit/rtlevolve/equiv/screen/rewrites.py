@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from rtlevolve.equiv.product import Product, Side
+from rtlevolve.equiv.product import ProductMachine, Side
 from rtlevolve.equiv.screen.crossings import Crossings
 from rtlevolve.equiv.screen.frozen import frozen_parts
 from rtlevolve.equiv.sequential.relation import Relation
@@ -105,7 +105,7 @@ def _floating(system: TransitionSystem) -> set[tuple[str, int]]:
     return {(name, at) for name, nets in ports for at, net in enumerate(nets) if net in floats}
 
 
-def screen_declared_values(product: Product, relation: Relation) -> Refused | None:
+def screen_declared_values(product: ProductMachine, relation: Relation) -> Refused | None:
     """An FPGA needs each declared value. A chip ignores them, so no proof may rest on a new one."""
     for state, flop in product.gate.flops.items():
         twin = product.gold.flops.get(relation.matches.get(state, 0))

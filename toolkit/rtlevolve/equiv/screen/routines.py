@@ -6,7 +6,7 @@ from typing import Any
 
 from pyslang import ast
 
-from rtlevolve.equiv.screen.paths import Effects, Flow
+from rtlevolve.equiv.screen.paths import DataFlow, Effects
 from rtlevolve.equiv.screen.places import Bits, add, without
 
 
@@ -37,7 +37,7 @@ class Routines:
         results = [each for each in routine.arguments if each not in given]
         results += filter(None, [routine.returnValVar])
         defaults = [each.defaultValue for each in given]
-        inside = Flow(routine, self.effects_of).through([*defaults, routine.body], given)
+        inside = DataFlow(routine, self.effects_of).through([*defaults, routine.body], given)
         declared = [*routine.arguments, *results]
         kinds = (ast.SymbolKind.Variable, ast.SymbolKind.Iterator)
         routine.visit(lookup_table=dict.fromkeys(kinds, declared.append))

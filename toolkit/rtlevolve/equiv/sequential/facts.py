@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rtlevolve.equiv.hints import Hints
-from rtlevolve.equiv.product import Product
+from rtlevolve.equiv.product import ProductMachine
 from rtlevolve.equiv.sequential.intervals import register_ranges
 from rtlevolve.equiv.sequential.relation import Relation
 from rtlevolve.equiv.sequential.samples import disagreement
@@ -21,14 +21,14 @@ class Equality(NamedTuple):
 
 
 @dataclass
-class Facts:
+class Invariants:
     equalities: dict[int, list[Equality]] = field(default_factory=dict)
     """For each state variable, the guess in force and then those to fall back on."""
     bounds: dict[str, int] = field(default_factory=dict)
     """Literals over the state that are always true, by what they say."""
 
-    def copy(self) -> "Facts":
-        return Facts({k: list(v) for k, v in self.equalities.items()}, dict(self.bounds))
+    def copy(self) -> "Invariants":
+        return Invariants({k: list(v) for k, v in self.equalities.items()}, dict(self.bounds))
 
     def clear(self) -> None:
         self.equalities.clear()
@@ -40,16 +40,16 @@ class Facts:
             del self.equalities[state]
 
 
-def registers_of(product: Product) -> Iterator[tuple[str, Word]]:
+def registers_of(product: ProductMachine) -> Iterator[tuple[str, Word]]:
     for side in (product.gold, product.gate):
         for name, bits in side.registers.items():
             yield name, tuple(bits.values())
 
 
-def matched_facts(product: Product, relation: Relation) -> Facts:
+def matched_facts(product: ProductMachine, relation: Relation) -> Invariants:
     """The matches between registers, each under a guard if it does not hold at all times."""
     matches, samples = relation.matches, relation.samples
-    facts = Facts()
+    facts = Invariants()
     for _, bits in registers_of(product):
         word = [bit for bit in bits if bit in matches]
         wrong = [bit for bit in word if samples[bit] != samples[matches[bit]]]
@@ -66,7 +66,7 @@ def matched_facts(product: Product, relation: Relation) -> Facts:
     return _with_twins(facts, twins, samples)
 
 
-def with_ranges(facts: Facts, product: Product, hints: Hints) -> Facts:
+def with_ranges(facts: Invariants, product: ProductMachine, hints: Hints) -> Invariants:
     facts = facts.copy()
     words = dict(reversed(list(registers_of(product))))
     hinted = {name: ends for name, ends in hints.ranges.items() if name in words}
@@ -76,12 +76,14 @@ def with_ranges(facts: Facts, product: Product, hints: Hints) -> Facts:
     return facts
 
 
-def with_correspondences(facts: Facts, product: Product, relation: Relation) -> Facts:
+def with_correspondences(
+    facts: Invariants, product: ProductMachine, relation: Relation
+) -> Invariants:
     """Also every register bit that looks constant, or like an earlier one."""
     return _with_twins(facts, product.following, relation.samples)
 
 
-def _with_twins(facts: Facts, states: Iterable[int], samples: Mapping[int, int]) -> Facts:
+def _with_twins(facts: Invariants, states: Iterable[int], samples: Mapping[int, int]) -> Invariants:
     facts = facts.copy()
     earliest: dict[int, int] = {}
     latest: dict[int, int] = {}
@@ -98,7 +100,9 @@ def _with_twins(facts: Facts, states: Iterable[int], samples: Mapping[int, int])
     return facts
 
 
-def _guards(product: Product, samples: Mapping[int, int], apart: int, own: Word) -> list[int]:
+def _guards(
+    product: ProductMachine, samples: Mapping[int, int], apart: int, own: Word
+) -> list[int]:
     """Control bits under which two words never differ, such as a valid flag. Widest first."""
     found = {}
     for side in (product.gate, product.gold):

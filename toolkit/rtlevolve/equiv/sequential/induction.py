@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from rtlevolve.equiv.combinational.portfolio import EnginePortfolio
 from rtlevolve.equiv.combinational.problem import Answer, Fails, Holds, OutOfTimeError
 from rtlevolve.equiv.combinational.signatures import EVERY_LANE, Signatures
-from rtlevolve.equiv.product import Product, Watch
-from rtlevolve.equiv.sequential.facts import Facts, registers_of
+from rtlevolve.equiv.product import ProductMachine, Watch
+from rtlevolve.equiv.sequential.facts import Invariants, registers_of
 from rtlevolve.equiv.sequential.relation import Relation
 from rtlevolve.equiv.sequential.unrolling import State, Unrolling
 from rtlevolve.hdl.logic.graph import TRUE, Word
@@ -36,7 +36,7 @@ class _Claim:
 class Induction:
     def __init__(
         self,
-        product: Product,
+        product: ProductMachine,
         relation: Relation,
         portfolio: EnginePortfolio,
         cuts: Mapping[str, str] | None = None,
@@ -52,7 +52,7 @@ class Induction:
         self.hard = ""
         """The first part that the engines could neither prove nor refute."""
 
-    def prove(self, facts: Facts, depth: int, *, thorough: bool) -> Holds | Suspect | None:
+    def prove(self, facts: Invariants, depth: int, *, thorough: bool) -> Holds | Suspect | None:
         """Prunes `facts` to those that hold. Outputs may rest on `depth` - 1 earlier cycles."""
         self._thorough = thorough
         if (first := self._through_reset()) is None or isinstance(first, Suspect):
@@ -74,7 +74,7 @@ class Induction:
             return None
         return Holds(frozenset(self._engines))
 
-    def search(self, facts: Facts, cycles: int) -> Suspect | None:
+    def search(self, facts: Invariants, cycles: int) -> Suspect | None:
         """A bounded search for a difference, which `facts` speed up; they must be proved."""
         self._thorough = False
         state = self._through_reset()
@@ -87,7 +87,7 @@ class Induction:
             state = self._unrolling.following(frame)
         return None
 
-    def reduced(self, facts: Facts, state: State) -> State:
+    def reduced(self, facts: Invariants, state: State) -> State:
         """The state with each variable replaced by what it is known to equal."""
         graph, now = self._graph, Substitution(self._graph, state)
         guesses = {bit: options[0] for bit, options in facts.equalities.items()}
@@ -115,7 +115,7 @@ class Induction:
         self._reset_engines = frozenset(self._engines)
         return state
 
-    def _base(self, facts: Facts, state: State, depth: int) -> list[Substitution] | None:
+    def _base(self, facts: Invariants, state: State, depth: int) -> list[Substitution] | None:
         """The first frames after reset; None if a fact failed there and was given up."""
         frames: list[Substitution] = []
         for step in range(self._product.reset_steps, self._product.reset_steps + depth):
@@ -130,7 +130,9 @@ class Induction:
             )
         return frames
 
-    def _step(self, facts: Facts, state: State, depth: int) -> tuple[Substitution, Word] | None:
+    def _step(
+        self, facts: Invariants, state: State, depth: int
+    ) -> tuple[Substitution, Word] | None:
         """The last frame from any state that obeys the facts, and the bounds assumed up to it."""
         assumed: Word = ()
         for step in range(depth):
@@ -140,7 +142,7 @@ class Induction:
             state = self._unrolling.following(frame)
         return (frame, assumed) if self._all_hold(facts, state, assumed) else None
 
-    def _all_hold(self, facts: Facts, state: State, assumed: Word) -> bool:
+    def _all_hold(self, facts: Invariants, state: State, assumed: Word) -> bool:
         """Gives up the facts that are not proved in this state."""
         claims = self._claims(facts, state)
         signatures = self._portfolio.space.signatures
@@ -162,7 +164,7 @@ class Induction:
             )
         return held
 
-    def _claims(self, facts: Facts, state: State) -> list[_Claim]:
+    def _claims(self, facts: Invariants, state: State) -> list[_Claim]:
         """One for each register and guard, since algebra proves words and not bits."""
         graph, now = self._graph, Substitution(self._graph, state)
         claims = [_Claim(name, (), (TRUE,), (now.bit(bit),)) for name, bit in facts.bounds.items()]
@@ -187,7 +189,7 @@ class Induction:
         return claims
 
     def _give_up_refuted(
-        self, facts: Facts, claims: list[_Claim], signatures: Signatures, lanes: int
+        self, facts: Invariants, claims: list[_Claim], signatures: Signatures, lanes: int
     ) -> bool:
         refuted = False
         for claim in claims:
@@ -197,7 +199,7 @@ class Induction:
                 refuted = True
         return refuted
 
-    def _give_up(self, facts: Facts, claim: _Claim, wrong: list[bool]) -> None:
+    def _give_up(self, facts: Invariants, claim: _Claim, wrong: list[bool]) -> None:
         if not claim.states:
             del facts.bounds[claim.name]
         for state, is_wrong in zip(claim.states, wrong, strict=False):

@@ -1,6 +1,6 @@
 """Guesses the range of each register of the original, by interval arithmetic to a fixed point."""
 
-from rtlevolve.equiv.product import Product
+from rtlevolve.equiv.product import ProductMachine
 from rtlevolve.hdl.logic.arithmetic import combine_ranges, range_of, trimmed
 from rtlevolve.hdl.logic.graph import RESULT, Graph, Number, Word
 from rtlevolve.hdl.logic.substitution import peeled
@@ -11,7 +11,7 @@ _MOST_ROUNDS = 70
 _NARROWEST = 4
 
 
-def register_ranges(product: Product) -> dict[str, Interval]:
+def register_ranges(product: ProductMachine) -> dict[str, Interval]:
     """Only where that says more than the register's width and its copies of the sign do."""
     words = {
         name: tuple(bits.values())

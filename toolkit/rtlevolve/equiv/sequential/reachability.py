@@ -2,7 +2,7 @@
 
 from rtlevolve.equiv.combinational.aiger import ask_abc
 from rtlevolve.equiv.combinational.problem import Holds
-from rtlevolve.equiv.product import Product, Watch
+from rtlevolve.equiv.product import ProductMachine, Watch
 from rtlevolve.equiv.sequential.induction import Suspect
 from rtlevolve.equiv.sequential.relation import Relation
 from rtlevolve.equiv.sequential.unrolling import State
@@ -11,7 +11,7 @@ from rtlevolve.hdl.logic.substitution import Substitution
 
 
 def by_reachability(
-    product: Product, relation: Relation, reduced: State, seconds: float
+    product: ProductMachine, relation: Relation, reduced: State, seconds: float
 ) -> Holds | Suspect | None:
     """`reduced` is what each state variable is proved to equal after reset."""
     graph = product.graph

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from rtlevolve.equiv.hints import Hints, hinted_value
-from rtlevolve.equiv.product import Product, Side
+from rtlevolve.equiv.product import ProductMachine, Side
 from rtlevolve.equiv.sequential.recoding import recoded
 from rtlevolve.equiv.sequential.retiming import Guess, Retiming, fields, no_pulses
 from rtlevolve.equiv.sequential.samples import disagreement, is_settled, sample
@@ -42,8 +42,8 @@ class Relation:
         return bool(self.moved)
 
 
-def relate(product: Product, hints: Hints) -> Relation:
-    matcher = _Matcher(product)
+def relate(product: ProductMachine, hints: Hints) -> Relation:
+    matcher = _RegisterMatcher(product)
     retiming = Retiming(product, matcher.is_open)
     matcher.match_names(only_if_equal=True)
     matcher.match_recoded()
@@ -63,7 +63,7 @@ def relate(product: Product, hints: Hints) -> Relation:
 
 
 def start_of(
-    product: Product, matches: Mapping[int, int], declared: Mapping[int, int]
+    product: ProductMachine, matches: Mapping[int, int], declared: Mapping[int, int]
 ) -> dict[int, int]:
     """A declared value outranks a match, and never passes to a register that declares none."""
     related = {
@@ -78,7 +78,7 @@ def start_of(
     }
 
 
-def resolved(product: Product, matches: Mapping[int, int]) -> dict[int, int]:
+def resolved(product: ProductMachine, matches: Mapping[int, int]) -> dict[int, int]:
     """The matches in terms of unmatched variables alone. They must hold no cycle."""
     result = dict(matches)
     while True:
@@ -88,8 +88,8 @@ def resolved(product: Product, matches: Mapping[int, int]) -> dict[int, int]:
         result = dict(zip(result, values, strict=True))
 
 
-class _Matcher:
-    def __init__(self, product: Product) -> None:
+class _RegisterMatcher:
+    def __init__(self, product: ProductMachine) -> None:
         self._product, self._gold, self._gate = product, product.gold, product.gate
         self._samples = sample(product, tuple(product.following), from_zero=True)
         self._matches: dict[int, int] = {}

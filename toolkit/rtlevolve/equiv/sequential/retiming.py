@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from rtlevolve.equiv.product import Product, Side, Watch
+from rtlevolve.equiv.product import ProductMachine, Side, Watch
 from rtlevolve.hdl.logic.graph import FALSE, MUX, TRUE, Graph, Word
 from rtlevolve.hdl.logic.substitution import Substitution
 from rtlevolve.hdl.reading.system import Freedom
@@ -21,7 +21,7 @@ class Guess(NamedTuple):
 
 
 class Retiming:
-    def __init__(self, product: Product, is_open: Callable[[int], bool]) -> None:
+    def __init__(self, product: ProductMachine, is_open: Callable[[int], bool]) -> None:
         self._product, self._graph, self._is_open = product, product.graph, is_open
 
     def by_readers(self, side: Side, equals: Mapping[int, int]) -> Iterator[Guess]:
@@ -80,7 +80,7 @@ class Retiming:
         return dict(zip(following, self._quiet.word(following.values()), strict=True))
 
 
-def no_pulses(product: Product) -> dict[int, int]:
+def no_pulses(product: ProductMachine) -> dict[int, int]:
     """The inputs that keep every asynchronous reset off."""
     quiet = dict.fromkeys(product.free_bits(Freedom.PULSE, Freedom.GLITCH), FALSE)
     for key in product.free:

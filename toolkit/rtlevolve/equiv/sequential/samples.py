@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rtlevolve.equiv.product import Product
+from rtlevolve.equiv.product import ProductMachine
 from rtlevolve.hdl.logic.graph import Word
 from rtlevolve.hdl.reading.system import Freedom
 from rtlevolve.hdl.sim.bits import ALL_LANES, Planes
@@ -20,7 +20,7 @@ _UNFLUSHED_SHARE = 0.25
 """The bits that one cycle takes in a sample."""
 
 
-def stimulus_for(product: Product, cycles: int, words: int, seed: int) -> Planes:
+def stimulus_for(product: ProductMachine, cycles: int, words: int, seed: int) -> Planes:
     """Values for `product.inputs`, reset first."""
     generator = np.random.default_rng([seed, 1])
     cycles += product.reset_steps
@@ -35,7 +35,9 @@ def stimulus_for(product: Product, cycles: int, words: int, seed: int) -> Planes
     return np.concatenate([*(ports[name] for name in product.ports), free, ticks], axis=1)
 
 
-def sample(product: Product, watched: Word, *, from_zero: bool, ones: Word = ()) -> dict[int, int]:
+def sample(
+    product: ProductMachine, watched: Word, *, from_zero: bool, ones: Word = ()
+) -> dict[int, int]:
     """Each literal's values, over cycles and lanes, as one integer.
 
     From zero, every cycle after reset counts. Otherwise the two sides power up unrelated, and

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from rtlevolve.equiv.combinational.problem import HINTED, Workspace
-from rtlevolve.equiv.product import Product
+from rtlevolve.equiv.product import ProductMachine
 from rtlevolve.hdl.logic.graph import Word
 from rtlevolve.hdl.logic.substitution import Substitution
 
@@ -15,7 +15,7 @@ State = Mapping[int, int]
 class Unrolling:
     """A step always has the same input variables, so equal questions are equal nodes."""
 
-    def __init__(self, product: Product, space: Workspace, cuts: Mapping[str, str]) -> None:
+    def __init__(self, product: ProductMachine, space: Workspace, cuts: Mapping[str, str]) -> None:
         self._product, self._space = product, space
         self._inputs: list[Word] = [product.inputs]
         self._words: defaultdict[Word, list[str]] = defaultdict(list)

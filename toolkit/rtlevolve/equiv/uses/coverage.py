@@ -7,7 +7,7 @@ from pyslang import ast, syntax
 
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.elaboration.closure import closure, expanded, nodes_of
-from rtlevolve.hdl.elaboration.conditions import Conditions
+from rtlevolve.hdl.elaboration.conditions import PathConditions
 from rtlevolve.hdl.elaboration.symbols import symbols
 from rtlevolve.hdl.slang import Parsed
 
@@ -31,7 +31,8 @@ def changed_branches(design: Design, other: Design, module: str, *, is_edit: boo
             continue
         is_guard = is_edit and f"({expanded(test)})" not in code
         if not (
-            is_guard and Conditions(design, symbols(design, (module,)), module).can_evaluate(test)
+            is_guard
+            and PathConditions(design, symbols(design, (module,)), module).can_evaluate(test)
         ):
             changed.add(branch)
     return changed

@@ -14,9 +14,9 @@ from rtlevolve.equiv.uses.sampling import Sample, samples
 from rtlevolve.equiv.uses.unsolved import changed_arms, taken_arms
 from rtlevolve.equiv.verdict import Different, Proved, Refused, Undecided, Verdict
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.elaboration.free_inputs import Free
+from rtlevolve.hdl.elaboration.free_inputs import FreeSymbols
 from rtlevolve.hdl.elaboration.parameters import set_to, size
-from rtlevolve.hdl.elaboration.symbols import Number
+from rtlevolve.hdl.elaboration.symbols import SizedNumber
 from rtlevolve.hdl.reading.build import build_system
 from rtlevolve.hdl.reading.clocking import Clocking
 
@@ -132,9 +132,13 @@ class _Proof:
     def _confirmed(self, case: Case, verdict: Verdict) -> Finding:
         """A counterexample with free inputs counts once the design fails at those very values."""
         *fixed, free = case.variant or (None,)
-        if not isinstance(free, Free) or not isinstance(verdict, Different) or not verdict.trace:
+        if (
+            not isinstance(free, FreeSymbols)
+            or not isinstance(verdict, Different)
+            or not verdict.trace
+        ):
             return case, verdict
-        start = ((name, Number.read(text)) for name, text in verdict.trace.gold_start.items())
+        start = ((name, SizedNumber.read(text)) for name, text in verdict.trace.gold_start.items())
         signals = {name: number.value for name, number in start if number}
         values = free.values_in({**signals, **verdict.trace.moments[-1].inputs})
         exact = replace(case, variant=(*filter(None, fixed), *set_to(free.symbols, values)))

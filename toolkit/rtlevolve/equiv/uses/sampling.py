@@ -16,7 +16,7 @@ from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.elaboration import free_inputs
 from rtlevolve.hdl.elaboration.branches import only_watches, other_branches
 from rtlevolve.hdl.elaboration.closure import closure
-from rtlevolve.hdl.elaboration.conditions import Conditions, Turn, Values
+from rtlevolve.hdl.elaboration.conditions import PathConditions, Turn, Values
 from rtlevolve.hdl.elaboration.hierarchy import module_uses
 from rtlevolve.hdl.elaboration.instances import elaborated_values, written_values
 from rtlevolve.hdl.elaboration.overrides import (
@@ -180,7 +180,7 @@ def _of_values(
     sampled: Sequence[Symbol] = (),
 ) -> Iterator[Sample]:
     """Those that were `sampled` one by one under other branches are only changed all at once."""
-    conditions = [Conditions(design, chosen, module) for design in (edited, base)]
+    conditions = [PathConditions(design, chosen, module) for design in (edited, base)]
     turns = [turn for each in conditions for turn in each.turns()]
     free = _free(contract, base, edited, chosen) if base.top == module else None
     freed = free.symbols if free else ()
@@ -236,16 +236,16 @@ def _narrow(base: Design, chosen: tuple[Symbol, ...]) -> Variant:
 
 def _free(
     contract: Contract, base: Design, edited: Design, chosen: Sequence[Symbol]
-) -> free_inputs.Free | None:
+) -> free_inputs.FreeSymbols | None:
     """As many symbols as both designs can take as inputs."""
     plain = free_inputs.value_only(edited, free_inputs.value_only(base, chosen))
     if not plain:
         return None
     clock = _only_edge(contract.case(base, in_use=False).clocking)
 
-    def freed(some: Sequence[Symbol]) -> free_inputs.Free | None:
+    def freed(some: Sequence[Symbol]) -> free_inputs.FreeSymbols | None:
         tests = (test for each in (base, edited) for test in free_inputs.generate_tests(each, some))
-        free = free_inputs.Free(tuple(some), tuple(dict.fromkeys(tests)), clock)
+        free = free_inputs.FreeSymbols(tuple(some), tuple(dict.fromkeys(tests)), clock)
         return free if some and all(_reads(free.apply(each)) for each in (base, edited)) else None
 
     return freed(plain) or (freed([s for s in plain if freed([s])]) if len(plain) > 1 else None)
@@ -253,10 +253,10 @@ def _free(
 
 def _with_free(
     base: Design,
-    free: free_inputs.Free,
+    free: free_inputs.FreeSymbols,
     chosen: Sequence[Symbol],
     turns: Sequence[Turn],
-    conditions: Conditions,
+    conditions: PathConditions,
 ) -> Iterator[Sample]:
     """Once for each choice of generate branches that the free symbols can make."""
 
@@ -309,7 +309,7 @@ def _case(
     contract: Contract, base: Design, variant: Variant, why: str
 ) -> Case | InputError | ToolError:
     # Free inputs are no clocks or resets, and leave those as they are.
-    fixed = tuple(each for each in variant if not isinstance(each, free_inputs.Free))
+    fixed = tuple(each for each in variant if not isinstance(each, free_inputs.FreeSymbols))
     try:
         parse(design := overridden(base, variant))
         build_system(design)

@@ -10,7 +10,7 @@ from pyslang import ast, syntax
 
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.elaboration.closure import closure, expanded, nodes_of, tokens_of
-from rtlevolve.hdl.elaboration.conditions import Conditions
+from rtlevolve.hdl.elaboration.conditions import PathConditions
 from rtlevolve.hdl.elaboration.elaborated import Expression, Statement, Symbol, bare, constant
 from rtlevolve.hdl.elaboration.symbols import is_node, symbols
 from rtlevolve.hdl.slang import Parsed
@@ -72,7 +72,7 @@ def _unsolved(design: Design, module: str) -> dict[Arm, tuple[str, ...]]:
     found = closure(design)
     if (root := found.modules.get(module)) is None:
         return {}
-    conditions = Conditions(design, symbols(design, (module,)), module)
+    conditions = PathConditions(design, symbols(design, (module,)), module)
     places, arms = _choices(found.parsed, root), dict[Arm, tuple[str, ...]]()
     declared = nodes_of(root, _Kind.FunctionDeclaration, _Kind.TaskDeclaration)
     routines = {expanded(each.prototype.name): each for each in declared}

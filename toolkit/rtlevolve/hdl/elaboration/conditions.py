@@ -15,7 +15,7 @@ from pyslang import syntax
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.elaboration.closure import closure, expanded, macro_of, nodes_of, tokens_of
 from rtlevolve.hdl.elaboration.overrides import given_expressions
-from rtlevolve.hdl.elaboration.symbols import Number, Symbol, is_node, string_value
+from rtlevolve.hdl.elaboration.symbols import SizedNumber, Symbol, is_node, string_value
 
 Values = Mapping[str, int]
 """By each symbol's reference."""
@@ -64,7 +64,7 @@ class Turn:
     """The condition chooses between generate branches."""
 
 
-class Conditions:
+class PathConditions:
     def __init__(self, design: Design, symbols: Sequence[Symbol], module: str) -> None:
         self._found = closure(design)
         self._above: tuple[str, ...] = ()
@@ -194,7 +194,7 @@ class Conditions:
                     yield term, path, generates
                 pending += ((child, path, False, generates) for child in node if is_node(child))
 
-    def _inside(self, instance: Any) -> "Conditions | None":
+    def _inside(self, instance: Any) -> "PathConditions | None":
         """An edit may lean on what a module under it does at these values."""
         module = instance.type.valueText
         if module in self._above or module not in self._found.modules:
@@ -259,9 +259,9 @@ class Conditions:
                     whole = self._named(node.identifier.valueText, depth)
                     return _applied(_bits, whole, ends[0], ends[-1])
             case _Kind.IntegerLiteralExpression | _Kind.IntegerVectorExpression:
-                return self._literal(node, Number.read(expanded(node)))
+                return self._literal(node, SizedNumber.read(expanded(node)))
             case _Kind.StringLiteralExpression:
-                return self._literal(node, Number(string_value(expanded(node))))
+                return self._literal(node, SizedNumber(string_value(expanded(node))))
         return None
 
     def _named(self, name: str, depth: int) -> _Term | None:
@@ -275,7 +275,7 @@ class Conditions:
             return _Term(lambda values: values[reference], frozenset([reference]))
         return default and self._term(default, depth + 1)
 
-    def _literal(self, node: Any, number: Number | None) -> _Term | None:
+    def _literal(self, node: Any, number: SizedNumber | None) -> _Term | None:
         name = f"`{macro_of(self._found.parsed, node.getLastToken())}"
         if name in self._symbols and self._present[name] >= 0:
             return _Term(lambda values: values[name], frozenset([name]))

@@ -32,7 +32,7 @@ _ASSERTIONS = (Statement.ImmediateAssertion, Statement.ConcurrentAssertion)
 _ESCAPED = re.compile(r"\\(\S+) ")
 
 
-class Site(NamedTuple):
+class InstanceSite(NamedTuple):
     node: Any
     owner: Any
     """The block, assignment, declaration, instance or routine whose code this is."""
@@ -45,8 +45,8 @@ class Code:
 
     def __init__(self, parsed: Parsed) -> None:
         self.parsed = parsed
-        self.sites: defaultdict[Any, list[Site]] = defaultdict(list)
-        self.unknowns: list[Site] = []
+        self.sites: defaultdict[Any, list[InstanceSite]] = defaultdict(list)
+        self.unknowns: list[InstanceSite] = []
         """The constants that hold an x or a z."""
         self._instances: defaultdict[Any, list[Any]] = defaultdict(list)
         self._called: set[tuple[Any, bool]] = set()
@@ -78,7 +78,7 @@ class Code:
 
     def _add_member(self, member: Any) -> None:
         kind = member.kind
-        self.sites[kind].append(Site(member, member))
+        self.sites[kind].append(InstanceSite(member, member))
         if kind == Symbol.ProceduralBlock and member.procedureKind.name != "Final":
             self._walk(member.body, member, member.procedureKind.name == "Initial")
         elif kind == Symbol.ContinuousAssign:
@@ -93,7 +93,7 @@ class Code:
                 if connection.port.kind != Symbol.InterfacePort:
                     self._walk(connection.expression, member)
             if is_box(member, self.parsed.design.blackboxes):
-                self.sites[BOX].append(Site(member, member))
+                self.sites[BOX].append(InstanceSite(member, member))
                 return
             body = member.body if member.canonicalBody is None else member.canonicalBody
             self._instances[body].append(member)
@@ -106,7 +106,7 @@ class Code:
         context = ast.EvalContext(owner)
 
         def enter(node: Any) -> Any:
-            site = Site(node, owner, at_start)
+            site = InstanceSite(node, owner, at_start)
             if isinstance(node, ast.Expression):
                 goes_in = self._add_expression(site, context)
             else:
@@ -115,7 +115,7 @@ class Code:
 
         root.visit(enter)
 
-    def _add_expression(self, site: Site, context: Any) -> bool:
+    def _add_expression(self, site: InstanceSite, context: Any) -> bool:
         node = site.node
         if not node.type.isVoid and (value := node.eval(context)):
             self.unknowns += [site] * value.hasUnknown()
@@ -125,11 +125,11 @@ class Code:
         if is_call and (node.subroutine, site.at_start) not in self._called:
             routine = node.subroutine
             self._called.add((routine, site.at_start))
-            self.sites[Symbol.Subroutine].append(Site(routine, routine, site.at_start))
+            self.sites[Symbol.Subroutine].append(InstanceSite(routine, routine, site.at_start))
             self._walk(routine.body, routine, site.at_start)
         return True
 
-    def _add_statement(self, site: Site, context: Any) -> bool:
+    def _add_statement(self, site: InstanceSite, context: Any) -> bool:
         node, kind = site.node, site.node.kind
         if kind == Statement.Conditional and len(node.conditions) == 1:
             value = node.conditions[0].expr.eval(context)
@@ -148,7 +148,7 @@ def code_of(parsed: Parsed) -> Code:
     code.add_scope(parsed.top.body)
     for package in parsed.compilation.getPackages():
         values = (each for each in package if each.kind == Symbol.Parameter)
-        code.sites[Symbol.Parameter] += (Site(each, each) for each in values)
+        code.sites[Symbol.Parameter] += (InstanceSite(each, each) for each in values)
     return code
 
 

@@ -24,7 +24,7 @@ from rtlevolve.hdl.elaboration.closure import (
     written_span,
 )
 from rtlevolve.hdl.elaboration.overrides import parameter_declarators
-from rtlevolve.hdl.elaboration.symbols import Number, Symbol, default_of, is_vector, symbols
+from rtlevolve.hdl.elaboration.symbols import SizedNumber, Symbol, default_of, is_vector, symbols
 from rtlevolve.hdl.slang import Span
 
 _Kind = syntax.SyntaxKind
@@ -52,7 +52,7 @@ _CONSTANT_PLACES = {
 
 
 @dataclass(frozen=True)
-class Free:
+class FreeSymbols:
     symbols: tuple[Symbol, ...]
     tests: tuple[str, ...]
     """The generate conditions of both designs, in terms of symbols alone."""
@@ -83,7 +83,7 @@ class Free:
         head, tail = self._sources(top)
         for name in derived:
             kind = top.parameters[name].type
-            head.append(f"wire {_type(Number(0, kind.bitWidth, kind.isSigned))} {free[name]};")
+            head.append(f"wire {_type(SizedNumber(0, kind.bitWidth, kind.isSigned))} {free[name]};")
             tail.append(f"assign {free[name]} = {_renamed(top.defaults[name], free)};")
         changes = [
             Replacement(top.span.path, found.start(), found.end(), free[found[1]])
@@ -254,5 +254,5 @@ def _source(symbol: Symbol) -> str:
     return re.sub(r"\W", "_", f"{symbol.reference}__any")
 
 
-def _type(number: Number | None) -> str:
+def _type(number: SizedNumber | None) -> str:
     return f"{'signed ' * number.signed}[{number.width - 1}:0]" if number else ""

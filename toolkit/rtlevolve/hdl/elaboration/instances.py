@@ -25,7 +25,7 @@ from rtlevolve.hdl.elaboration.overrides import (
     Variant,
     settable_names,
 )
-from rtlevolve.hdl.elaboration.symbols import STRING, Number, string_value
+from rtlevolve.hdl.elaboration.symbols import STRING, SizedNumber, string_value
 from rtlevolve.hdl.slang import Parsed, parse_leniently
 
 _ASSIGNMENT = re.compile(r"\s*(?:\.\s*([\w$]+)\s*\(([^()]*)\)|([^(),]*))\s*")
@@ -58,7 +58,9 @@ def _names(design: Design, module: str) -> list[str]:
 
 def _numbers(variant: Variant) -> set[tuple[str, object]]:
     """Without the types, which a literal does not share with the parameter that takes it."""
-    given = ((p.name, p.value, Number.read(p.value)) for p in variant if isinstance(p, Parameter))
+    given = (
+        (p.name, p.value, SizedNumber.read(p.value)) for p in variant if isinstance(p, Parameter)
+    )
     return {(name, number.value if number else string_value(text)) for name, text, number in given}
 
 
@@ -132,7 +134,7 @@ def _literals(arguments: Iterator[str], names: list[str]) -> Iterator[Override]:
     for argument, placed in zip(arguments, names, strict=False):
         if found := _ASSIGNMENT.fullmatch(argument):
             name, text = found[1] or placed, (found[2] or found[3] or "").strip()
-            number = Number.read(text)
+            number = SizedNumber.read(text)
             value = text if STRING.fullmatch(text) else number and number.spelled(number.value)
             if value and name in names:
                 yield Parameter(name, value)

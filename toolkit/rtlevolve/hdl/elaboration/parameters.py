@@ -14,10 +14,10 @@ from pyslang import ast
 from rtlevolve.core.errors import InputError
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.elaboration.closure import closure, written
-from rtlevolve.hdl.elaboration.conditions import Conditions, Values
+from rtlevolve.hdl.elaboration.conditions import PathConditions, Values
 from rtlevolve.hdl.elaboration.hierarchy import instance_count, literal
 from rtlevolve.hdl.elaboration.overrides import Macro, Variant, overridden
-from rtlevolve.hdl.elaboration.symbols import NUMBER, STRING, Number, Symbol, codes, symbols
+from rtlevolve.hdl.elaboration.symbols import NUMBER, STRING, SizedNumber, Symbol, codes, symbols
 from rtlevolve.hdl.slang import parse
 
 Options = Sequence[Variant]
@@ -46,7 +46,7 @@ _FAR = 1000
 
 
 @dataclass(frozen=True)
-class Size:
+class DesignSize:
     port_bits: int
     bits: int
     """Of all nets and variables."""
@@ -57,7 +57,7 @@ class Size:
 def spread(design: Design) -> tuple[Design, ...]:
     """The design at other legal values of its top's own parameters."""
     own = [each for each in symbols(design) if each.kind == "parameter"]
-    turns = Conditions(design, own, design.top).turns()
+    turns = PathConditions(design, own, design.top).turns()
     samples = [*boundaries(design, own), *([set_to(own, v) for v in t.options] for t in turns)]
     found = (first_usable(design, options) for options in samples)
     return tuple(dict.fromkeys(overridden(design, variant) for variant in found if variant))
@@ -102,7 +102,7 @@ def _fixed_width(text: str) -> int:
         return _ATOMS[text]
     if text.strip().isdigit():
         return int(text) + 1
-    number = Number.read(text)
+    number = SizedNumber.read(text)
     return number.value.bit_length() if number else 0
 
 
@@ -185,7 +185,7 @@ def adjustable(design: Design) -> Mapping[str, str | None]:
 
 
 @functools.lru_cache(maxsize=512)
-def size(design: Design) -> Size:
+def size(design: Design) -> DesignSize:
     parsed, widths = parse(design), list[int]()
 
     def note(signal: Any) -> None:
@@ -195,7 +195,7 @@ def size(design: Design) -> Size:
         lookup_table=dict.fromkeys((ast.SymbolKind.Net, ast.SymbolKind.Variable), note)
     )
     ports = (port.type.bitstreamWidth for port in parsed.top.body.portList if hasattr(port, "type"))
-    return Size(sum(ports), sum(widths), instance_count(design))
+    return DesignSize(sum(ports), sum(widths), instance_count(design))
 
 
 @functools.lru_cache(maxsize=512)
@@ -229,7 +229,7 @@ def _choices(design: Design, symbol: Symbol) -> list[list[str]]:
     return [*([each for each in group if each] for group in spelled), beyond_type(symbol)]
 
 
-def _numbers(design: Design, symbol: Symbol, number: Number) -> list[list[int]]:
+def _numbers(design: Design, symbol: Symbol, number: SizedNumber) -> list[list[int]]:
     value, ones = number.value, (1 << number.width) - 1
     if symbol.fields:
         return [[value + (1 << low), value - (1 << low), value ^ 1 << low] for low in symbol.fields]
@@ -279,7 +279,7 @@ def _bumped(text: str) -> list[list[str]]:
     """The text with each of its first numbers changed, and then with all of them changed."""
 
     def changed(found: re.Match[str], step: int) -> str:
-        number = Number.read(found[0])
+        number = SizedNumber.read(found[0])
         return (
             number and number.value + step >= 0 and number.spelled(number.value + step)
         ) or found[0]

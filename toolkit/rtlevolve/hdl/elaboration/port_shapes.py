@@ -11,9 +11,9 @@ from rtlevolve.hdl.slang import parse
 
 
 @dataclass(frozen=True)
-class Shape:
+class PortShape:
     width: int
-    parts: tuple[tuple[str, "Shape"], ...] = ()
+    parts: tuple[tuple[str, "PortShape"], ...] = ()
     """Most significant first, each with what selects it: `[0]` or `.name`."""
     is_packed: bool = True
 
@@ -26,7 +26,7 @@ class Shape:
                 yield from part.vectors(within + select)
 
 
-def input_shapes(design: Design) -> Mapping[str, Shape]:
+def input_shapes(design: Design) -> Mapping[str, PortShape]:
     parsed = parse(design)
     return {
         port.name: _shape(port.type)
@@ -41,7 +41,7 @@ def signal_names(design: Design) -> list[str]:
     return [member.name for member in parsed.top.body if member.kind in kinds]
 
 
-def _shape(declared: Any) -> Shape:
+def _shape(declared: Any) -> PortShape:
     kind, parts = declared.canonicalType, []
     if kind.isStruct:
         fields = (member for member in kind if member.kind == ast.SymbolKind.Field)
@@ -51,4 +51,4 @@ def _shape(declared: Any) -> Shape:
         step = 1 if left <= right else -1
         if kind.isUnpackedArray or element.width > 1:
             parts = [(f"[{index}]", element) for index in range(left, right + step, step)]
-    return Shape(kind.bitstreamWidth, tuple(parts), kind.isIntegral)
+    return PortShape(kind.bitstreamWidth, tuple(parts), kind.isIntegral)

@@ -31,13 +31,13 @@ _Kind = syntax.SyntaxKind
 
 
 @dataclass(frozen=True)
-class Number:
+class SizedNumber:
     value: int
     width: int = 32
     signed: bool = True
 
     @classmethod
-    def read(cls, text: str) -> "Number | None":
+    def read(cls, text: str) -> "SizedNumber | None":
         """Of a literal, perhaps negative or in brackets."""
         text = text.strip("() \t")
         if text.startswith("-") and text[1:].isdigit():
@@ -73,7 +73,7 @@ class Symbol:
     """As the edited module can refer to it, unless it has a dot."""
     text: str
     """Its present value."""
-    number: Number | None = None
+    number: SizedNumber | None = None
     form: Literal["number", "string", "type", "literals"] = "number"
     """With "literals", it is any other text, and the numbers in that can be varied."""
     is_typed: bool = False
@@ -99,7 +99,7 @@ class Symbol:
         if self.number is None or (self.members and value not in self.members):
             return None
         spelled = self.number.spelled(value)
-        return spelled if spelled or self.is_typed else Number(0).spelled(value)
+        return spelled if spelled or self.is_typed else SizedNumber(0).spelled(value)
 
 
 @functools.lru_cache(maxsize=16)
@@ -131,7 +131,7 @@ def following(design: Design) -> Design:
             fewer = replace(design, parameters=tuple(p for p in design.parameters if p[0] != name))
             plain = closure(fewer)
             values = [literal(each) for each in (parameter, plain.parsed.top.body.find(name))]
-            if len({(number := Number.read(v or "")) and number.value for v in values}) == 1:
+            if len({(number := SizedNumber.read(v or "")) and number.value for v in values}) == 1:
                 design = fewer
     return design
 
@@ -209,9 +209,9 @@ def _constants(found: Closure) -> Iterator[Symbol]:
 
 def _macros(found: Closure) -> Iterator[Symbol]:
     for name, body in found.macros.items():
-        symbol = Symbol("macro", "", name, f"`{name}", body, Number.read(body))
+        symbol = Symbol("macro", "", name, f"`{name}", body, SizedNumber.read(body))
         if STRING.fullmatch(body):
-            yield replace(symbol, form="string", number=Number(string_value(body)))
+            yield replace(symbol, form="string", number=SizedNumber(string_value(body)))
         elif symbol.number:
             yield symbol
         elif NUMBER.search(body) and not macros.USE.search(body):
@@ -224,14 +224,14 @@ def _symbol(found: Closure, parameter: Any, scope: str, reference: str) -> Symbo
     symbol = Symbol("declared", scope, str(parameter.name), reference, text, form="literals")
     if parameter.kind == ast.SymbolKind.TypeParameter:
         kind = parameter.targetType.type
-        return replace(symbol, form="type", number=Number(0, kind.bitWidth, kind.isSigned))
+        return replace(symbol, form="type", number=SizedNumber(0, kind.bitWidth, kind.isSigned))
     kind, stated = parameter.type.canonicalType, literal(parameter)
     if stated is None or (parameter.isLocalParam and "'{" in text):
         return symbol
     if kind.isString:
-        return replace(symbol, form="string", text=stated, number=Number(string_value(stated)))
+        return replace(symbol, form="string", text=stated, number=SizedNumber(string_value(stated)))
     value = parameter.value.value
-    number = Number(int(value), value.bitWidth, value.isSigned)
+    number = SizedNumber(int(value), value.bitWidth, value.isSigned)
     symbol = replace(
         symbol,
         form="number",

@@ -25,7 +25,7 @@ class Flop:
 
 
 @dataclass(frozen=True)
-class Boundary:
+class UnreadPart:
     """Something that the IR does not look into. What it reads is always observed."""
 
     description: str
@@ -62,7 +62,7 @@ class Circuit:
     registers: Mapping[Register, Flop] = field(default_factory=dict)
     """Those that an output or a boundary depends on. Each word of a small memory is one, and so
     is each part of a variable that is assigned by itself."""
-    boundaries: tuple[Boundary, ...] = ()
+    boundaries: tuple[UnreadPart, ...] = ()
     signals: Mapping[str, Node] = field(default_factory=dict)
     """Every net and variable by its path, whether or not anything depends on it."""
     source: Source | None = None

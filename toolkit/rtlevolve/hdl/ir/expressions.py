@@ -7,7 +7,7 @@ from pyslang import ast
 
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir import operators, pieces
-from rtlevolve.hdl.ir.circuit import Boundary
+from rtlevolve.hdl.ir.circuit import UnreadPart
 from rtlevolve.hdl.ir.nodes import FALSE, TRUE, Const, Node, Select, Slice
 from rtlevolve.hdl.ir.operators import UnsupportedError, constant, number, width_of
 from rtlevolve.hdl.ir.pieces import Piece
@@ -50,7 +50,7 @@ class Expressions:
     def __init__(self, source: Source, context: Context) -> None:
         self.source, self.context = source, context
         self.state: State = {}
-        self.boundaries: list[Boundary] = []
+        self.boundaries: list[UnreadPart] = []
         self.inputs: list[Occurrence] = []
         """Those of the occurrence that is being made."""
         self.compound: Node | None = None
@@ -171,7 +171,7 @@ class Expressions:
                 data = ir.Opaque(f"{base.path} read {len(self.source.occurrences)}", width)
                 base.is_opaque = True
                 self.boundaries.append(
-                    Boundary(f"the memory {base.path}", reference.indices, (data,))
+                    UnreadPart(f"the memory {base.path}", reference.indices, (data,))
                 )
                 return data
         held = self.held(base) if isinstance(base, Signal) else (Piece(0, base, None),)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir import pieces
-from rtlevolve.hdl.ir.circuit import Boundary, Circuit, Flop
+from rtlevolve.hdl.ir.circuit import Circuit, Flop, UnreadPart
 from rtlevolve.hdl.ir.nodes import FALSE, Const, Node, Opaque, Register
 from rtlevolve.hdl.ir.operators import width_of
 from rtlevolve.hdl.ir.pieces import Piece
@@ -20,10 +20,10 @@ class Linker:
         self.flops: dict[Register, tuple[Flop, Node]] = {}
         """Over wires, each with the value that its reset gives."""
         self.initial: dict[Signal, tuple[Piece, ...]] = {}
-        self.boundaries: list[Boundary] = []
+        self.boundaries: list[UnreadPart] = []
         self._signals: dict[Node, Signal] = {}
         self._drivers: dict[Signal, list[Piece]] = {}
-        self._cuts: dict[Node, Boundary] = {}
+        self._cuts: dict[Node, UnreadPart] = {}
         self._linked: dict[Node, Node] = {}
 
     def circuit(self, inputs: Mapping[str, ir.Input], outputs: Mapping[str, Node]) -> Circuit:
@@ -35,7 +35,7 @@ class Linker:
                 self._linked[register] = self._cut(source.bits[register], "the storage", *pins)
         for signal in self._signals.values():
             if signal.is_opaque and (values := tuple(piece.node for piece in signal.drivers)):
-                self.boundaries.append(Boundary(f"what drives {signal.path}", values, ()))
+                self.boundaries.append(UnreadPart(f"what drives {signal.path}", values, ()))
         outputs = {name: link(wire) for name, wire in outputs.items()}
         boundaries = [self._boundary(each) for each in self.boundaries]
         registers: dict[Register, Flop] = {}
@@ -122,11 +122,11 @@ class Linker:
 
     def _cut(self, bits: Bits, what: str, *inputs: Node) -> Node:
         opaque = Opaque(part_name(bits), bits.width)
-        self._cuts[opaque] = Boundary(f"{what} {opaque.name}", inputs, (opaque,))
+        self._cuts[opaque] = UnreadPart(f"{what} {opaque.name}", inputs, (opaque,))
         self._source.bits[opaque] = bits
         return opaque
 
-    def _boundary(self, boundary: Boundary) -> Boundary:
+    def _boundary(self, boundary: UnreadPart) -> UnreadPart:
         return replace(boundary, inputs=tuple(map(self.link, boundary.inputs)))
 
     def _flop(self, register: Register) -> Flop:

@@ -142,7 +142,7 @@ class Assignment(Occurrence):
 
 
 @dataclass(eq=False)
-class Merge(Occurrence):
+class Phi(Occurrence):
     """Some bits of a variable after an `if`, a `case`, a loop, or a block with several exits."""
 
     written: list[Bits] = field(default_factory=list)

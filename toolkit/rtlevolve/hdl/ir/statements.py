@@ -10,7 +10,7 @@ from pyslang import ast
 
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir import operators, pieces
-from rtlevolve.hdl.ir.circuit import Boundary
+from rtlevolve.hdl.ir.circuit import UnreadPart
 from rtlevolve.hdl.ir.expressions import Expressions, unassigned
 from rtlevolve.hdl.ir.nodes import FALSE, TRUE, Const, Node, Select, Slice
 from rtlevolve.hdl.ir.operators import UnsupportedError, number, width_of
@@ -20,8 +20,8 @@ from rtlevolve.hdl.ir.source import (
     Bits,
     Context,
     Expression,
-    Merge,
     Occurrence,
+    Phi,
     Scope,
     Signal,
     Source,
@@ -89,7 +89,7 @@ class Block(Expressions):
                 signal = self.signal(symbol)
                 signal.read_bits, signal.is_exposed = signal.wire.mask, True
                 inputs += [pieces.read(self.held(signal), 0, signal.width)]
-        self.boundaries.append(Boundary(description, tuple(inputs), ()))
+        self.boundaries.append(UnreadPart(description, tuple(inputs), ()))
 
     def step(self, tree: Any) -> Node:
         if tree.kind.name == "Assignment":
@@ -187,7 +187,7 @@ class Block(Expressions):
             raise UnsupportedError("the target of an assignment")
         elif reference.is_large:
             inputs = (operators.each_of(self._path), *reference.indices, value)
-            self.boundaries.append(Boundary(f"the memory {signal.path}", inputs, ()))
+            self.boundaries.append(UnreadPart(f"the memory {signal.path}", inputs, ()))
             signal.is_opaque = True
         else:
             for condition, low in reference.offsets:
@@ -314,7 +314,7 @@ class Block(Expressions):
                 for (condition, _), arm in zip(ends[-2::-1], arms[-2::-1], strict=True):
                     node = Select(condition, arm.node, node)
                 inputs = [*tests, *(arm.origin for arm in arms if arm.origin)]
-                made = Merge(node, self.context.statement, self.context, inputs, after=merged)
+                made = Phi(node, self.context.statement, self.context, inputs, after=merged)
                 made.arms = [(end[0], arm) for end, arm in zip(ends, arms, strict=True)]
                 made.written, made.nonblocking = [Bits(key[0], arms[0].low, node.width)], key[1]
                 self.note(made)
@@ -363,7 +363,7 @@ class Block(Expressions):
             if len(held) > 1 and (key[1] or not is_port):
                 continue
             if (node := pieces.read(held, 0, signal.width)).operands:
-                made = Merge(node, loop, self.context, origins, after=after)
+                made = Phi(node, loop, self.context, origins, after=after)
                 made.written, made.nonblocking = [Bits(signal, 0, node.width)], key[1]
                 self.note(made)
                 after[key] = (Piece(0, node, made),) if len(held) == 1 else held

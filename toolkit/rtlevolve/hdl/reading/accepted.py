@@ -18,7 +18,7 @@ from rtlevolve.hdl.elaboration.elaborated import (
     SELECTS,
     Code,
     Expression,
-    Site,
+    InstanceSite,
     Statement,
     Symbol,
     bare,
@@ -201,7 +201,7 @@ def doubtful(code: Code) -> Iterator[tuple[Any, str]]:
     yield from ((site.owner, "a delay that holds up its block") for site in delayed)
 
 
-def _sets(code: Code) -> Iterator[tuple[Site, list[Any]]]:
+def _sets(code: Code) -> Iterator[tuple[InstanceSite, list[Any]]]:
     """Each `inside`, with what it tests and then its members."""
     for site in code.sites[Expression.Inside]:
         yield site, [site.node.left, *site.node.rangeList]
@@ -284,7 +284,7 @@ def _digits(value: Any) -> set[str]:
     return {str(value[index]) for index in range(value.bitWidth)}
 
 
-def _is_plain_tristate(site: Site, digits: set[str]) -> bool:
+def _is_plain_tristate(site: InstanceSite, digits: set[str]) -> bool:
     """`assign y = on ? d : 'z;`, or a port that is left to float."""
     if site.owner.kind != Symbol.ContinuousAssign:
         return site.owner.kind == Symbol.Instance and digits == {"z"} and _is_whole_port(site)
@@ -292,7 +292,7 @@ def _is_plain_tristate(site: Site, digits: set[str]) -> bool:
     return choice.kind == Expression.ConditionalOp and choice.right is site.node and digits == {"z"}
 
 
-def _is_whole_port(site: Site) -> bool:
+def _is_whole_port(site: InstanceSite) -> bool:
     return any(each.expression is site.node for each in site.owner.portConnections)
 
 
@@ -300,13 +300,13 @@ def _is_delay(timing: Any) -> bool:
     return bool(timing.kind == _Timing.Delay)
 
 
-def _unlisted(site: Site) -> Fault:
+def _unlisted(site: InstanceSite) -> Fault:
     name = site.node.kind.name
     words = _NAMES.get(name) or re.sub(r"(?<!^)(?=[A-Z])", " ", name).lower()
     return f"this {words}", _HIDE
 
 
-def _value(site: Site) -> Fault:
+def _value(site: InstanceSite) -> Fault:
     kind = site.node.type
     is_unsized = site.node.kind in (Expression.Streaming, Expression.ValueRange)
     if kind.isIntegral or kind.isVoid or is_unsized or _is_bits(kind):
@@ -323,7 +323,7 @@ def _is_bits(kind: Any) -> bool:
     return bool(kind.isIntegral and not kind.isTaggedUnion)
 
 
-def _port(site: Site) -> Fault:
+def _port(site: InstanceSite) -> Fault:
     port = site.node
     if port.direction == ast.ArgumentDirection.Ref:
         return f"the ref port {port.name}", "make it an input or an output"
@@ -332,7 +332,7 @@ def _port(site: Site) -> Fault:
     return None
 
 
-def _parameter(site: Site) -> Fault:
+def _parameter(site: InstanceSite) -> Fault:
     """One with no type takes that of a defparam's value, but slang leaves it its default's."""
     value, kind, name = site.node.value.value, site.node.type, site.node.name
     if not isinstance(value, SVInt) or not kind.isIntegral:
@@ -342,20 +342,20 @@ def _parameter(site: Site) -> Fault:
     return f"a defparam that gives {name} another width or sign", f"set it by `#(.{name}(...))`"
 
 
-def _net(site: Site) -> Fault:
+def _net(site: InstanceSite) -> Fault:
     if (kind := site.node.netType).netKind.name in ("Wire", "Tri", "UWire", "WAnd", "WOr"):
         return _strength(site)
     return f"the {kind.name} net {site.node.name}", "use a wire with one driver"
 
 
-def _strength(site: Site) -> Fault:
+def _strength(site: InstanceSite) -> Fault:
     strength = getattr(getattr(site.node.syntax, "parent", None), "strength", None)
     if strength is not None and "highz" in str(strength):
         return "a highz drive strength", "write `assign y = on ? d : 'z;`"
     return None
 
 
-def _gate(site: Site) -> Fault:
+def _gate(site: InstanceSite) -> Fault:
     name = site.node.primitiveType.name
     if name not in _GATES.split():
         return f"the primitive {name}", "write it as a module"
@@ -364,12 +364,12 @@ def _gate(site: Site) -> Fault:
     return _strength(site)
 
 
-def _instance(site: Site) -> Fault:
+def _instance(site: InstanceSite) -> Fault:
     is_program = site.node.definition.definitionKind == ast.DefinitionKind.Program
     return ("a program", _HIDE) if is_program else None
 
 
-def _block(site: Site) -> Fault:
+def _block(site: InstanceSite) -> Fault:
     block = site.node
     is_assertion = block.syntax.kind.name.endswith("Member")
     if block.procedureKind.name == "Initial":
@@ -417,7 +417,7 @@ def _reads_at_start(block: Any) -> Fault:
     return None
 
 
-def _timed(site: Site) -> Fault:
+def _timed(site: InstanceSite) -> Fault:
     if site.at_start:
         return "an initial block that waits and sets a signal", _HIDE
     is_first = site.owner.kind == Symbol.ProceduralBlock and site.owner.body is site.node
@@ -427,33 +427,33 @@ def _timed(site: Site) -> Fault:
     return "a wait for an event inside a block", "write it as a state machine"
 
 
-def _begin(site: Site) -> Fault:
+def _begin(site: InstanceSite) -> Fault:
     is_plain = site.node.blockKind == ast.StatementBlockKind.Sequential
     return None if is_plain else ("fork and join", "use begin and end")
 
 
-def _statement(site: Site) -> Fault:
+def _statement(site: InstanceSite) -> Fault:
     if is_system_task(site.node):
         return f"a call of {site.node.expr.subroutineName} that sets a variable", _HIDE
     return None
 
 
-def _assertion(site: Site) -> Fault:
+def _assertion(site: InstanceSite) -> Fault:
     return ("an assertion that sets a variable", _HIDE) if updates(site.node) else None
 
 
-def _if(site: Site) -> Fault:
+def _if(site: InstanceSite) -> Fault:
     first, *more = site.node.conditions
     return ("`matches` or `&&&`", "use a plain condition") if more or first.pattern else None
 
 
-def _case(site: Site) -> Fault:
+def _case(site: InstanceSite) -> Fault:
     if site.at_start and site.node.items:
         return "this case, which gives power-up values,", "use `if`"
     return None
 
 
-def _for(site: Site) -> Fault:
+def _for(site: InstanceSite) -> Fault:
     counters = {variable for step in site.node.steps for variable in variables_set(step)}
     for choice in (
         () if site.at_start else nodes(site.node.body, Statement.Conditional, Statement.Case)
@@ -466,13 +466,13 @@ def _for(site: Site) -> Fault:
     return None
 
 
-def _foreach(site: Site) -> Fault:
+def _foreach(site: InstanceSite) -> Fault:
     if all(each.loopVar is None or each.range is not None for each in site.node.loopDims):
         return None
     return "a loop over an array of no fixed size", "give the array a fixed size"
 
 
-def _name(site: Site) -> Fault:
+def _name(site: InstanceSite) -> Fault:
     symbol = site.node.symbol
     if symbol.kind not in _SIGNALS:
         return f"this use of {symbol.name}", "use a variable or a net"
@@ -485,7 +485,7 @@ def _name(site: Site) -> Fault:
     return None
 
 
-def _variable(site: Site) -> Fault:
+def _variable(site: InstanceSite) -> Fault:
     symbol = getattr(site.node, "symbol", site.node)
     if symbol.initializer is None or not is_static(symbol):
         return None
@@ -497,7 +497,7 @@ def _variable(site: Site) -> Fault:
     return None
 
 
-def _update(site: Site) -> Fault:
+def _update(site: InstanceSite) -> Fault:
     node = site.node
     if (target := target_of(node)) is None:
         return None
@@ -547,19 +547,19 @@ def _operand_update(node: Any) -> Fault:
     return fault if uses(statement) > uses(node.syntax) else None
 
 
-def _stream(site: Site) -> Fault:
+def _stream(site: InstanceSite) -> Fault:
     is_plain = site.node.isFixedSize and all(each.withExpr is None for each in site.node.streams)
     return None if is_plain else ("a stream of no fixed size", "stream whole vectors")
 
 
-def _range(site: Site) -> Fault:
+def _range(site: InstanceSite) -> Fault:
     is_plain = site.node.syntax.op.rawText == ":" and not nodes(
         site.node, Expression.UnboundedLiteral
     )
     return None if is_plain else ("a range with an open end or a tolerance", "give both its ends")
 
 
-def _call(site: Site) -> Fault:
+def _call(site: InstanceSite) -> Fault:
     call = site.node
     if call.isSystemCall:
         name = call.subroutineName
@@ -572,7 +572,7 @@ def _call(site: Site) -> Fault:
     return None
 
 
-def _load(site: Site) -> Fault:
+def _load(site: InstanceSite) -> Fault:
     if not site.at_start:
         return f"{site.node.subroutineName} outside an initial block", "load the memory at power-up"
     context = ast.EvalContext(site.owner)
@@ -584,7 +584,7 @@ def _load(site: Site) -> Fault:
     return None
 
 
-def _routine(site: Site) -> Fault:
+def _routine(site: InstanceSite) -> Fault:
     routine = site.node
     if routine.syntax is None or routine.syntax.kind == syntax.SyntaxKind.DPIImport:
         return f"the foreign routine {routine.name}", _HIDE
@@ -599,7 +599,7 @@ def _listed(kinds: Any, names: str) -> dict[Any, None]:
     return dict.fromkeys(getattr(kinds, name) for name in names.split())
 
 
-_ACCEPTED: Mapping[Any, Callable[[Site], Fault] | None] = {
+_ACCEPTED: Mapping[Any, Callable[[InstanceSite], Fault] | None] = {
     # These make no logic of their own; a use of one is judged where it stands.
     **_listed(
         Symbol,

@@ -16,9 +16,9 @@ from rtlevolve.hdl.reading.frontend import (
     by_read_verilog,
     synthesis_readers,
 )
-from rtlevolve.hdl.reading.lowering import Reading, lower
+from rtlevolve.hdl.reading.lowering import SourceView, lower
 from rtlevolve.hdl.reading.memories import expand_small_memories
-from rtlevolve.hdl.reading.netlist import FrozenBlock, Netlist, flatten
+from rtlevolve.hdl.reading.netlist import FrozenBlock, WordNetlist, flatten
 from rtlevolve.hdl.reading.respell import (
     as_promised,
     as_simulated,
@@ -27,7 +27,7 @@ from rtlevolve.hdl.reading.respell import (
     without_long_chains,
 )
 from rtlevolve.hdl.reading.respell_unknowns import may_hide_x
-from rtlevolve.hdl.reading.rtlil import Module, read_rtlil
+from rtlevolve.hdl.reading.rtlil import RtlilModule, read_rtlil
 from rtlevolve.hdl.reading.system import Freedom, TransitionSystem
 from rtlevolve.hdl.stage import stage
 from rtlevolve.tools.scratch import scratch_folder
@@ -82,7 +82,7 @@ def synthesised_system(design: Design) -> TransitionSystem | None:
     return None
 
 
-def read_verilog_modules(design: Design) -> dict[str, Module] | None:
+def read_verilog_modules(design: Design) -> dict[str, RtlilModule] | None:
     script = _script("literal_contents.ys") + _script("word_level.ys")
     with scratch_folder() as folder:
         log = by_read_verilog(design, script, folder, _SECONDS, verbatim=True)
@@ -104,7 +104,7 @@ def _by_slang(
         raise InputError(error.cause, place, error.fix) from None
 
 
-def _lowered(netlist: Netlist, design: Design, *, has_promises: bool) -> TransitionSystem:
+def _lowered(netlist: WordNetlist, design: Design, *, has_promises: bool) -> TransitionSystem:
     texts, code = stage(design).texts, with_stubs(design)
 
     @functools.cache
@@ -122,7 +122,7 @@ def _lowered(netlist: Netlist, design: Design, *, has_promises: bool) -> Transit
     is_parallel = has_promises and any(map(_PARALLEL.search, texts.values()))
     facts = source_facts.written_x(code), source_facts.box_parameters(code)
     expand_small_memories(netlist)
-    return lower(netlist, Reading(text_at, is_parallel, *facts))
+    return lower(netlist, SourceView(text_at, is_parallel, *facts))
 
 
 def _script(name: str) -> str:
@@ -130,6 +130,6 @@ def _script(name: str) -> str:
     return text.replace("READABLE", readable_names())
 
 
-def _modules(folder: Path) -> dict[str, Module]:
+def _modules(folder: Path) -> dict[str, RtlilModule]:
     text = (folder / "design.il").read_text(encoding="latin-1")
     return read_rtlil(text.replace(ESCAPED_DOLLAR[1:], "$"))

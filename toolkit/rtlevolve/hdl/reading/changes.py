@@ -15,29 +15,29 @@ _LABELS = (syntax.SyntaxKind.NamedBlockClause, syntax.SyntaxKind.NamedLabel)
 _LINE_END = re.compile(r"\r\n|[\r\n]")
 
 
-class Change(NamedTuple):
+class Respelling(NamedTuple):
     start: Any
     end: Any
     text: str
 
 
-def before(node: Any, text: str) -> Change:
+def before(node: Any, text: str) -> Respelling:
     start = _range(node).start
-    return Change(start, start, f" {text} ")
+    return Respelling(start, start, f" {text} ")
 
 
-def after(node: Any, text: str) -> Change:
+def after(node: Any, text: str) -> Respelling:
     end = _range(node).end
-    return Change(end, end, f" {text} ")
+    return Respelling(end, end, f" {text} ")
 
 
-def around(node: Any, opening: str, closing: str) -> list[Change]:
+def around(node: Any, opening: str, closing: str) -> list[Respelling]:
     return [before(node, opening), after(node, closing)]
 
 
-def instead(node: Any, text: str, last: Any = None) -> Change:
+def instead(node: Any, text: str, last: Any = None) -> Respelling:
     """Of a node or token, or of all from it to `last`."""
-    return Change(_range(node).start, _range(node if last is None else last).end, f" {text} ")
+    return Respelling(_range(node).start, _range(node if last is None else last).end, f" {text} ")
 
 
 def syntax_of(node: Any) -> Any:
@@ -69,7 +69,7 @@ def copied(node: Any, swaps: Mapping[Any, str] | None = None) -> str:
     return _joined(pieces)
 
 
-def replacements(parsed: Parsed, changes: list[Change]) -> list[Replacement]:
+def replacements(parsed: Parsed, changes: list[Respelling]) -> list[Replacement]:
     """Where a change falls within a macro's use, that use is written out first, in their place."""
     sources = parsed.sources
     ends = (end for change in changes for end in change[:2])
@@ -98,9 +98,9 @@ def _macro_use(sources: Any, location: Any) -> Any:
     return use
 
 
-def _expanded(parsed: Parsed, uses: list[Any]) -> Iterable[Change]:
+def _expanded(parsed: Parsed, uses: list[Any]) -> Iterable[Respelling]:
     for use in {use.start: use for use in uses}.values():
-        yield Change(use.start, use.end, f" {_joined(parsed.macro_tokens[use.start])} ")
+        yield Respelling(use.start, use.end, f" {_joined(parsed.macro_tokens[use.start])} ")
 
 
 def _joined(pieces: list[Any]) -> str:

@@ -10,13 +10,13 @@ from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.logic.graph import AND, MUX, VARIABLE
 from rtlevolve.hdl.reading.build import build_system
 from rtlevolve.hdl.reading.resets import says_power_up_reset, says_reset, tied_off
-from rtlevolve.hdl.reading.system import Flop, Freedom, TransitionSystem
+from rtlevolve.hdl.reading.system import Freedom, StateBit, TransitionSystem
 
 MOST_RESET_CYCLES = 1000
 
 
 @dataclass(frozen=True)
-class Clock:
+class ClockInput:
     name: str
     edges: tuple[str, ...]
     """"rising", "falling" or both."""
@@ -33,7 +33,7 @@ class Reset:
 class Clocking:
     """A bit of a wider port is named as in Verilog, such as `control[3]`."""
 
-    clocks: tuple[Clock, ...] = ()
+    clocks: tuple[ClockInput, ...] = ()
     resets: tuple[Reset, ...] = ()
     reset_cycles: int = 0
     stated: bool = False
@@ -64,7 +64,9 @@ class Clocking:
 
     @classmethod
     def from_json(cls, stored: Json) -> Self:
-        clocks = tuple(Clock(clock["name"], tuple(clock["edges"])) for clock in stored["clocks"])
+        clocks = tuple(
+            ClockInput(clock["name"], tuple(clock["edges"])) for clock in stored["clocks"]
+        )
         resets = tuple(Reset(**reset) for reset in stored["resets"])
         return cls(**{**stored, "clocks": clocks, "resets": resets})
 
@@ -83,7 +85,7 @@ def find_clocking(
         if clock in system.input_bits:
             edges.setdefault(clock, set()).add("rising" if rising else "falling")
     found = tuple(
-        Clock(name, tuple(sorted(edges[name] or ["rising"], reverse=True)))
+        ClockInput(name, tuple(sorted(edges[name] or ["rising"], reverse=True)))
         for name in sorted(edges)
     )
     pulses = {(k.name, int(k.detail)) for k in system.free if k.why is Freedom.PULSE}
@@ -154,7 +156,7 @@ def _outranks_all(level: _Level, forced: dict[_Level, set[int]]) -> bool:
 
 
 def _forced_flops(
-    system: TransitionSystem, flops: list[Flop], exclude: set[str]
+    system: TransitionSystem, flops: list[StateBit], exclude: set[str]
 ) -> dict[_Level, set[int]]:
     """For each level of each one-bit input, the flops whose next state it alone decides."""
     names = [name for name, bits in system.inputs.items() if len(bits) == 1 and name not in exclude]

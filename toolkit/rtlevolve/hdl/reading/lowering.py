@@ -10,16 +10,16 @@ from rtlevolve.hdl.logic.arithmetic import constant, inverted
 from rtlevolve.hdl.logic.graph import AND, FALSE, RESULT, TRUE, VARIABLE, Graph, Word
 from rtlevolve.hdl.logic.solver import Solver
 from rtlevolve.hdl.logic.substitution import Substitution
-from rtlevolve.hdl.reading.netlist import FROZEN, SHORTED, Cell, Netlist, NetName
-from rtlevolve.hdl.reading.operators import MEANINGS, Value, choose, known, spoiled
+from rtlevolve.hdl.reading.netlist import FROZEN, SHORTED, NetName, WordCell, WordNetlist
+from rtlevolve.hdl.reading.operators import MEANINGS, FourStateWord, choose, known, spoiled
 from rtlevolve.hdl.reading.rtlil import FLOATING, ONE, UNKNOWN, ZERO, constant_bits
 from rtlevolve.hdl.reading.schedule import LOOP, schedule
 from rtlevolve.hdl.reading.system import (
     Boundary,
     Domain,
-    Flop,
-    Free,
     Freedom,
+    FreeValue,
+    StateBit,
     Storage,
     TransitionSystem,
     WordLevel,
@@ -40,7 +40,7 @@ _DESCRIPTIONS = {
 
 
 @dataclass(frozen=True)
-class Reading:
+class SourceView:
     """What lowering needs to know of the source text."""
 
     text_at: Callable[[str], str]
@@ -52,7 +52,7 @@ class Reading:
     box_parameters: Mapping[str, str] = field(default_factory=dict)
 
 
-def lower(netlist: Netlist, reading: Reading) -> TransitionSystem:
+def lower(netlist: WordNetlist, reading: SourceView) -> TransitionSystem:
     cells = schedule(netlist, _combinational_inputs)
     # Yosys fills unreachable branches with x. Most designs have no other x, which one quick
     # pass shows; only the rest need a flop to track each x and a choice for each condition.
@@ -67,12 +67,12 @@ def lower(netlist: Netlist, reading: Reading) -> TransitionSystem:
         tracked |= more
 
 
-def _is_judged(cell: Cell) -> bool:
+def _is_judged(cell: WordCell) -> bool:
     drives_z = cell.kind in ("$mux", "$pmux") and FLOATING in cell.inputs["A"] + cell.inputs["B"]
     return cell.kind in MEANINGS and not drives_z
 
 
-def _combinational_inputs(cell: Cell) -> Iterable[int]:
+def _combinational_inputs(cell: WordCell) -> Iterable[int]:
     if cell.kind in _FLOPS:
         return [net for pin in ("ARST", "ALOAD", "AD") for net in cell.inputs.get(pin, ())]
     return [net for nets in cell.inputs.values() for net in nets] if _is_judged(cell) else ()
@@ -80,9 +80,9 @@ def _combinational_inputs(cell: Cell) -> Iterable[int]:
 
 @dataclass
 class _Register:
-    cell: Cell
-    state: Value
-    now: Value
+    cell: WordCell
+    state: FourStateWord
+    now: FourStateWord
     cleared: int
     forced: int
     reset_value: Word
@@ -93,23 +93,27 @@ class _Lowering:
     """With `tracked` None, an x condition spoils its result. Else those Q nets may hold x."""
 
     def __init__(
-        self, netlist: Netlist, cells: list[Cell], reading: Reading, tracked: Collection[int] | None
+        self,
+        netlist: WordNetlist,
+        cells: list[WordCell],
+        reading: SourceView,
+        tracked: Collection[int] | None,
     ) -> None:
         self._netlist, self._reading, self._tracked = netlist, reading, tracked
         graph = self._graph = Graph()
         self._solver = Solver(graph)
         self._bits = {ZERO: FALSE, ONE: TRUE, UNKNOWN: FALSE, FLOATING: FALSE}
         self._unknown = {UNKNOWN: TRUE, FLOATING: TRUE}
-        self._free: dict[Free, int] = {}
+        self._free: dict[FreeValue, int] = {}
         self._names: dict[int, str] = {}
         self._taken: Counter[object] = Counter()
         self._registers: list[_Register] = []
-        self._flops: list[Flop] = []
-        self._storage: dict[Cell, Storage] = {}
+        self._flops: list[StateBit] = []
+        self._storage: dict[WordCell, Storage] = {}
         self._boundaries: dict[str, Boundary] = {}
-        self._latches: dict[int, tuple[Cell, int]] = {}
+        self._latches: dict[int, tuple[WordCell, int]] = {}
         self._unknown_sinks: set[int] = set()
-        self._out_of_range: set[Free] = set()
+        self._out_of_range: set[FreeValue] = set()
         self._gates_clocks = False
         inputs = {name: graph.variables(len(nets)) for name, nets in netlist.inputs.items()}
         signals: dict[str, Word] = {}
@@ -156,7 +160,7 @@ class _Lowering:
             if flag and net not in (self._tracked or ())
         }
 
-    def _get(self, nets: list[int]) -> Value:
+    def _get(self, nets: list[int]) -> FourStateWord:
         for net in nets:
             if net not in self._bits and (name := self._netlist.unloaded.get(net)):
                 self._bits[net] = self._free_bit(Freedom.UNLOADED, *name)
@@ -166,14 +170,16 @@ class _Lowering:
                 self._bits[net] = self._free_bit(Freedom.UNDRIVEN, label)
                 self._unknown[net] = self._free_bit(Freedom.UNDRIVEN, label, "is x")
         bits, unknown = self._bits, self._unknown
-        return Value(tuple([bits[n] for n in nets]), tuple([unknown.get(n, FALSE) for n in nets]))
+        return FourStateWord(
+            tuple([bits[n] for n in nets]), tuple([unknown.get(n, FALSE) for n in nets])
+        )
 
-    def _set(self, nets: list[int], value: Value) -> None:
+    def _set(self, nets: list[int], value: FourStateWord) -> None:
         self._bits.update(zip(nets, value.bits, strict=True))
         if any(value.unknown):
             self._unknown.update(zip(nets, value.unknown, strict=True))
 
-    def _output(self, nets: list[int]) -> Value:
+    def _output(self, nets: list[int]) -> FourStateWord:
         """A port that floats is not x: another driver may rely on that, so it must stay."""
         value = self._settled(self._get(nets))
         undriven = {bit for key, bit in self._free.items() if key.why is Freedom.UNDRIVEN}
@@ -184,19 +190,21 @@ class _Lowering:
             if net == FLOATING or bits[position] in undriven:
                 unknown[position] = FALSE
         self._unknown_sinks.update(unknown)
-        return Value(tuple(bits), tuple(unknown))
+        return FourStateWord(tuple(bits), tuple(unknown))
 
-    def _settled(self, value: Value) -> Value:
+    def _settled(self, value: FourStateWord) -> FourStateWord:
         """The same value, without the x flags that can never be true."""
         never = {
             flag
             for flag in dict.fromkeys(value.unknown)
             if flag > TRUE and self._solver.satisfiable([flag], conflicts=2000) is False
         }
-        return Value(value.bits, tuple(FALSE if flag in never else flag for flag in value.unknown))
+        return FourStateWord(
+            value.bits, tuple(FALSE if flag in never else flag for flag in value.unknown)
+        )
 
     def _free_bit(self, why: Freedom, name: str, detail: str = "") -> int:
-        key = Free(why, name, detail)
+        key = FreeValue(why, name, detail)
         if key not in self._free:
             self._free[key] = self._graph.variable()
             self._names[self._free[key]] = repr(key)
@@ -206,7 +214,7 @@ class _Lowering:
         self._taken[key] += 1
         return self._taken[key]
 
-    def _evaluate(self, cell: Cell) -> tuple[str, Cell, Word] | None:
+    def _evaluate(self, cell: WordCell) -> tuple[str, WordCell, Word] | None:
         """Give the cell's outputs their values. A boundary is returned, to be closed later."""
         if cell.kind in _FLOPS and self._open_register(cell):
             return None
@@ -228,14 +236,14 @@ class _Lowering:
             spoils = graph.or_(spoils, is_x)
         if cell.kind in ("$eqx", "$nex"):
             any_x = graph.any(pins["A"].unknown + pins["B"].unknown)
-            result, spoils = self._decided(cell, Value(value.bits[:1], (any_x,)))
+            result, spoils = self._decided(cell, FourStateWord(value.bits[:1], (any_x,)))
             value = result.resized(len(value.bits), False)
         self._set(cell.outputs["Y"], spoiled(graph, value, spoils) if spoils else value)
         return None
 
     def _decided(
-        self, cell: Cell, condition: Value, *, is_branch: bool = False
-    ) -> tuple[Value, int]:
+        self, cell: WordCell, condition: FourStateWord, *, is_branch: bool = False
+    ) -> tuple[FourStateWord, int]:
         """On x, simulation takes the else branch and synthesis takes either: allow for both."""
         if self._tracked is None:
             return known(condition.bits), self._graph.any(condition.unknown)
@@ -248,7 +256,7 @@ class _Lowering:
                 bits[position] = self._graph.mux(flag, bits[position], choice)
                 is_if = is_branch and "casex" not in text and cell.kind != "$pmux"
                 if is_if and cell.inputs["S"][position] not in self._not_simulated:
-                    self._out_of_range.add(Free(Freedom.CHOICE, text, detail))
+                    self._out_of_range.add(FreeValue(Freedom.CHOICE, text, detail))
         return known(tuple(bits)), FALSE
 
     @functools.cached_property
@@ -270,17 +278,21 @@ class _Lowering:
         items = (c for c in self._netlist.cells if "$procmux" in c.name and "S" not in c.inputs)
         return reached.union(*(cell.outputs["Y"] for cell in items))
 
-    def _active(self, cell: Cell, pin: str) -> Value:
+    def _active(self, cell: WordCell, pin: str) -> FourStateWord:
         value = self._get(cell.inputs[pin])
-        return value if cell.number(f"{pin}_POLARITY") else Value(inverted(value.bits), value[1])
+        return (
+            value
+            if cell.number(f"{pin}_POLARITY")
+            else FourStateWord(inverted(value.bits), value[1])
+        )
 
-    def _flop_names(self, cell: Cell) -> list[NetName]:
+    def _flop_names(self, cell: WordCell) -> list[NetName]:
         return [
             self._netlist.name_of(net) or NetName(cell.name, position, position, None)
             for position, net in enumerate(cell.targets)
         ]
 
-    def _open_register(self, cell: Cell) -> bool:
+    def _open_register(self, cell: WordCell) -> bool:
         graph, nets = self._graph, cell.outputs["Q"]
         forced, reset_value = FALSE, constant(0, len(nets))
         if pin := next((pin for pin in ("ARST", "ALOAD") if pin in cell.inputs), None):
@@ -292,7 +304,7 @@ class _Lowering:
                 return False
             reset_value = loaded.bits
         flags = tuple(graph.variable() if net in (self._tracked or ()) else FALSE for net in nets)
-        state = Value(graph.variables(len(nets)), flags)
+        state = FourStateWord(graph.variables(len(nets)), flags)
         for bit, name in zip(state.bits, self._flop_names(cell), strict=True):
             self._names[bit] = f"{name.wire}[{name.index}]"
         cleared = graph.or_(forced, self._pulse(forced))
@@ -314,7 +326,7 @@ class _Lowering:
         spoils = FALSE
         if "EN" in cell.inputs:
             condition, spoils = self._decided(cell, self._active(cell, "EN"))
-            enable = Value((graph.and_(enable.bits[0], condition.bits[0]),), enable.unknown)
+            enable = FourStateWord((graph.and_(enable.bits[0], condition.bits[0]),), enable.unknown)
         enable, unsure = self._decided(cell, enable)
         loaded = choose(graph, enable.bits[0], FALSE, now, self._get(cell.inputs["D"]))
         loaded = spoiled(graph, loaded, graph.or_(spoils, unsure))
@@ -327,13 +339,13 @@ class _Lowering:
             place = (name.wire, name.index, name.position)
             state, flag = register.state.bits[i], register.state.unknown[i]
             self._flops.append(
-                Flop(*place, state, now.bits[i], loaded.bits[i], domain, name.initial)
+                StateBit(*place, state, now.bits[i], loaded.bits[i], domain, name.initial)
             )
             if flag:
-                tracker = Flop(*place, flag, now.unknown[i], loaded.unknown[i], domain, 0, True)
+                tracker = StateBit(*place, flag, now.unknown[i], loaded.unknown[i], domain, 0, True)
                 self._flops.append(tracker)
 
-    def _domain(self, clock: Value) -> tuple[Domain, Value]:
+    def _domain(self, clock: FourStateWord) -> tuple[Domain, FourStateWord]:
         """The clock behind any latch-based gates, and the enable that those amount to."""
         graph, (edge,) = self._graph, clock.bits
         enable, unsure = TRUE, clock.unknown[0]
@@ -344,9 +356,9 @@ class _Lowering:
                 graph.or_(unsure, opened.unknown[0]),
             )
         name = self._input_names.get(edge & ~1) or self._freeze(edge & ~1, "a clock")
-        return Domain(name, not edge & 1), Value((enable,), (unsure,))
+        return Domain(name, not edge & 1), FourStateWord((enable,), (unsure,))
 
-    def _clock_gate(self, edge: int) -> tuple[int, Value] | None:
+    def _clock_gate(self, edge: int) -> tuple[int, FourStateWord] | None:
         kind, a, b, _ = self._graph.nodes[edge >> 1]
         if kind == AND and not edge & 1:
             for clock, held in ((a, b), (b, a)):
@@ -354,7 +366,9 @@ class _Lowering:
                 if latch and self._active(latch, "EN") == known((clock ^ 1,)):
                     (bit,), unknown = self._get(latch.inputs["D"]).part(position, 1)
                     while_open = Substitution(self._graph, {clock: FALSE}).word
-                    return clock, Value(while_open((bit ^ (held & 1),)), while_open(unknown))
+                    return clock, FourStateWord(
+                        while_open((bit ^ (held & 1),)), while_open(unknown)
+                    )
         return None
 
     def _freeze(self, literal: int, role: str) -> str:
@@ -370,7 +384,7 @@ class _Lowering:
         self._boundaries[key] = Boundary(description, "", (literal,), (FALSE,), (), True)
         return key
 
-    def _open_boundary(self, cell: Cell) -> tuple[str, Cell, Word]:
+    def _open_boundary(self, cell: WordCell) -> tuple[str, WordCell, Word]:
         if cell.targets and cell.kind[0] == "$":
             name = self._netlist.label(cell.targets[0])
         elif "$" in cell.name.removeprefix(cell.scope)[:1]:
@@ -386,12 +400,14 @@ class _Lowering:
             self._latches.update({bit: (cell, i) for i, bit in enumerate(outputs)})
         return key, cell, outputs
 
-    def _close_boundary(self, key: str, cell: Cell, outputs: Word) -> None:
+    def _close_boundary(self, key: str, cell: WordCell, outputs: Word) -> None:
         pins = {pin: self._get(nets) for pin, nets in sorted(cell.inputs.items())}
         if cell.kind == "$mem_v2":
             self._ignore_idle_writes(cell, pins)
         bits = tuple(bit for value in pins.values() for bit in value.bits)
-        value = self._settled(Value(bits, tuple(x for pin in pins.values() for x in pin.unknown)))
+        value = self._settled(
+            FourStateWord(bits, tuple(x for pin in pins.values() for x in pin.unknown))
+        )
         self._unknown_sinks.update(value.unknown)
         floating = {pin: [net == FLOATING for net in nets] for pin, nets in cell.inputs.items()}
         widths = {pin: len(nets) for pin, nets in cell.outputs.items()}
@@ -409,7 +425,7 @@ class _Lowering:
         )
         self._boundaries[key] = Boundary(description, signature, *value, outputs, matters, clocks)
 
-    def _ignore_idle_writes(self, memory: Cell, pins: dict[str, Value]) -> None:
+    def _ignore_idle_writes(self, memory: WordCell, pins: dict[str, FourStateWord]) -> None:
         graph, width, enables = self._graph, memory.number("WIDTH"), pins["WR_EN"].bits
         writing = [
             graph.any(enables[start : start + width])
@@ -417,4 +433,4 @@ class _Lowering:
             for _ in range(memory.number("ABITS"))
         ]
         for pin, mask in (("WR_DATA", enables), ("WR_ADDR", writing)):
-            pins[pin] = Value(*(tuple(map(graph.and_, word, mask)) for word in pins[pin]))
+            pins[pin] = FourStateWord(*(tuple(map(graph.and_, word, mask)) for word in pins[pin]))

@@ -1,15 +1,15 @@
 """Turns small memory arrays into registers and selects, so that their contents are judged."""
 
 from rtlevolve.hdl.logic.arithmetic import constant
-from rtlevolve.hdl.reading.netlist import Cell, Netlist
-from rtlevolve.hdl.reading.rtlil import ONE, UNKNOWN, ZERO, Wire, constant_bits
+from rtlevolve.hdl.reading.netlist import WordCell, WordNetlist
+from rtlevolve.hdl.reading.rtlil import ONE, UNKNOWN, ZERO, RtlilWire, constant_bits
 
 MOST_BITS = 4096
 """Larger arrays stay whole, as a boundary, unless every address is a constant."""
 _ADDRESS_WIDTH = 33
 
 
-def expand_small_memories(netlist: Netlist) -> None:
+def expand_small_memories(netlist: WordNetlist) -> None:
     cells, netlist.cells = netlist.cells, []
     for cell in cells:
         if cell.kind == "$mem_v2" and _is_plain(cell):
@@ -18,7 +18,7 @@ def expand_small_memories(netlist: Netlist) -> None:
             netlist.cells.append(cell)
 
 
-def _is_plain(memory: Cell) -> bool:
+def _is_plain(memory: WordCell) -> bool:
     writers = memory.number("WR_PORTS")
     every_port = (1 << writers) - 1
     is_fixed = _fixed(memory.inputs["WR_ADDR"] + memory.inputs["RD_ADDR"]) is not None
@@ -38,14 +38,14 @@ def _fixed(address: list[int]) -> int | None:
     return sum(1 << position for position, net in enumerate(address) if net == ONE)
 
 
-def _expand(netlist: Netlist, memory: Cell) -> None:
+def _expand(netlist: WordNetlist, memory: WordCell) -> None:
     width, address_width = memory.number("WIDTH"), memory.number("ABITS")
     first, size = memory.number("OFFSET"), memory.number("SIZE")
     contents = constant_bits(memory.parameters["INIT"])
 
     def add(kind: str, size: int, /, name: str = "", **inputs: list[int]) -> list[int]:
         outputs = netlist.new_nets(size)
-        cell = Cell(kind, name, memory.scope, memory.source, {}, inputs, {"Y": outputs})
+        cell = WordCell(kind, name, memory.scope, memory.source, {}, inputs, {"Y": outputs})
         netlist.cells.append(cell)
         return outputs
 
@@ -76,7 +76,7 @@ def _expand(netlist: Netlist, memory: Cell) -> None:
             words[address] = netlist.signals[name] = [b if b <= ONE else net for b, net in pairs]
             netlist.unloaded.update({net: (name, str(i)) for i, net in enumerate(stored)})
             continue
-        wire = Wire(range(width), "", range(width), False, initial)
+        wire = RtlilWire(range(width), "", range(width), False, initial)
         netlist.wires.update({net: (name, wire, i) for i, net in enumerate(stored)})
         netlist.signals[name] = stored
         data = stored
@@ -86,10 +86,12 @@ def _expand(netlist: Netlist, memory: Cell) -> None:
             data = add("$bwmux", width, A=data, B=port("WR_DATA", writer, width), S=enable)
         polarity = {"CLK_POLARITY": str(memory.number("WR_CLK_POLARITY") & 1)}
         inputs = {"D": data, "CLK": memory.inputs["WR_CLK"][:1] or [ZERO]}
-        netlist.cells.append(Cell("$dff", name, "", "", polarity, inputs, {"Q": stored}, stored))
+        netlist.cells.append(
+            WordCell("$dff", name, "", "", polarity, inputs, {"Q": stored}, stored)
+        )
     for reader, at in enumerate(read):
         data = [UNKNOWN] * width if at is None else words.get(at, [UNKNOWN] * width)
         for address, stored in words.items() if at is None else ():
             data = add("$mux", width, A=data, B=stored, S=addressed("RD_ADDR", reader, address))
         result = memory.outputs["RD_DATA"][reader * width : (reader + 1) * width]
-        netlist.cells.append(Cell("$pos", "", inputs={"A": data}, outputs={"Y": result}))
+        netlist.cells.append(WordCell("$pos", "", inputs={"A": data}, outputs={"Y": result}))

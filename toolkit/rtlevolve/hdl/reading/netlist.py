@@ -6,7 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from rtlevolve.core.errors import InputError
-from rtlevolve.hdl.reading.rtlil import FIRST_NET, UNKNOWN, Instance, Module, Wire, integer
+from rtlevolve.hdl.reading.rtlil import (
+    FIRST_NET,
+    UNKNOWN,
+    RtlilCell,
+    RtlilModule,
+    RtlilWire,
+    integer,
+)
 
 MOST_CELLS = 1_000_000
 SHORTED = "$shorted"
@@ -22,7 +29,7 @@ _OBSERVERS = ("$print", "$check", "$assert", "$assume", "$cover", "$scopeinfo", 
 
 
 @dataclass(eq=False)
-class Cell:
+class WordCell:
     kind: str
     name: str
     scope: str = ""
@@ -56,14 +63,14 @@ class FrozenBlock:
 
 
 @dataclass
-class Netlist:
+class WordNetlist:
     """Cells and signals refer to driving nets only: assignments are followed to their source."""
 
-    ports: dict[str, Wire]
+    ports: dict[str, RtlilWire]
     inputs: dict[str, list[int]] = field(default_factory=dict)
     signals: dict[str, list[int]] = field(default_factory=dict)
-    cells: list[Cell] = field(default_factory=list)
-    wires: dict[int, tuple[str, Wire, int]] = field(default_factory=dict)
+    cells: list[WordCell] = field(default_factory=list)
+    wires: dict[int, tuple[str, RtlilWire, int]] = field(default_factory=dict)
     """For each net of a named wire: the wire's path, the wire, and the position in it."""
     unloaded: dict[int, tuple[str, str]] = field(default_factory=dict)
     """The word and the position of each bit of a memory that nothing writes or loads."""
@@ -87,11 +94,11 @@ class Netlist:
 
 
 def flatten(
-    modules: Mapping[str, Module],
+    modules: Mapping[str, RtlilModule],
     top: str,
     written_x: Mapping[str, int] | None = None,
     frozen: Sequence[FrozenBlock] = (),
-) -> Netlist:
+) -> WordNetlist:
     """With `written_x`, any other bits of a signal that are tied to x are taken as undriven."""
     return _Flattener(modules, modules["\\" + top], written_x, frozen).netlist
 
@@ -99,16 +106,16 @@ def flatten(
 class _Flattener:
     def __init__(
         self,
-        modules: Mapping[str, Module],
-        top: Module,
+        modules: Mapping[str, RtlilModule],
+        top: RtlilModule,
         written_x: Mapping[str, int] | None,
         frozen: Sequence[FrozenBlock],
     ) -> None:
         self._modules, self._written_x = modules, written_x
         self._drivers: defaultdict[int, list[int]] = defaultdict(list)
-        self._undefined: list[Cell] = []
+        self._undefined: list[WordCell] = []
         ports = {name[1:]: wire for name, wire in top.wires.items() if wire.direction}
-        netlist = self.netlist = Netlist(ports)
+        netlist = self.netlist = WordNetlist(ports)
         self._place(top, "", {})
         for name, wire in ports.items():
             if wire.direction != "output":
@@ -120,7 +127,7 @@ class _Flattener:
             self._freeze(block)
         self._follow_assignments()
 
-    def _place(self, module: Module, scope: str, shared: Mapping[int, int]) -> list[int]:
+    def _place(self, module: RtlilModule, scope: str, shared: Mapping[int, int]) -> list[int]:
         """Add one instance of a module, and return the flat net for each of its own."""
         netlist = self.netlist
         nets = [*range(FIRST_NET), *netlist.new_nets(module.size - FIRST_NET)]
@@ -145,7 +152,7 @@ class _Flattener:
                 self._add_cell(instance, child, scope, pins)
         return nets
 
-    def _place_child(self, child: Module, scope: str, pins: dict[str, list[int]]) -> None:
+    def _place_child(self, child: RtlilModule, scope: str, pins: dict[str, list[int]]) -> None:
         ports = {pin: child.wires["\\" + pin] for pin in pins}
         shared = {
             inner: outer
@@ -162,13 +169,13 @@ class _Flattener:
                 self._assign(pins[pin], inside)
 
     def _add_cell(
-        self, instance: Instance, box: Module | None, scope: str, pins: dict[str, list[int]]
+        self, instance: RtlilCell, box: RtlilModule | None, scope: str, pins: dict[str, list[int]]
     ) -> None:
         if len(self.netlist.cells) >= MOST_CELLS:
             fix = "name a smaller top, or set parts aside with --blackbox"
             raise InputError(f"the design has more than {MOST_CELLS:,} operators", fix=fix)
         name = scope + instance.name.removeprefix("\\")
-        cell = Cell(instance.kind, name, scope, instance.source, instance.parameters)
+        cell = WordCell(instance.kind, name, scope, instance.source, instance.parameters)
         self.netlist.cells.append(cell)
         cell.targets = pins.get("Q", [])
         built_in = box is None and instance.kind[0] == "$"
@@ -198,7 +205,7 @@ class _Flattener:
         self._assign(targets, sources)
         return sources
 
-    def _infer_outputs(self, cell: Cell) -> None:
+    def _infer_outputs(self, cell: WordCell) -> None:
         """A module with no definition is taken to drive whatever nothing else drives."""
         for pin, bits in sorted(cell.inputs.items()):
             if all(bit >= FIRST_NET and bit not in self._drivers for bit in bits):
@@ -213,7 +220,7 @@ class _Flattener:
         output = self.netlist.new_nets(1)
         inputs = {"A": self._drivers[net]}
         label = self.netlist.label(net)
-        self.netlist.cells.append(Cell(SHORTED, label, inputs=inputs, outputs={"Y": output}))
+        self.netlist.cells.append(WordCell(SHORTED, label, inputs=inputs, outputs={"Y": output}))
         self._drivers[net] = output
 
     def _freeze(self, block: FrozenBlock) -> None:
@@ -225,7 +232,7 @@ class _Flattener:
         drivers = [self._drivers.pop(net)[0] for net in nets]
         inputs = {"A": drivers, "B": [net for name in block.reads for net in signals.get(name, ())]}
         name = ", ".join(block.sets)
-        cell = Cell(FROZEN, name, inputs=inputs, outputs={"Y": self._driving(nets)})
+        cell = WordCell(FROZEN, name, inputs=inputs, outputs={"Y": self._driving(nets)})
         self.netlist.cells.append(cell)
 
     def _follow_assignments(self) -> None:

@@ -15,37 +15,39 @@ from rtlevolve.hdl.logic.arithmetic import (
     wrapped,
 )
 from rtlevolve.hdl.logic.graph import FALSE, TRUE, Graph, Operator, Word
-from rtlevolve.hdl.reading.netlist import Cell
+from rtlevolve.hdl.reading.netlist import WordCell
 
 
-class Value(NamedTuple):
+class FourStateWord(NamedTuple):
     bits: Word
     unknown: Word
     """True where the bit is x. Its entry in `bits` then means nothing."""
 
-    def resized(self, width: int, signed: bool) -> "Value":
-        return Value(resize(self.bits, width, signed), resize(self.unknown, width, signed))
+    def resized(self, width: int, signed: bool) -> "FourStateWord":
+        return FourStateWord(resize(self.bits, width, signed), resize(self.unknown, width, signed))
 
-    def part(self, start: int, width: int) -> "Value":
-        return Value(self.bits[start : start + width], self.unknown[start : start + width])
+    def part(self, start: int, width: int) -> "FourStateWord":
+        return FourStateWord(self.bits[start : start + width], self.unknown[start : start + width])
 
 
-Pins = Mapping[str, Value]
-Meaning = Callable[[Graph, Cell, Pins, int], Value]
+Pins = Mapping[str, FourStateWord]
+Meaning = Callable[[Graph, WordCell, Pins, int], FourStateWord]
 """From a cell's inputs and its output's width to its output."""
 
 MEANINGS: dict[str, Meaning] = {}
 
 
-def known(bits: Word) -> Value:
-    return Value(bits, (FALSE,) * len(bits))
+def known(bits: Word) -> FourStateWord:
+    return FourStateWord(bits, (FALSE,) * len(bits))
 
 
-def all_unknown(width: int) -> Value:
-    return Value((FALSE,) * width, (TRUE,) * width)
+def all_unknown(width: int) -> FourStateWord:
+    return FourStateWord((FALSE,) * width, (TRUE,) * width)
 
 
-def choose(graph: Graph, select: int, unsure: int, low: Value, high: Value) -> Value:
+def choose(
+    graph: Graph, select: int, unsure: int, low: FourStateWord, high: FourStateWord
+) -> FourStateWord:
     """`select ? high : low`. Where the select is x, the bits that agree stay known."""
     bits, unknown = [], []
     for a, a_unknown, b, b_unknown in zip(*low, *high, strict=True):
@@ -55,10 +57,10 @@ def choose(graph: Graph, select: int, unsure: int, low: Value, high: Value) -> V
         if unsure:
             flag = graph.mux(unsure, flag, graph.any((a_unknown, b_unknown, graph.xor(a, b))))
         unknown.append(flag)
-    return Value(tuple(bits), tuple(unknown))
+    return FourStateWord(tuple(bits), tuple(unknown))
 
 
-def pick(graph: Graph, index: Value, choices: list[Value]) -> Value:
+def pick(graph: Graph, index: FourStateWord, choices: list[FourStateWord]) -> FourStateWord:
     """`choices[index]`, which is x past the end."""
     width = len(choices[0].bits)
     for select in index.bits:
@@ -70,8 +72,8 @@ def pick(graph: Graph, index: Value, choices: list[Value]) -> Value:
     return spoiled(graph, choices[0], graph.any(index.unknown))
 
 
-def spoiled(graph: Graph, value: Value, when: int) -> Value:
-    return Value(value.bits, tuple(graph.or_(flag, when) for flag in value.unknown))
+def spoiled(graph: Graph, value: FourStateWord, when: int) -> FourStateWord:
+    return FourStateWord(value.bits, tuple(graph.or_(flag, when) for flag in value.unknown))
 
 
 def _means(*kinds: str) -> Callable[[Meaning], Meaning]:
@@ -82,11 +84,11 @@ def _means(*kinds: str) -> Callable[[Meaning], Meaning]:
     return register
 
 
-def _is_signed(cell: Cell) -> bool:
+def _is_signed(cell: WordCell) -> bool:
     return all(cell.number(f"{pin}_SIGNED") for pin in cell.inputs)
 
 
-def _operands(cell: Cell, pins: Pins, width: int) -> list[Value]:
+def _operands(cell: WordCell, pins: Pins, width: int) -> list[FourStateWord]:
     return [pins[pin].resized(width, _is_signed(cell)) for pin in sorted(pins)]
 
 
@@ -94,77 +96,77 @@ def _any_unknown(graph: Graph, pins: Pins) -> int:
     return graph.any(flag for value in pins.values() for flag in value.unknown)
 
 
-def _not(value: Value) -> Value:
-    return Value(inverted(value.bits), value.unknown)
+def _not(value: FourStateWord) -> FourStateWord:
+    return FourStateWord(inverted(value.bits), value.unknown)
 
 
-def _and(graph: Graph, left: Value, right: Value) -> Value:
+def _and(graph: Graph, left: FourStateWord, right: FourStateWord) -> FourStateWord:
     unknown = tuple(
         (a_x or b_x) and graph.all((graph.or_(a_x, b_x), graph.or_(a, a_x), graph.or_(b, b_x)))
         for a, a_x, b, b_x in zip(*left, *right, strict=True)
     )
-    return Value(tuple(map(graph.and_, left.bits, right.bits)), unknown)
+    return FourStateWord(tuple(map(graph.and_, left.bits, right.bits)), unknown)
 
 
-def _or(graph: Graph, left: Value, right: Value) -> Value:
+def _or(graph: Graph, left: FourStateWord, right: FourStateWord) -> FourStateWord:
     return _not(_and(graph, _not(left), _not(right)))
 
 
-def _xor(graph: Graph, left: Value, right: Value) -> Value:
+def _xor(graph: Graph, left: FourStateWord, right: FourStateWord) -> FourStateWord:
     unknown = tuple(map(graph.or_, left.unknown, right.unknown))
-    return Value(tuple(map(graph.xor, left.bits, right.bits)), unknown)
+    return FourStateWord(tuple(map(graph.xor, left.bits, right.bits)), unknown)
 
 
-def _any_set(graph: Graph, value: Value) -> Value:
+def _any_set(graph: Graph, value: FourStateWord) -> FourStateWord:
     unknown = graph.any(value.unknown)
     if unknown:
         surely = graph.any(map(graph.and_, value.bits, inverted(value.unknown)))
         unknown = graph.and_(unknown, surely ^ 1)
-    return Value((graph.any(value.bits),), (unknown,))
+    return FourStateWord((graph.any(value.bits),), (unknown,))
 
 
 @_means("$pos", "$buf", "$not")
-def _unary(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
+def _unary(graph: Graph, cell: WordCell, pins: Pins, width: int) -> FourStateWord:
     (value,) = _operands(cell, pins, width)
     return _not(value) if cell.kind == "$not" else value
 
 
 @_means("$and", "$or", "$xor", "$xnor")
-def _bitwise(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
+def _bitwise(graph: Graph, cell: WordCell, pins: Pins, width: int) -> FourStateWord:
     left, right = _operands(cell, pins, width)
     value = {"$and": _and, "$or": _or}.get(cell.kind, _xor)(graph, left, right)
     return _not(value) if cell.kind == "$xnor" else value
 
 
 @_means("$reduce_or", "$reduce_bool", "$reduce_and", "$logic_not")
-def _reduce(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
+def _reduce(graph: Graph, cell: WordCell, pins: Pins, width: int) -> FourStateWord:
     value = _any_set(graph, _not(pins["A"]) if cell.kind == "$reduce_and" else pins["A"])
     negated = cell.kind in ("$reduce_and", "$logic_not")
     return (_not(value) if negated else value).resized(width, False)
 
 
 @_means("$reduce_xor", "$reduce_xnor")
-def _parity(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
+def _parity(graph: Graph, cell: WordCell, pins: Pins, width: int) -> FourStateWord:
     bit = functools.reduce(graph.xor, pins["A"].bits, int(cell.kind == "$reduce_xnor"))
-    return Value((bit,), (_any_unknown(graph, pins),)).resized(width, False)
+    return FourStateWord((bit,), (_any_unknown(graph, pins),)).resized(width, False)
 
 
 @_means("$logic_and", "$logic_or")
-def _logical(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
+def _logical(graph: Graph, cell: WordCell, pins: Pins, width: int) -> FourStateWord:
     combine = _and if cell.kind == "$logic_and" else _or
     value = combine(graph, _any_set(graph, pins["A"]), _any_set(graph, pins["B"]))
     return value.resized(width, False)
 
 
 @_means("$eq", "$ne", "$eqx", "$nex")
-def _equality(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
+def _equality(graph: Graph, cell: WordCell, pins: Pins, width: int) -> FourStateWord:
     left, right = _operands(cell, pins, max(len(value.bits) for value in pins.values()))
     differ = _any_set(graph, _xor(graph, left, right))
     return (differ if cell.kind.startswith("$ne") else _not(differ)).resized(width, False)
 
 
 @_means("$lt", "$le", "$gt", "$ge")
-def _order(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
+def _order(graph: Graph, cell: WordCell, pins: Pins, width: int) -> FourStateWord:
     signed = _is_signed(cell)
     numbers = [trimmed(pins[pin].bits, signed) for pin in "AB"]
     needed = max(len(number.bits) for number in numbers) + signed
@@ -172,20 +174,20 @@ def _order(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
     if cell.kind in ("$gt", "$le"):
         left, right = right, left
     bit = less_than(graph, left, right, signed) ^ (cell.kind in ("$le", "$ge"))
-    return Value((bit,), (_any_unknown(graph, pins),)).resized(width, False)
+    return FourStateWord((bit,), (_any_unknown(graph, pins),)).resized(width, False)
 
 
 @_means("$add", "$sub", "$mul", "$neg")
-def _arithmetic(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
+def _arithmetic(graph: Graph, cell: WordCell, pins: Pins, width: int) -> FourStateWord:
     words = [value.bits for value in _operands(cell, pins, width)]
     left, right = [constant(0, width), *words][-2:]
     operator: Operator = "+" if cell.kind == "$add" else "*" if cell.kind == "$mul" else "-"
     bits = wrapped(graph, operator, left, right, _is_signed(cell))
-    return Value(bits, (_any_unknown(graph, pins),) * width)
+    return FourStateWord(bits, (_any_unknown(graph, pins),) * width)
 
 
 @_means("$div", "$mod")
-def _division(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
+def _division(graph: Graph, cell: WordCell, pins: Pins, width: int) -> FourStateWord:
     signed = _is_signed(cell)
     dividend, divisor = (trimmed(pins[pin].bits, signed) for pin in "AB")
     negative = [number.bits[-1] if number.signed else FALSE for number in (dividend, divisor)]
@@ -201,7 +203,7 @@ def _division(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
         bits = _negated_if(graph, (*quotient, FALSE), graph.xor(*negative))
     else:
         bits = _negated_if(graph, (*remainder, FALSE), negative[0])
-    return Value(resize(bits, width, signed), (_any_unknown(graph, pins),) * width)
+    return FourStateWord(resize(bits, width, signed), (_any_unknown(graph, pins),) * width)
 
 
 def _negated_if(graph: Graph, bits: Word, negate: int) -> Word:
@@ -210,7 +212,7 @@ def _negated_if(graph: Graph, bits: Word, negate: int) -> Word:
 
 
 @_means("$pow")
-def _power(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
+def _power(graph: Graph, cell: WordCell, pins: Pins, width: int) -> FourStateWord:
     signed = bool(cell.number("A_SIGNED"))
     exponent = trimmed(pins["B"].bits, bool(cell.number("B_SIGNED")))
     base = resize(pins["A"].bits, max(width, len(pins["A"].bits)), signed)
@@ -224,13 +226,13 @@ def _power(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
         is_one = graph.differ(base, constant(1, len(base))) ^ 1
         is_unit = graph.or_(is_one, graph.all(base) if signed else FALSE)
         vanishes = graph.and_(exponent.bits[-1], is_unit ^ 1)
-        zero = Value(constant(0, width), (graph.any(base) ^ 1,) * width)
+        zero = FourStateWord(constant(0, width), (graph.any(base) ^ 1,) * width)
         result = choose(graph, vanishes, FALSE, result, zero)
     return spoiled(graph, result, _any_unknown(graph, pins))
 
 
 @_means("$shl", "$sshl", "$shr", "$sshr", "$shift", "$shiftx")
-def _shift(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
+def _shift(graph: Graph, cell: WordCell, pins: Pins, width: int) -> FourStateWord:
     value, amount = pins["A"], pins["B"].bits
     signed = bool(cell.number("A_SIGNED"))
     span = max(width, len(value.bits))
@@ -249,7 +251,9 @@ def _shift(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
     return spoiled(graph, result.part(0, width), graph.any(pins["B"].unknown))
 
 
-def _barrel(graph: Graph, value: Value, amount: Word, direction: int, fill: Value) -> Value:
+def _barrel(
+    graph: Graph, value: FourStateWord, amount: Word, direction: int, fill: FourStateWord
+) -> FourStateWord:
     width = len(value.bits)
     stages = (width - 1).bit_length()
     for position, select in enumerate(amount[:stages]):
@@ -258,15 +262,15 @@ def _barrel(graph: Graph, value: Value, amount: Word, direction: int, fill: Valu
     return choose(graph, graph.any(amount[stages:]), FALSE, value, fill.resized(width, True))
 
 
-def _moved(value: Value, start: int, width: int, fill: Value) -> Value:
+def _moved(value: FourStateWord, start: int, width: int, fill: FourStateWord) -> FourStateWord:
     def window(bits: Word, filler: int) -> Word:
         return tuple(bits[i] if 0 <= i < len(bits) else filler for i in range(start, start + width))
 
-    return Value(window(value.bits, fill.bits[0]), window(value.unknown, fill.unknown[0]))
+    return FourStateWord(window(value.bits, fill.bits[0]), window(value.unknown, fill.unknown[0]))
 
 
 @_means("$mux", "$pmux")
-def _select(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
+def _select(graph: Graph, cell: WordCell, pins: Pins, width: int) -> FourStateWord:
     result = pins["A"]
     for position, (select, unsure) in enumerate(zip(*pins["S"], strict=True)):
         result = choose(graph, select, unsure, result, pins["B"].part(position * width, width))
@@ -274,24 +278,24 @@ def _select(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
 
 
 @_means("$bwmux")
-def _select_bitwise(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
+def _select_bitwise(graph: Graph, cell: WordCell, pins: Pins, width: int) -> FourStateWord:
     bits, unknown = Word(), Word()
     for (select, unsure), run in itertools.groupby(zip(*pins["S"], strict=True)):
         span = len(bits), len(list(run))
         part = choose(graph, select, unsure, pins["A"].part(*span), pins["B"].part(*span))
         bits, unknown = bits + part.bits, unknown + part.unknown
-    return Value(bits, unknown)
+    return FourStateWord(bits, unknown)
 
 
 @_means("$bmux")
-def _index(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
+def _index(graph: Graph, cell: WordCell, pins: Pins, width: int) -> FourStateWord:
     starts = range(0, len(pins["A"].bits), width)
     return pick(graph, pins["S"], [pins["A"].part(start, width) for start in starts])
 
 
 @_means("$demux")
-def _distribute(graph: Graph, cell: Cell, pins: Pins, width: int) -> Value:
+def _distribute(graph: Graph, cell: WordCell, pins: Pins, width: int) -> FourStateWord:
     index, data = pins["S"].bits, pins["A"]
     hits = [graph.differ(index, constant(i, len(index))) ^ 1 for i in range(1 << len(index))]
     bits, unknown = (tuple(graph.and_(hit, bit) for hit in hits for bit in word) for word in data)
-    return spoiled(graph, Value(bits, unknown), graph.any(pins["S"].unknown))
+    return spoiled(graph, FourStateWord(bits, unknown), graph.any(pins["S"].unknown))

@@ -17,7 +17,7 @@ from rtlevolve.hdl.elaboration.elaborated import (
     BOX,
     Code,
     Expression,
-    Site,
+    InstanceSite,
     Statement,
     Symbol,
     code_of,
@@ -33,11 +33,11 @@ from rtlevolve.hdl.reading.accepted import (
     refuse_unsure_matches,
     refuse_wrapped_indices,
 )
-from rtlevolve.hdl.reading.changes import OURS, Change, replacements
+from rtlevolve.hdl.reading.changes import OURS, Respelling, replacements
 from rtlevolve.hdl.reading.stubs import stubs
 from rtlevolve.hdl.slang import parse
 
-Respeller = Callable[[Site], list[Change]]
+Respeller = Callable[[InstanceSite], list[Respelling]]
 Respellings = Mapping[Any, Sequence[Respeller]]
 
 _MOST_PASSES = 64
@@ -163,7 +163,7 @@ def with_x_as_simulated(design: Design, tested: frozenset[str] = frozenset()) ->
     `tested` holds the lines of the conditions that an x is known to reach.
     """
 
-    def kept(code: Code) -> Iterator[list[Change]]:
+    def kept(code: Code) -> Iterator[list[Respelling]]:
         reached = unknowns.cases_on(tested, code, design)
         unmatched = functools.partial(unknowns.unmatched_case, reached=reached)
         yield from _agreed(code.sites[Statement.Case], (unmatched,))
@@ -173,7 +173,7 @@ def with_x_as_simulated(design: Design, tested: frozenset[str] = frozenset()) ->
     if not (package := two_state.package(code)):
         return code
 
-    def proposed(code: Code) -> Iterator[list[Change]]:
+    def proposed(code: Code) -> Iterator[list[Respelling]]:
         return _agreed(two_state.places(code), (two_state.spelled_out,))
 
     return _repeated(_parsed(_with_file(code.parsed.design, "two-state", package)), proposed)
@@ -185,14 +185,14 @@ def _with_file(design: Design, name: str, text: str) -> Design:
 
 
 def _settled(code: Code, respellings: Respellings) -> Code:
-    def proposed(code: Code) -> Iterator[list[Change]]:
+    def proposed(code: Code) -> Iterator[list[Respelling]]:
         for kind, respellers in respellings.items():
             yield from _agreed(code.sites[kind], respellers)
 
     return _repeated(code, proposed)
 
 
-def _repeated(code: Code, proposed: Callable[[Code], Iterable[list[Change]]]) -> Code:
+def _repeated(code: Code, proposed: Callable[[Code], Iterable[list[Respelling]]]) -> Code:
     for _ in range(_MOST_PASSES):
         before, code = code, _changed(code, list(proposed(code)))
         if code is before:
@@ -200,10 +200,12 @@ def _repeated(code: Code, proposed: Callable[[Code], Iterable[list[Change]]]) ->
     return code
 
 
-def _agreed(sites: Iterable[Site], respellers: Sequence[Respeller]) -> Iterator[list[Change]]:
+def _agreed(
+    sites: Iterable[InstanceSite], respellers: Sequence[Respeller]
+) -> Iterator[list[Respelling]]:
     """For each piece of text, what all its instances that need a change agree on."""
-    options: defaultdict[Any, list[list[Change]]] = defaultdict(list)
-    everywhere: defaultdict[Any, list[list[Change]]] = defaultdict(list)
+    options: defaultdict[Any, list[list[Respelling]]] = defaultdict(list)
+    everywhere: defaultdict[Any, list[list[Respelling]]] = defaultdict(list)
     for site in sites:
         proposals = ((respell, changes) for respell in respellers if (changes := respell(site)))
         respell, changes = next(proposals, (None, []))
@@ -215,7 +217,7 @@ def _agreed(sites: Iterable[Site], respellers: Sequence[Respeller]) -> Iterator[
     return (first for first, *rest in groups if first and rest == [first] * len(rest))
 
 
-def _changed(code: Code, proposals: list[list[Change]]) -> Code:
+def _changed(code: Code, proposals: list[list[Respelling]]) -> Code:
     """Inner changes go first. One that overlaps them is proposed again in the next pass."""
     groups = {tuple(replacements(code.parsed, changes)) for changes in proposals if changes}
     taken: defaultdict[str, list[tuple[int, int, tuple[Replacement, ...]]]] = defaultdict(list)

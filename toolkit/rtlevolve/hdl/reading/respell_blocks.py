@@ -11,7 +11,7 @@ from rtlevolve.hdl.elaboration.elaborated import (
     NAMES,
     SELECTS,
     Expression,
-    Site,
+    InstanceSite,
     Statement,
     Symbol,
     bare,
@@ -27,7 +27,7 @@ from rtlevolve.hdl.elaboration.elaborated import (
 from rtlevolve.hdl.lexical import spelled
 from rtlevolve.hdl.reading.changes import (
     OURS,
-    Change,
+    Respelling,
     after,
     around,
     before,
@@ -45,7 +45,7 @@ Levels = Sequence[tuple[Any, int]]
 """One-bit signals, and what each is taken to be."""
 
 
-def leading_wait(site: Site) -> list[Change]:
+def leading_wait(site: InstanceSite) -> list[Respelling]:
     """`always begin @(posedge clk); ... end`"""
     if (first := first_wait(site.node)) is None:
         return []
@@ -64,7 +64,7 @@ def first_wait(block: Any) -> Any:
     return first if is_wait and all(is_static(each.symbol) for each in declared) else None
 
 
-def qualified_edge(site: Site) -> list[Change]:
+def qualified_edge(site: InstanceSite) -> list[Respelling]:
     """`@(posedge clk iff en)`"""
     found = edges(site.node)
     form = reset_form(site.node)
@@ -76,7 +76,7 @@ def qualified_edge(site: Site) -> list[Change]:
     return [instead(syntax_of(enable).parent, ""), *enabled]
 
 
-def unmentioned_resets(site: Site) -> list[Change]:
+def unmentioned_resets(site: InstanceSite) -> list[Respelling]:
     """In `if (reset) ... else ...`, makes the second branch mention all that the first sets."""
     if (form := reset_form(site.node)) is None:
         return []
@@ -124,7 +124,7 @@ def mentions_resets(choice: Any) -> bool:
     return variables_set(choice.ifTrue) <= whole and not nodes(choice.ifTrue, Expression.Call)
 
 
-def other_resets(site: Site) -> list[Change]:
+def other_resets(site: InstanceSite) -> list[Respelling]:
     """Any other block with resets: a copy of it for each that is asserted, and then for none."""
     block, found = site.node, edges(site.node)
     if len(found) < 2 or not all(map(_is_plain_edge, found)) or reset_form(block):
@@ -241,7 +241,7 @@ def _actions(statement: Any) -> list[Any]:
     ]
 
 
-def idle_initial(site: Site) -> list[Change]:
+def idle_initial(site: InstanceSite) -> list[Respelling]:
     """One that only checks and prints may do so in ways that read_slang stops at."""
     block = site.node
     if block.procedureKind.name != "Initial" or block.body.kind == Statement.Empty:
@@ -253,7 +253,7 @@ def idle_initial(site: Site) -> list[Change]:
     return [instead(block.syntax.statement, ";")] if variables_set(block.body) <= own else []
 
 
-def nonblocking_start(site: Site) -> list[Change]:
+def nonblocking_start(site: InstanceSite) -> list[Respelling]:
     """`initial q <= 0;` is `q = 0`, unless the block uses `q` in some other way too."""
     if site.node.procedureKind.name != "Initial":
         return []
@@ -265,7 +265,7 @@ def nonblocking_start(site: Site) -> list[Change]:
     return [instead(each.syntax.operatorToken, "=") for each in late]
 
 
-def read_back(site: Site) -> list[Change]:
+def read_back(site: InstanceSite) -> list[Respelling]:
     """read_slang cannot read a memory at power-up, so the block fills a copy of its own."""
     block = site.node
     if block.procedureKind.name != "Initial":
@@ -288,7 +288,7 @@ def read_back(site: Site) -> list[Change]:
     return around(block.syntax.statement, f"{opening} begin automatic {kind} {name};", closing)
 
 
-def mixed_assignments(site: Site) -> list[Change]:
+def mixed_assignments(site: InstanceSite) -> list[Respelling]:
     """`if (rst) q = 0; else q <= d;`: a `=` whose value the block never sees is a `<=`."""
     if site.node.procedureKind.name in ("Initial", "Final"):
         return []

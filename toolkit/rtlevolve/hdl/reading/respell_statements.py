@@ -12,7 +12,7 @@ from rtlevolve.hdl.elaboration.elaborated import (
     LOOPS,
     NAMES,
     Expression,
-    Site,
+    InstanceSite,
     Statement,
     Symbol,
     bare,
@@ -24,7 +24,7 @@ from rtlevolve.hdl.elaboration.elaborated import (
     updates,
     variables_set,
 )
-from rtlevolve.hdl.reading.changes import OURS, Change, after, around, before, copied, instead
+from rtlevolve.hdl.reading.changes import OURS, Respelling, after, around, before, copied, instead
 
 _Syntax = syntax.SyntaxKind
 _PROMISES = ("full_case", "parallel_case")
@@ -40,34 +40,34 @@ _LEVELS = {"Supply0": "'0", "Supply1": "'1", "Tri0": "'0", "Tri1": "'1"}
 _SYNONYMS = {"TriAnd": "wand", "TriOr": "wor"}
 
 
-def system_task(site: Site) -> list[Change]:
+def system_task(site: InstanceSite) -> list[Respelling]:
     is_idle = is_system_task(site.node) and not updates(site.node)
     return [instead(site.node, ";")] if is_idle else []
 
 
-def repeat(site: Site) -> list[Change]:
+def repeat(site: InstanceSite) -> list[Respelling]:
     loop, count = site.node.syntax, copied(site.node.count)
     opening = f"begin var automatic type({count}) {OURS}turns = {count};"
     opening += f" for (int {OURS}turn = 0; {OURS}turn < {OURS}turns; {OURS}turn++)"
     return [instead(loop.repeatOrWhile, opening, loop.closeParen), after(loop, "end")]
 
 
-def do_while(site: Site) -> list[Change]:
+def do_while(site: InstanceSite) -> list[Respelling]:
     loop, first = site.node.syntax, f"{OURS}first"
     opening = f"for (bit {first} = 1; {first} || ({copied(loop.expr)}); {first} = 0)"
     return [instead(loop.doKeyword, opening), instead(loop.whileKeyword, "", loop.semi)]
 
 
-def forever(site: Site) -> list[Change]:
+def forever(site: InstanceSite) -> list[Respelling]:
     is_left = nodes(site.node, Statement.Break, Statement.Return, Statement.Disable)
     return [instead(site.node.syntax.foreverKeyword, "while (1)")] if is_left else []
 
 
-def endless_for(site: Site) -> list[Change]:
+def endless_for(site: InstanceSite) -> list[Respelling]:
     return [before(site.node.syntax.semi2, "1")] if site.node.stopExpr is None else []
 
 
-def step_after_jump(site: Site) -> list[Change]:
+def step_after_jump(site: InstanceSite) -> list[Respelling]:
     """After a `break` that may be taken, a counter is no constant unless a `for` steps it."""
     loop = site.node
     last = [loop.body, *statements(loop.body)][-1]
@@ -89,7 +89,7 @@ def step_after_jump(site: Site) -> list[Change]:
     return [opening, before(written.closeParen, f"; {step}"), instead(last, ";")]
 
 
-def disabled_block(site: Site) -> list[Change]:
+def disabled_block(site: InstanceSite) -> list[Respelling]:
     """The block becomes a loop of one turn, and `disable` a `break` out of each loop between."""
     block = site.node
     jumps = [] if block.blockSymbol is None else nodes(block, Statement.Disable)
@@ -121,11 +121,11 @@ def _depth(node: Any) -> int:
     return depth
 
 
-def disabled_task(site: Site) -> list[Change]:
+def disabled_task(site: InstanceSite) -> list[Respelling]:
     return [instead(site.node, "return;")] if site.node.target.symbol is site.owner else []
 
 
-def starting_case(site: Site) -> list[Change]:
+def starting_case(site: InstanceSite) -> list[Respelling]:
     """For power-up values read_slang runs every arm of a case, but only one of an `if`."""
     case, chosen = site.node, f"{OURS}chosen"
     if not site.at_start or not case.items:
@@ -158,7 +158,7 @@ def starting_case(site: Site) -> list[Change]:
     return [*changes, instead(case.syntax.endcase, "end")]
 
 
-def starting_if(site: Site) -> list[Change]:
+def starting_if(site: InstanceSite) -> list[Respelling]:
     """For power-up values read_slang runs both arms at an x, where a simulator takes the second."""
     test = site.node.conditions[0].expr
     if not site.at_start or site.owner.kind != Symbol.ProceduralBlock or not test.type.isIntegral:
@@ -167,20 +167,20 @@ def starting_if(site: Site) -> list[Change]:
     return [] if is_exact or not test.type.isFourState else around(test, "(|(", ")) === 1'b1")
 
 
-def long_chain(site: Site) -> list[Change]:
+def long_chain(site: InstanceSite) -> list[Respelling]:
     """Yosys makes selects by the square of the length of an `else if` chain, but not of a case."""
     # The first few stay, since they may be asynchronous resets.
     links = _links(site)[_LONG_CHAIN // 4 :]
     return _as_case(links, "") if len(links) >= _LONG_CHAIN else []
 
 
-def promising_chain(site: Site) -> list[Change]:
+def promising_chain(site: InstanceSite) -> list[Respelling]:
     """read_slang ignores the `unique` or `priority` of an `if`, which other tools take on trust."""
     keyword = site.node.syntax.uniqueOrPriority
     return _as_case(_links(site), keyword.rawText) if keyword else []
 
 
-def _links(site: Site) -> list[Any]:
+def _links(site: InstanceSite) -> list[Any]:
     links = [site.node.syntax]
     if links[0].parent.kind == _Syntax.ElseClause or site.at_start:
         return []
@@ -189,7 +189,7 @@ def _links(site: Site) -> list[Any]:
     return links
 
 
-def _as_case(links: list[Any], keyword: str) -> list[Change]:
+def _as_case(links: list[Any], keyword: str) -> list[Respelling]:
     if not links or any(link.label for link in links):
         return []
     changes = [before(links[0], f"{keyword} case (1'b1)")]
@@ -200,7 +200,7 @@ def _as_case(links: list[Any], keyword: str) -> list[Change]:
     return [*changes, after(links[-1], "endcase")]
 
 
-def promise(site: Site) -> list[Change]:
+def promise(site: InstanceSite) -> list[Respelling]:
     """A simulator ignores `unique`, `priority` and their like, which synthesis takes on trust."""
     case, written = site.node, site.node.syntax
     specs = (spec for each in written.attributes for spec in nodes(each, _Syntax.AttributeSpec))
@@ -237,7 +237,7 @@ def _values_of(operand: Any) -> range:
     return range(-count // 2, count // 2) if operand.type.isSigned else range(count)
 
 
-def settled_comparison(site: Site) -> list[Change]:
+def settled_comparison(site: InstanceSite) -> list[Respelling]:
     """read_slang makes a constant of `bit <= 3`, though an x makes it x, which `if` takes for 0."""
     node = site.node
     if (holds := _ORDERS.get(node.op.name)) is None or node.syntax is None:
@@ -254,7 +254,7 @@ def settled_comparison(site: Site) -> list[Change]:
     return []
 
 
-def variable_member(site: Site) -> list[Change]:
+def variable_member(site: InstanceSite) -> list[Respelling]:
     """`a inside {b}` is `a inside {[b:b]}`, and an array stands for its elements."""
     node = site.node
     if node.kind == Expression.Inside:
@@ -274,7 +274,7 @@ def variable_member(site: Site) -> list[Change]:
     return changes
 
 
-def variable_pattern(site: Site) -> list[Change]:
+def variable_pattern(site: InstanceSite) -> list[Respelling]:
     node = site.node
     if "Wildcard" not in node.op.name or constant(node.right, site.owner) is not None:
         return []
@@ -282,7 +282,7 @@ def variable_pattern(site: Site) -> list[Change]:
     return [instead(sign, sign.rawText.removesuffix("?"))]
 
 
-def counted_element(site: Site) -> list[Change]:
+def counted_element(site: InstanceSite) -> list[Respelling]:
     """`n[i]++;` is `n[i] += 1;`"""
     target = target_of(site.node)
     if target is None or target.kind in NAMES or not stands_alone(site.node):
@@ -297,7 +297,7 @@ def stands_alone(update: Any) -> bool:
     return is_step or parent.kind in (_Syntax.ExpressionStatement, _Syntax.ContinuousAssign)
 
 
-def wide_stream_source(site: Site) -> list[Change]:
+def wide_stream_source(site: InstanceSite) -> list[Respelling]:
     """A stream that is assigned to takes the leftmost bits."""
     stream, source = site.node.left, site.node.right
     if stream.kind != Expression.Streaming or not source.type.isIntegral:
@@ -308,7 +308,7 @@ def wide_stream_source(site: Site) -> list[Change]:
     return around(source, f"{width}'({{", f"}} >> ($bits({copied(source)}) - {width}))")
 
 
-def signed_address(site: Site) -> list[Change]:
+def signed_address(site: InstanceSite) -> list[Respelling]:
     """read_slang takes a memory's address as unsigned, so -1 would name a word."""
     array, index = site.node.value.type, bare(site.node.selector)
     if not array.isUnpackedArray or not array.hasFixedRange or not index.type.isSigned:
@@ -317,14 +317,14 @@ def signed_address(site: Site) -> list[Change]:
     return around(index, "32'($signed(", "))") if is_narrow else []
 
 
-def unknown_test(site: Site) -> list[Change]:
+def unknown_test(site: InstanceSite) -> list[Respelling]:
     call = site.node
     if not call.isSystemCall or call.subroutineName != "$isunknown":
         return []
     return [instead(call, f"(^({copied(call.arguments[0])}) === 1'bx)")]
 
 
-def resized_output(site: Site) -> list[Change]:
+def resized_output(site: InstanceSite) -> list[Respelling]:
     """An output argument of another width than the routine's goes through a variable."""
     call = site.node
     if call.isSystemCall or call.syntax is None or not stands_alone(call) or inputs_not_given(call):
@@ -350,7 +350,7 @@ def resized_outputs(call: Any) -> list[tuple[Any, Any]]:
     ]
 
 
-def inout_formal(site: Site) -> list[Change]:
+def inout_formal(site: InstanceSite) -> list[Respelling]:
     """It becomes an output, which first takes the value of a new input."""
     routine, written = site.node, site.node.syntax
     both = [each for each in routine.arguments if each.direction == ast.ArgumentDirection.InOut]
@@ -369,7 +369,7 @@ def inout_formal(site: Site) -> list[Change]:
     return [*outputs, before(ports.closeParen, inputs), before(first, copies)]
 
 
-def inout_actual(site: Site) -> list[Change]:
+def inout_actual(site: InstanceSite) -> list[Respelling]:
     """Passes the inputs that `inout_formal` has added."""
     call = site.node
     if call.isSystemCall or not (missing := inputs_not_given(call)):
@@ -387,7 +387,7 @@ def inputs_not_given(call: Any) -> list[str]:
     return [f.name for f, actual in pairs if f.name.startswith(_GIVEN) and actual is f.defaultValue]
 
 
-def special_net(site: Site) -> list[Change]:
+def special_net(site: InstanceSite) -> list[Respelling]:
     """A supply, or a pulled net that nothing drives, is a wire with a constant driver.
 
     Where a pulled net has a driver that may float, a proof takes its value for arbitrary.
@@ -408,7 +408,7 @@ def special_net(site: Site) -> list[Change]:
     return changes
 
 
-def filling_parameter(site: Site) -> list[Change]:
+def filling_parameter(site: InstanceSite) -> list[Respelling]:
     """With no type or range, `P = '1` has one bit in simulators, and 32 in slang."""
     value, declared = site.node.initializer, getattr(site.node.syntax, "parent", None)
     if value is None or bare(value).kind != Expression.UnbasedUnsizedIntegerLiteral:
@@ -418,7 +418,7 @@ def filling_parameter(site: Site) -> list[Change]:
     return [instead(bare(value), f"1'b{copied(bare(value)).strip('( )')[1]}")] if is_untyped else []
 
 
-def real_parameters(site: Site) -> list[Change]:
+def real_parameters(site: InstanceSite) -> list[Respelling]:
     """read_slang cannot pass one to a black box. A box's true values are compared apart."""
     parameters = site.node.body.parameters
     values = (p for p in parameters if p.kind == Symbol.Parameter and p.type.isFloating)

@@ -11,13 +11,13 @@ from rtlevolve.hdl.elaboration.elaborated import (
     SELECTS,
     Code,
     Expression,
-    Site,
+    InstanceSite,
     bare,
     constant,
     nodes,
     target_of,
 )
-from rtlevolve.hdl.reading.changes import OURS, Change, around, syntax_of
+from rtlevolve.hdl.reading.changes import OURS, Respelling, around, syntax_of
 
 _PACKAGE = f"{OURS}two_state"
 _COUNTS = ("$countones", "$onehot", "$onehot0")
@@ -27,7 +27,7 @@ endfunction
 """
 
 
-def places(code: Code) -> Iterator[Site]:
+def places(code: Code) -> Iterator[InstanceSite]:
     """Each expression that a simulator makes free of x, where Yosys does not."""
     calls = [site for site in code.sites[Expression.Call] if not site.at_start]
     for site in (site for site in calls if site.node.subroutineName in _COUNTS):
@@ -63,7 +63,7 @@ def _may_select_x(node: Any, owner: Any) -> bool:
     return False
 
 
-def spelled_out(site: Site) -> list[Change]:
+def spelled_out(site: InstanceSite) -> list[Respelling]:
     """Nothing where no text stands for the value, as with `+=` or an output port."""
     node = site.node
     value = (

@@ -11,7 +11,7 @@ from rtlevolve.hdl.elaboration.elaborated import (
     SELECTS,
     Code,
     Expression,
-    Site,
+    InstanceSite,
     Statement,
     Symbol,
     bare,
@@ -21,7 +21,7 @@ from rtlevolve.hdl.elaboration.elaborated import (
     variables_set,
 )
 from rtlevolve.hdl.reading.accepted import patterns
-from rtlevolve.hdl.reading.changes import Change, around, copied
+from rtlevolve.hdl.reading.changes import Respelling, around, copied
 from rtlevolve.hdl.slang import warnings
 
 _Syntax = syntax.SyntaxKind
@@ -47,7 +47,7 @@ def _may_make_x(code: Code) -> bool:
     )
 
 
-def ordered_comparison(site: Site) -> list[Change]:
+def ordered_comparison(site: InstanceSite) -> list[Respelling]:
     """read_slang makes a constant of `{2'b0, s} < 3`, though an x in `s` makes it x."""
     node = site.node
     if node.op.name not in _ORDERS or node.syntax is None or site.at_start or updates(node):
@@ -65,7 +65,7 @@ def ordered_comparison(site: Site) -> list[Change]:
     return around(node, "({(", f") ^ ({zero})}})")
 
 
-def wide_product(site: Site) -> list[Change]:
+def wide_product(site: InstanceSite) -> list[Respelling]:
     """read_slang makes zeros of the top bits that an unsigned product cannot reach. Sums keep x."""
     node = site.node
     if node.op.name != "Multiply" or node.syntax is None or site.at_start or node.type.isSigned:
@@ -91,7 +91,7 @@ def _outside(node: Any) -> Any:
     return outer
 
 
-def unmatched_case(site: Site, reached: Collection[Any] = ()) -> list[Change]:
+def unmatched_case(site: InstanceSite, reached: Collection[Any] = ()) -> list[Respelling]:
     """Yosys takes a case that lists every value always to match, though an x matches no item.
 
     `reached` holds the cases that an x is known to reach. Elsewhere the test would make a

@@ -16,7 +16,7 @@ _CONSTANT = re.compile(r"(\d+)'s?([01xzm-]*)")
 
 
 @dataclass
-class Wire:
+class RtlilWire:
     bits: range
     direction: str
     """"input", "output", "inout", or empty inside the module."""
@@ -27,7 +27,7 @@ class Wire:
 
 
 @dataclass
-class Instance:
+class RtlilCell:
     kind: str
     name: str
     source: str
@@ -36,23 +36,23 @@ class Instance:
 
 
 @dataclass
-class Module:
+class RtlilModule:
     opaque: bool
     size: int = FIRST_NET
-    wires: dict[str, Wire] = field(default_factory=dict)
-    instances: list[Instance] = field(default_factory=list)
+    wires: dict[str, RtlilWire] = field(default_factory=dict)
+    instances: list[RtlilCell] = field(default_factory=list)
     assignments: list[tuple[list[int], list[int]]] = field(default_factory=list)
     """(target, value)"""
 
 
-def read_rtlil(text: str) -> dict[str, Module]:
+def read_rtlil(text: str) -> dict[str, RtlilModule]:
     """Names keep their first character: a backslash if the user chose them, or else a dollar."""
     # A module ends at the margin. Two netlists that were cut short alike would be proved equal.
     if text.count("\nmodule ") != text.count("\nend\n"):
         raise ToolError("Yosys wrote only part of a netlist", fix="make room in the temp folder")
-    modules: dict[str, Module] = {}
-    module = Module(opaque=False)
-    instance: Instance | None = None
+    modules: dict[str, RtlilModule] = {}
+    module = RtlilModule(opaque=False)
+    instance: RtlilCell | None = None
     attributes: dict[str, str] = {}
     for line in text.splitlines():
         keyword, _, rest = line.strip().partition(" ")
@@ -74,10 +74,10 @@ def read_rtlil(text: str) -> dict[str, Module]:
         elif keyword == "wire":
             _declare(module, words, attributes)
         elif keyword == "cell":
-            instance = Instance(words[0], words[1], attributes.get("src", "").strip('"'))
+            instance = RtlilCell(words[0], words[1], attributes.get("src", "").strip('"'))
             module.instances.append(instance)
         elif keyword == "module":
-            module = modules[words[0]] = Module(opaque="blackbox" in attributes)
+            module = modules[words[0]] = RtlilModule(opaque="blackbox" in attributes)
         elif keyword == "end":
             instance = None
         elif keyword == "process":
@@ -102,13 +102,13 @@ def integer(text: str) -> int:
     return sum(1 << position for position, bit in enumerate(constant_bits(text)) if bit == ONE)
 
 
-def _declare(module: Module, words: list[str], attributes: dict[str, str]) -> None:
+def _declare(module: RtlilModule, words: list[str], attributes: dict[str, str]) -> None:
     def option(name: str, default: int) -> int:
         return int(words[words.index(name) + 1]) if name in words else default
 
     width, offset = option("width", 1), option("offset", 0)
     indices = range(offset, offset + width)
-    module.wires[words[-1]] = Wire(
+    module.wires[words[-1]] = RtlilWire(
         range(module.size, module.size + width),
         next((word for word in words if word in ("input", "output", "inout")), ""),
         indices[::-1] if "upto" in words else indices,
@@ -118,7 +118,7 @@ def _declare(module: Module, words: list[str], attributes: dict[str, str]) -> No
     module.size += width
 
 
-def _signal(module: Module, words: list[str], at: int) -> tuple[list[int], int]:
+def _signal(module: RtlilModule, words: list[str], at: int) -> tuple[list[int], int]:
     """The bits of the signal that starts at a word, and the place of the word after it."""
     word = words[at]
     at += 1

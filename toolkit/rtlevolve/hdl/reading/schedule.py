@@ -4,17 +4,17 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
-from rtlevolve.hdl.reading.netlist import Cell, Netlist
+from rtlevolve.hdl.reading.netlist import WordCell, WordNetlist
 
 LOOP = "$loop"
 """Stands for one bit of a combinational loop. Its input A is what comes back round."""
 
 _BITWISE = ("$not", "$pos", "$buf", "$and", "$or", "$xor", "$xnor", "$mux", "$pmux")
 
-Reads = Callable[[Cell], Iterable[int]]
+Reads = Callable[[WordCell], Iterable[int]]
 
 
-def schedule(netlist: Netlist, reads: Reads) -> list[Cell]:
+def schedule(netlist: WordNetlist, reads: Reads) -> list[WordCell]:
     """`reads` gives the nets that reach a cell's outputs within a cycle."""
     ordered, stuck = _in_order(netlist.cells, reads)
     if stuck:
@@ -26,16 +26,16 @@ def schedule(netlist: Netlist, reads: Reads) -> list[Cell]:
     return ordered
 
 
-def _readers(cells: list[Cell], reads: Reads) -> dict[Cell, list[Cell]]:
+def _readers(cells: list[WordCell], reads: Reads) -> dict[WordCell, list[WordCell]]:
     driver = {net: cell for cell in cells for nets in cell.outputs.values() for net in nets}
-    readers: dict[Cell, list[Cell]] = {cell: [] for cell in cells}
+    readers: dict[WordCell, list[WordCell]] = {cell: [] for cell in cells}
     for cell in cells:
         for source in dict.fromkeys(driver[net] for net in reads(cell) if net in driver):
             readers[source].append(cell)
     return readers
 
 
-def _in_order(cells: list[Cell], reads: Reads) -> tuple[list[Cell], list[Cell]]:
+def _in_order(cells: list[WordCell], reads: Reads) -> tuple[list[WordCell], list[WordCell]]:
     readers = _readers(cells, reads)
     waiting = dict.fromkeys(cells, 0)
     for following in readers.values():
@@ -52,16 +52,16 @@ def _in_order(cells: list[Cell], reads: Reads) -> tuple[list[Cell], list[Cell]]:
     return ordered, [cell for cell in cells if waiting[cell]]
 
 
-def _loops(cells: list[Cell], reads: Reads) -> list[set[Cell]]:
+def _loops(cells: list[WordCell], reads: Reads) -> list[set[WordCell]]:
     import networkx as nx  # Slow to import, and few designs have a loop.
 
     readers = _readers(cells, reads)
     edges = [(cell, reader) for cell, following in readers.items() for reader in following]
-    groups: Iterable[set[Cell]] = nx.strongly_connected_components(nx.DiGraph(edges))
+    groups: Iterable[set[WordCell]] = nx.strongly_connected_components(nx.DiGraph(edges))
     return [group for group in groups if len(group) > 1 or any(c in readers[c] for c in group)]
 
 
-def _bits(cell: Cell) -> Iterator[Cell]:
+def _bits(cell: WordCell) -> Iterator[WordCell]:
     if cell.kind not in _BITWISE:
         yield cell
         return
@@ -76,7 +76,7 @@ def _bits(cell: Cell) -> Iterator[Cell]:
         yield replace(cell, inputs=inputs, outputs={"Y": [net]})
 
 
-def _cut(netlist: Netlist, loops: list[set[Cell]], reads: Reads) -> list[Cell]:
+def _cut(netlist: WordNetlist, loops: list[set[WordCell]], reads: Reads) -> list[WordCell]:
     names: dict[int, str] = {}
     for name, nets in sorted(netlist.signals.items(), reverse=True):
         names.update({net: f"{name}[{position}]" for position, net in enumerate(nets)})
@@ -88,5 +88,7 @@ def _cut(netlist: Netlist, loops: list[set[Cell]], reads: Reads) -> list[Cell]:
             for position, net in enumerate(nets):
                 if net in read and net in names:
                     (nets[position],) = returning = netlist.new_nets(1)
-                    cuts.append(Cell(LOOP, names[net], "", "", {}, {"A": returning}, {"Y": [net]}))
+                    cuts.append(
+                        WordCell(LOOP, names[net], "", "", {}, {"A": returning}, {"Y": [net]})
+                    )
     return sorted(cuts, key=lambda cell: cell.name)

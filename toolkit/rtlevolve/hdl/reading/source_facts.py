@@ -21,7 +21,7 @@ from rtlevolve.hdl.elaboration.elaborated import (
     variables_set,
 )
 from rtlevolve.hdl.reading.accepted import SET_ASIDE, patterns
-from rtlevolve.hdl.reading.netlist import Netlist
+from rtlevolve.hdl.reading.netlist import WordNetlist
 
 
 def written_x(code: Code) -> dict[str, int]:
@@ -65,7 +65,7 @@ def box_parameters(code: Code) -> dict[str, str]:
     return found
 
 
-def refuse_lost(code: Code, netlist: Netlist) -> None:
+def refuse_lost(code: Code, netlist: WordNetlist) -> None:
     """Raises InputError where the netlist lacks a port, or a register that the source loads."""
     for port in code.parsed.top.body.portList:
         wire = netlist.ports.get(port.name)

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rtlevolve.hdl.logic.graph import Graph, Word
-from rtlevolve.hdl.reading.netlist import Cell, Netlist
-from rtlevolve.hdl.reading.rtlil import Wire
+from rtlevolve.hdl.reading.netlist import WordCell, WordNetlist
+from rtlevolve.hdl.reading.rtlil import RtlilWire
 
 
 class Domain(NamedTuple):
@@ -18,7 +18,7 @@ class Domain(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Flop:
+class StateBit:
     register: str
     index: int
     position: int
@@ -50,7 +50,7 @@ class Freedom(Enum):
     """A bit of a memory that nothing writes or loads. It is the same in every cycle."""
 
 
-class Free(NamedTuple):
+class FreeValue(NamedTuple):
     """Two designs share the values that have equal keys."""
 
     why: Freedom
@@ -75,9 +75,9 @@ class Boundary:
 class Live:
     """The part of a machine that some signals depend on, in any number of cycles."""
 
-    flops: tuple[Flop, ...]
+    flops: tuple[StateBit, ...]
     boundaries: Mapping[str, Boundary]
-    free: Mapping[Free, int]
+    free: Mapping[FreeValue, int]
 
 
 class Storage(NamedTuple):
@@ -93,28 +93,28 @@ class Storage(NamedTuple):
 class WordLevel:
     """The operators that a machine was lowered from, which still show how x spreads."""
 
-    netlist: Netlist
-    cells: list[Cell]
+    netlist: WordNetlist
+    cells: list[WordCell]
     """Each after those that it reads within a cycle."""
     bits: Mapping[int, int]
     """The literal of each net."""
-    registers: Mapping[Cell, Storage]
-    boundaries: Mapping[Cell, str]
+    registers: Mapping[WordCell, Storage]
+    boundaries: Mapping[WordCell, str]
 
 
 @dataclass(frozen=True)
 class TransitionSystem:
     graph: Graph
-    ports: Mapping[str, Wire]
+    ports: Mapping[str, RtlilWire]
     inputs: Mapping[str, Word]
     signals: Mapping[str, Word]
     """Every named net, by its dotted path below the top."""
     unknown: Mapping[str, Word]
     """For each signal, where it is x. Power-up values do not count as x."""
-    flops: tuple[Flop, ...]
+    flops: tuple[StateBit, ...]
     boundaries: Mapping[str, Boundary]
-    free: Mapping[Free, int]
-    out_of_range: Collection[Free] = ()
+    free: Mapping[FreeValue, int]
+    out_of_range: Collection[FreeValue] = ()
     """The choices whose x can come only of a select out of range. A simulator takes each as 0."""
     gates_clocks: bool = False
     """Some flop's enable stands for a latch-based clock gate."""

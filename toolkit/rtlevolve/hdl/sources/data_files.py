@@ -25,7 +25,7 @@ _WORDS = {
 _LITERAL_CALL = re.compile(r'\$readmem[hb]\s*\(\s*"([^"\n]+)"\s*,')
 
 
-class _Call(NamedTuple):
+class _MemoryLoad(NamedTuple):
     task: str
     name: str
     source: str
@@ -81,7 +81,7 @@ def _loads_any(design: Design) -> bool:
     return any("$readmem" in text for text in design.texts.values())
 
 
-def _calls(parsed: Parsed) -> Iterator[_Call]:
+def _calls(parsed: Parsed) -> Iterator[_MemoryLoad]:
     """Those that can run, and that name their file by a constant."""
     found: list[Any] = []
     context = ast.EvalContext(parsed.top)
@@ -111,7 +111,9 @@ def _calls(parsed: Parsed) -> Iterator[_Call]:
         start = call.sourceRange.start
         if (name := value.convertToStr().value) and (position := parsed.position(start)):
             addresses = _addresses(call, context)
-            yield _Call(call.subroutineName, name, position[0], parsed.place(start), addresses)
+            yield _MemoryLoad(
+                call.subroutineName, name, position[0], parsed.place(start), addresses
+            )
 
 
 def _addresses(call: Any, context: Any) -> range | None:
@@ -124,7 +126,7 @@ def _addresses(call: Any, context: Any) -> range | None:
     return range(first, last + 1) if first <= last else range(first, last - 1, -1)
 
 
-def _require_words(file: TextFile, call: _Call) -> None:
+def _require_words(file: TextFile, call: _MemoryLoad) -> None:
     """Tools differ on anything else: some stop there, and some read it as zeros."""
     filled = call.addresses
     for number, word in enumerate(re.finditer(r"\S+", lexical.without_comments(file.text))):

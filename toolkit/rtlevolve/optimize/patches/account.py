@@ -14,7 +14,7 @@ from rtlevolve.report.chain import Chain
 from rtlevolve.report.files import sha256
 from rtlevolve.report.generators import generator_sources
 from rtlevolve.report.registers import register_changes
-from rtlevolve.report.result import Edits, Patch, Point, Proof, Result, Source
+from rtlevolve.report.result import Edits, Patch, Point, Proof, Result, SourceRecord
 from rtlevolve.report.run import Ending, Run
 from rtlevolve.report.series import (
     Idea,
@@ -70,7 +70,7 @@ def result_of(run: Run, ending: Ending, chain: Chain) -> Result:
             )
         ],
         sources=[
-            Source(
+            SourceRecord(
                 path=file.path,
                 sha256=sha256(file.encode()),
                 optimized=chain.layout.optimized_names[file.path],

@@ -12,10 +12,10 @@ from rtlevolve.optimize.patches.account import result_of
 from rtlevolve.optimize.patches.ending import conclude
 from rtlevolve.optimize.patches.proofs import needs_assumptions
 from rtlevolve.report import contents, mail
-from rtlevolve.report.chain import CHAIN, Chain, Link, Route
+from rtlevolve.report.chain import CHAIN, Chain, Link, PatchRoute
 from rtlevolve.report.depfile import DEPFILE, depfile
 from rtlevolve.report.folder import RESULT, RunFolder, versioned
-from rtlevolve.report.layout import Layout
+from rtlevolve.report.layout import FolderLayout
 from rtlevolve.report.result import Result
 from rtlevolve.report.run import Ending, Run
 from rtlevolve.report.series import title_of
@@ -60,19 +60,19 @@ def _chain(run: Run, ending: Ending, out: Path) -> Chain:
     patches, config = [], None
     if (tuning := run.tuning) and tuning.config and tuning.text is not None:
         config = tuning.config, replace(tuning.config, text=tuning.text)
-        patches.append(Route(file=mail.file_name(1, tuning.title), links=[], config=config))
+        patches.append(PatchRoute(file=mail.file_name(1, tuning.title), links=[], config=config))
         edited.append(tuning.config.path)
         copied.append(tuning.config.path)
     for number, idea in enumerate(ending.ideas, len(patches) + 1):
         links = list(map(Link.of, idea.steps))
-        patches.append(Route(file=mail.file_name(number, title_of(idea)), links=links))
+        patches.append(PatchRoute(file=mail.file_name(number, title_of(idea)), links=links))
     return Chain(
         design=run.design,
         clocking=dict(run.clocking),
-        layout=Layout.plan(copied, edited),
+        layout=FolderLayout.plan(copied, edited),
         patches=patches,
         points=[
-            Route(
+            PatchRoute(
                 file=f"points/{number}.patch", links=list(map(Link.of, other.steps)), config=config
             )
             for number, other in enumerate(others, 1)

@@ -16,7 +16,7 @@ from rtlevolve.hdl.lexical import module_ranges
 from rtlevolve.llm.briefing import Briefing, Excerpt
 from rtlevolve.llm.draft import ReplyError
 from rtlevolve.llm.replies import ReplyReader
-from rtlevolve.llm.tools import Step
+from rtlevolve.llm.tools import StepArguments
 
 ORIGIN = "workbench"
 _HOLDS_EDITS = re.compile(r"(?im)^\s*<{4,}\s*SEARCH|^@@|^(?:EDIT|THEN):")
@@ -48,7 +48,7 @@ class EditReader:
     briefing: Briefing
     texts: Texts
 
-    def from_steps(self, steps: Sequence[Step]) -> Proposal:
+    def from_steps(self, steps: Sequence[StepArguments]) -> Proposal:
         try:
             return self._reader(self.texts).chain([step.as_section() for step in steps])
         except ReplyError as error:

@@ -22,7 +22,7 @@ from rtlevolve.optimize.patches.earlier import keep_unapplied
 from rtlevolve.optimize.run import identity_of
 from rtlevolve.optimize.workbench.session import Workbench
 from rtlevolve.optimize.workbench.standing import standing_of
-from rtlevolve.optimize.workbench.state import State, Version, read_state
+from rtlevolve.optimize.workbench.state import SavedVersion, State, read_state
 from rtlevolve.report.folder import RunFolder, claim_folder
 from rtlevolve.report.result import TASK
 from rtlevolve.search.store import WORKBENCH, Store
@@ -117,7 +117,7 @@ def _new_state(job: Job, baseline: Baseline) -> State:
         design=dict(design.to_json()),
         started_in=os.path.relpath(Path.cwd(), job.out.resolve()),
         cached_as=secrets.token_hex(16),
-        versions=[Version(baseline.start.key, None, "The original", standing)],
+        versions=[SavedVersion(baseline.start.key, None, "The original", standing)],
     )
 
 

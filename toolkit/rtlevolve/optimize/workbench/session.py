@@ -24,7 +24,7 @@ from rtlevolve.optimize.run import account, briefing_of
 from rtlevolve.optimize.workbench import answers
 from rtlevolve.optimize.workbench.edits import ORIGIN, EditReader
 from rtlevolve.optimize.workbench.standing import FlowEvaluator, standing_of
-from rtlevolve.optimize.workbench.state import Failure, State, Version
+from rtlevolve.optimize.workbench.state import Failure, SavedVersion, State
 from rtlevolve.report.folder import RunFolder
 from rtlevolve.report.result import Result
 from rtlevolve.search import result as searched
@@ -107,7 +107,7 @@ class Workbench:
         points = sorted(misses, key=ratios.__getitem__)[:1]
         start, best = self.baseline.start, self._as_delivered(number)
         found = replace(
-            searched.Result.replayed(start, best, state.tries, state.seconds),
+            searched.SearchResult.replayed(start, best, state.tries, state.seconds),
             front=(best, *map(self._as_delivered, points)),
             history=tuple(self._history()),
             rejections=Counter(failure.stage for failure in state.failures),
@@ -175,7 +175,7 @@ class Workbench:
             rejection = evaluator.confirm(child)
             self.store.write(Confirmed(child, rejection, state.seconds))
             standing = replace(standing, fault=rejection.reason if rejection else None)
-        state.versions.append(Version(child.key, parent, title, standing, state.tries))
+        state.versions.append(SavedVersion(child.key, parent, title, standing, state.tries))
         self.save()
         return len(state.versions) - 1
 
@@ -202,20 +202,22 @@ class Workbench:
         score = self.state.versions[number].standing.score(scorer)
         return Candidate(candidate.texts, score, tuple(steps))
 
-    def _history(self) -> Iterator[searched.Trial]:
+    def _history(self) -> Iterator[searched.HistoryEntry]:
         lowest = self.baseline.start.score.cost
         numbers = {version.key: number for number, version in enumerate(self.state.versions)}
         events = (each for each in self.store.events("evaluated") if isinstance(each, Evaluated))
         for count, event in enumerate(events, 1):
             common, outcome = (count, event.seconds, ORIGIN, event.attempt.title), event.outcome
             if isinstance(outcome, Rejected):
-                yield searched.Trial(*common, outcome.stage, outcome.reason)
+                yield searched.HistoryEntry(*common, outcome.stage, outcome.reason)
             elif outcome.key in numbers:
                 standing = self.state.versions[numbers[outcome.key]].standing
                 score = standing.score(self.baseline.evaluator.scorer)
                 leads = score.feasible and score.cost < lowest
                 lowest = score.cost if leads else lowest
-                yield searched.Trial(*common, cost=score.cost, metrics=score.metrics, leads=leads)
+                yield searched.HistoryEntry(
+                    *common, cost=score.cost, metrics=score.metrics, leads=leads
+                )
 
     def _describe(self, template: str, modules: Sequence[str]) -> str:
         candidate, scorer = self._candidate(self.state.current), self.baseline.evaluator.scorer

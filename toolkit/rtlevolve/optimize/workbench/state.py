@@ -16,7 +16,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Version:
+class SavedVersion:
     key: str
     parent: int | None
     title: str
@@ -41,7 +41,7 @@ class State:
     started_in: str
     """Where the paths start from, relative to the run folder."""
     cached_as: str
-    versions: list[Version]
+    versions: list[SavedVersion]
     """By number. The first is the original."""
     current: int = 0
     tries: int = 0

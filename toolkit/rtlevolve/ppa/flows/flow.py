@@ -10,7 +10,7 @@ from rtlevolve.ppa import recipes
 from rtlevolve.ppa.recipes import Recipe
 
 
-class Program(Protocol):
+class SynthesisProgram(Protocol):
     """A synthesis that is not a script for our Yosys. It is hashable and picklable."""
 
     @property
@@ -28,7 +28,7 @@ class Program(Protocol):
         """Leaves Yosys's netlist.json in `folder`, or figures.json, or both."""
 
 
-Method = Recipe | Program
+Method = Recipe | SynthesisProgram
 
 
 @dataclass(frozen=True)

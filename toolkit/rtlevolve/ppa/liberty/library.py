@@ -169,7 +169,7 @@ def _from_bytes(files: tuple[tuple[str, bytes], ...], dont_use: tuple[str, ...])
     return _unpack(key, packed, tuple(path for path, _ in files))
 
 
-def _select(merged: Merged, excluded: Set[str], paths: Sequence[str]) -> selection.Selection:
+def _select(merged: Merged, excluded: Set[str], paths: Sequence[str]) -> selection.CellSelection:
     allowed = [cell for cell in merged.cells if cell.name not in excluded]
     if (lacking := selection.lacking(allowed)) is None:
         return selection.select(allowed)

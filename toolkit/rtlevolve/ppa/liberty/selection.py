@@ -17,7 +17,7 @@ _PLAIN_NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Selection:
+class CellSelection:
     usable: tuple[Cell, ...]
     sizes: tuple[Cell, ...]
     """Gates in every size that is the fastest for its area at some load. No delay cells."""
@@ -62,7 +62,7 @@ def defect(cell: Cell) -> str | None:
     return None
 
 
-def select(cells: Sequence[Cell]) -> Selection:
+def select(cells: Sequence[Cell]) -> CellSelection:
     """Of cells among which nothing is `lacking`."""
     usable = [cell for cell in cells if _is_usable(cell)]
     by_function = _by_function(usable)
@@ -77,7 +77,7 @@ def select(cells: Sequence[Cell]) -> Selection:
 
     gates = [same for (inputs, _), same in by_function.items() if inputs <= _MOST_GATE_INPUTS]
     smallest = tuple(filter(None, map(least, gates)))
-    return Selection(
+    return CellSelection(
         usable=tuple(usable),
         sizes=tuple(cell for same in gates for cell in _undominated(same, slew, load)),
         smallest=smallest,
@@ -91,7 +91,7 @@ def select(cells: Sequence[Cell]) -> Selection:
     )
 
 
-def genlib(selection: Selection) -> str:
+def genlib(selection: CellSelection) -> str:
     """ABC reads this form in a fraction of the time that it takes over Liberty."""
     lines = ["GATE _const0_ 0 z=CONST0;", "GATE _const1_ 0 z=CONST1;"]
     for cell in selection.smallest:
@@ -106,7 +106,7 @@ def genlib(selection: Selection) -> str:
     return "\n".join(lines) + "\n"
 
 
-def adder_macro(selection: Selection) -> str:
+def adder_macro(selection: CellSelection) -> str:
     """The Verilog macro through which techmaps instantiate the library's full adder."""
     adder = selection.full_adder
     if adder is None or adder.behaviour is None:
@@ -120,7 +120,7 @@ def adder_macro(selection: Selection) -> str:
     return f"`define FULL_ADDER(_in0, _in1, _in2, _sum, _carry) {adder.name} adder ({pins});\n"
 
 
-def clock_gate_command(selection: Selection) -> str:
+def clock_gate_command(selection: CellSelection) -> str:
     gate = selection.clock_gate
     if gate is None:
         return "# The library has no clock gate."

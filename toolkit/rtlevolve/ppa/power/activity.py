@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.elaboration.port_shapes import Shape, input_shapes, signal_names
+from rtlevolve.hdl.elaboration.port_shapes import PortShape, input_shapes, signal_names
 from rtlevolve.hdl.reading.clocking import Clocking, find_clocking
-from rtlevolve.ppa.circuit import Circuit
+from rtlevolve.ppa.circuit import GateCircuit
 from rtlevolve.ppa.power.default_stimuli import default_stimuli
 from rtlevolve.ppa.power.sampling import sample
 from rtlevolve.ppa.power.stimulus import Port, Stimulus, checking_stimulus, find_roles
@@ -32,7 +32,7 @@ class Activity:
 
 
 def plan_activity(
-    design: Design, plain: Circuit, clocking: Clocking | None, workload: Workload
+    design: Design, plain: GateCircuit, clocking: Clocking | None, workload: Workload
 ) -> Activity:
     clocking = clocking or find_clocking(design)
     netlist = plain.netlist
@@ -48,11 +48,11 @@ def plan_activity(
 
 
 def activity_of(
-    plain: Circuit,
+    plain: GateCircuit,
     ports: tuple[Port, ...],
     reset_cycles: int,
     workload: Workload,
-    shapes: Mapping[str, Shape],
+    shapes: Mapping[str, PortShape],
     signals: Collection[str],
 ) -> Activity:
     """`shapes` and `signals` are those of `Recording.read`."""
@@ -81,7 +81,7 @@ def _made_up(ports: tuple[Port, ...], cycles: int, reset: int, checking: Stimulu
 
 
 def _recorded(
-    recording: Recording, workload: Workload, plain: Circuit, cycles: int, checking: Stimulus
+    recording: Recording, workload: Workload, plain: GateCircuit, cycles: int, checking: Stimulus
 ) -> Activity:
     chosen, whole = sample(recording, plain, cycles), len(recording) - recording.first
     source = Path(workload.place).name

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rtlevolve.ppa.circuit import Circuit, Figures, Indices
+from rtlevolve.ppa.circuit import Figures, GateCircuit, Indices
 from rtlevolve.ppa.liberty.library import Library
 from rtlevolve.ppa.power.glitches import toggles_by_part
 from rtlevolve.ppa.power.stimulus import Stimulus
@@ -49,14 +49,18 @@ class Power:
 
 
 def estimate(
-    circuit: Circuit, timing: Timing, library: Library, stimulus: Stimulus, mhz: float = CLOCK_MHZ
+    circuit: GateCircuit,
+    timing: Timing,
+    library: Library,
+    stimulus: Stimulus,
+    mhz: float = CLOCK_MHZ,
 ) -> Power:
     toggles = toggles_by_part(circuit, timing, library.slew, stimulus)
     return add_up(circuit, timing, library, toggles, stimulus.cycles, mhz, stimulus.names)
 
 
 def add_up(
-    circuit: Circuit,
+    circuit: GateCircuit,
     timing: Timing,
     library: Library,
     toggles: Indices,

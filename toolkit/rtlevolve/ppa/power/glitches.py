@@ -3,7 +3,16 @@
 import numpy as np
 
 from rtlevolve.hdl.sim.compiled import compiled
-from rtlevolve.ppa.circuit import CLOCK, DATA, HELD, MOST_OUTPUTS, Bits, Circuit, Indices, Wiring
+from rtlevolve.ppa.circuit import (
+    CLOCK,
+    DATA,
+    HELD,
+    MOST_OUTPUTS,
+    Bits,
+    GateCircuit,
+    Indices,
+    Wiring,
+)
 from rtlevolve.ppa.netlist import HIGH
 from rtlevolve.ppa.power.stimulus import UNCOUNTED, Stimulus
 from rtlevolve.ppa.timing import timer
@@ -17,7 +26,7 @@ _MOST_EVENTS_PER_NET = 1000
 
 
 def count_toggles(
-    circuit: Circuit, timed: timer.Timing, slew: float, stimulus: Stimulus
+    circuit: GateCircuit, timed: timer.Timing, slew: float, stimulus: Stimulus
 ) -> Indices:
     """By net."""
     toggles: Indices = toggles_by_part(circuit, timed, slew, stimulus).sum(axis=0)
@@ -25,7 +34,7 @@ def count_toggles(
 
 
 def toggles_by_part(
-    circuit: Circuit, timed: timer.Timing, slew: float, stimulus: Stimulus
+    circuit: GateCircuit, timed: timer.Timing, slew: float, stimulus: Stimulus
 ) -> Indices:
     """By part of the stimulus, and net. A pulse shorter than a cell's delay does not pass it."""
     wiring, arcs = circuit.wiring, timed.arcs

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rtlevolve.ppa.circuit import Circuit, Indices
+from rtlevolve.ppa.circuit import GateCircuit, Indices
 from rtlevolve.ppa.power.stimulus import Stimulus
 from rtlevolve.ppa.power.waveform import Recording
 from rtlevolve.ppa.settle import settled_toggles
@@ -20,14 +20,14 @@ _MOST_CHECKED = 400_000_000
 
 
 @dataclass(frozen=True)
-class Sample:
+class StimulusSplit:
     search: Stimulus
     report: Stimulus
     is_checked: bool
     """Whether both are known to switch the design as much as the whole recording does."""
 
 
-def sample(recording: Recording, plain: Circuit, cycles: int) -> Sample:
+def sample(recording: Recording, plain: GateCircuit, cycles: int) -> StimulusSplit:
     """About `cycles` to search on, and twice as many others to report.
 
     Leaving cycles out may leave the design in another state, which only a simulation of them
@@ -50,10 +50,10 @@ def sample(recording: Recording, plain: Circuit, cycles: int) -> Sample:
                 abs(settled_toggles(plain, each) - wanted) <= _TOLERANCE * wanted
                 for each in (search, report)
             ):
-                return Sample(search, report, is_checked=wanted is not None)
+                return StimulusSplit(search, report, is_checked=wanted is not None)
             cycles *= 2
     search, report = (recording.stimulus(everything, each) for each in (_any_half(window), window))
-    return Sample(search, report, is_checked=True)
+    return StimulusSplit(search, report, is_checked=True)
 
 
 def _blocks(recording: Recording, changed: Iterable[Indices], length: int) -> list[np.ndarray]:

@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 
 from rtlevolve.core.errors import InputError
-from rtlevolve.hdl.elaboration.port_shapes import Shape
+from rtlevolve.hdl.elaboration.port_shapes import PortShape
 from rtlevolve.ppa.circuit import Indices
 from rtlevolve.ppa.power.stimulus import UNCOUNTED, Port, Stimulus, random_levels
 from rtlevolve.ppa.power.wavefile import Changes, read_wavefile
 from rtlevolve.ppa.power.wavescope import find_scope
-from rtlevolve.ppa.power.workload import Window, Workload, spelled
+from rtlevolve.ppa.power.workload import TimeWindow, Workload, spelled
 
 _FEWEST_CYCLES = 8
 
@@ -41,13 +41,13 @@ class Recording:
         cls,
         workload: Workload,
         ports: Sequence[Port],
-        shapes: Mapping[str, Shape],
+        shapes: Mapping[str, PortShape],
         signals: Collection[str],
     ) -> Self:
         """`signals` are names that the top's scope holds. An input with no shape is a vector."""
         assert workload.path is not None
         file = read_wavefile(workload.path, workload.place)
-        own = {port.name: Shape(port.width) for port in ports if "/" not in port.name}
+        own = {port.name: PortShape(port.width) for port in ports if "/" not in port.name}
         own |= {n: shape for n, shape in shapes.items() if n in own and shape.width == own[n].width}
         scope, inputs = find_scope(file, workload, own, signals)
         changes = {
@@ -59,7 +59,7 @@ class Recording:
         steps = np.unique(np.array([time for times in beats for time in times], np.int64))
         ticks = np.array(max(beats, key=len)[::2], np.int64) if clocks else steps
 
-        start, end = Window.parse(workload.window).in_ticks(file.tick)
+        start, end = TimeWindow.parse(workload.window).in_ticks(file.tick)
         cycles = np.searchsorted(steps, ticks[ticks <= end])
         first = int(np.searchsorted(ticks, start))
         if (count := max(len(cycles) - 1 - first, 0)) < _FEWEST_CYCLES:

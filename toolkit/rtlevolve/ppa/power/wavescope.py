@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rtlevolve.core.errors import InputError
-from rtlevolve.hdl.elaboration.port_shapes import Shape
+from rtlevolve.hdl.elaboration.port_shapes import PortShape
 from rtlevolve.ppa.power.wavefile import Variable, Wavefile, plain_name
 from rtlevolve.ppa.power.workload import Workload
 
@@ -12,17 +12,17 @@ _MOST_NAMED = 8
 
 
 @dataclass(frozen=True)
-class Piece:
+class PortPiece:
     variable: Variable
     is_reversed: bool = False
 
 
-Inputs = Mapping[str, Sequence[Piece]]
+Inputs = Mapping[str, Sequence[PortPiece]]
 """Each port's pieces, least significant first."""
 
 
 def find_scope(
-    file: Wavefile, workload: Workload, shapes: Mapping[str, Shape], signals: Collection[str]
+    file: Wavefile, workload: Workload, shapes: Mapping[str, PortShape], signals: Collection[str]
 ) -> tuple[str, Inputs]:
     """Of the scopes that hold every input, the one that holds most of the top's `signals`."""
     scopes = file.scopes if workload.scope is None else _named(file, workload.scope)
@@ -62,16 +62,16 @@ def _inside(scope: str, name: str) -> str:
     return plain_name(f"{scope}.{name}" if scope else name)
 
 
-def _holds_all(file: Wavefile, scope: str, shapes: Mapping[str, Shape]) -> bool:
+def _holds_all(file: Wavefile, scope: str, shapes: Mapping[str, PortShape]) -> bool:
     return all(_pieces(file, _inside(scope, name), shape) for name, shape in shapes.items())
 
 
-def _pieces(file: Wavefile, name: str, shape: Shape) -> list[Piece]:
+def _pieces(file: Wavefile, name: str, shape: PortShape) -> list[PortPiece]:
     """Empty if any part is missing."""
     if (whole := file.variables.get(name)) and whole.width == shape.width:
         # The reader joins one-bit elements into a vector with the highest index on the left.
         indices = [int(select[1:-1]) for select, _ in shape.parts if select.startswith("[")]
-        return [Piece(whole, len(indices) == shape.width and indices[0] < indices[-1])]
+        return [PortPiece(whole, len(indices) == shape.width and indices[0] < indices[-1])]
     pieces = []
     for select, part in reversed(shape.parts):
         if not (inner := _pieces(file, name + select, part)):
@@ -89,7 +89,7 @@ def _are_alike(one: Inputs, other: Inputs) -> bool:
 
 
 def _misfit(
-    file: Wavefile, place: str, found: Mapping[str, Inputs], shapes: Mapping[str, Shape]
+    file: Wavefile, place: str, found: Mapping[str, Inputs], shapes: Mapping[str, PortShape]
 ) -> InputError:
     """What is wrong with the scope that comes nearest."""
 

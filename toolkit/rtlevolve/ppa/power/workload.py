@@ -14,7 +14,7 @@ _TIME = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e\d{1,2})?)([munpf]?s)?", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Window:
+class TimeWindow:
     """A span of a recording, in seconds. An end that is None is the recording's own."""
 
     start: Fraction | None = None
@@ -60,7 +60,7 @@ class Workload:
     """The tests that wrote the file, if it is ours."""
 
     def __post_init__(self) -> None:
-        Window.parse(self.window)
+        TimeWindow.parse(self.window)
 
     @property
     def place(self) -> str:

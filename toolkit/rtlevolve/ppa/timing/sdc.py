@@ -23,7 +23,14 @@ from rtlevolve.ppa.timing.constraints import (
     PortDelay,
 )
 from rtlevolve.ppa.timing.sdc_objects import EVERY_REGISTER, Kind, Objects, SdcObject, aliases
-from rtlevolve.ppa.timing.sdc_queries import QUERIES, Call, UnhonouredError, items, query, resolve
+from rtlevolve.ppa.timing.sdc_queries import (
+    QUERIES,
+    CommandOptions,
+    UnhonouredError,
+    items,
+    query,
+    resolve,
+)
 from rtlevolve.tools.tcl import run_tcl
 
 SECONDS = 60
@@ -56,7 +63,7 @@ def read_sdc(
     seconds: float = SECONDS,
 ) -> Constraints:
     """Numbers are in the library's units. With no design, only the clocks' periods mean much."""
-    reader = _Reader(Objects(design), library)
+    reader = _SdcReader(Objects(design), library)
     files = run_tcl(str(path), reader.run, environment or {}, seconds)
     constraints = replace(reader.constraints(), files=tuple(files))
     if constraints.period is None:
@@ -73,7 +80,7 @@ def read_sdc(
     return replace(constraints, aliases=aliases(design, named)) if design and named else constraints
 
 
-class _Reader:
+class _SdcReader:
     """A later command replaces what an earlier one set on the same thing."""
 
     def __init__(self, objects: Objects, library: Library) -> None:
@@ -93,7 +100,7 @@ class _Reader:
         self._exceptions: list[PathException] = []
         self._derates = {"-cell_delay": 1.0, "-cell_check": 1.0}
         self._ignored: list[Ignored] = []
-        self._commands: dict[str, Callable[[Call], None]] = {
+        self._commands: dict[str, Callable[[CommandOptions], None]] = {
             "create_clock": self._create_clock,
             "create_generated_clock": self._create_generated_clock,
             "set_clock_latency": self._set_clock_latency,
@@ -124,7 +131,7 @@ class _Reader:
         known = (*self._commands, *QUERIES, *_REASONS)
         if name not in known and len(fitting := [k for k in known if k.startswith(name)]) == 1:
             (name,) = fitting
-        call = Call(place, name, words, self._ignored)
+        call = CommandOptions(place, name, words, self._ignored)
         try:
             if name in QUERIES:
                 ports = {port for clock in self._clocks.values() for port in clock.ports}
@@ -154,7 +161,7 @@ class _Reader:
             ignored=tuple(dict.fromkeys(self._ignored)),
         )
 
-    def _create_clock(self, call: Call) -> None:
+    def _create_clock(self, call: CommandOptions) -> None:
         call.parse("-add", "-name -period -waveform -comment")
         if "-period" not in call or (period := self._time(call, call["-period"])) <= 0:
             raise InputError("create_clock needs a period above 0", fix="add -period")
@@ -163,7 +170,7 @@ class _Reader:
             call.ignore("-waveform", "only one rise and one fall are read")
         self._define(call, Clock("", period, waveform=(times[0], times[1]) if times[1:] else None))
 
-    def _create_generated_clock(self, call: Call) -> None:
+    def _create_generated_clock(self, call: CommandOptions) -> None:
         valued = "-name -source -master_clock -divide_by -multiply_by -comment"
         call.parse("-add -invert -combinational", valued, least=1)
         sources = {each.bit for each in self._find(call, call["-source"], "port", "register")}
@@ -182,7 +189,7 @@ class _Reader:
         waveform = (edges[1], edges[0] + period) if "-invert" in call else edges
         self._define(call, Clock("", period, waveform=waveform))
 
-    def _define(self, call: Call, clock: Clock) -> None:
+    def _define(self, call: CommandOptions, clock: Clock) -> None:
         sources = self._find(call, " ".join(call.arguments), "port", "register")
         if call.arguments and not sources:
             self.stray_clock = call.place
@@ -201,7 +208,7 @@ class _Reader:
         )
         self._objects.add(SdcObject("clock", name))
 
-    def _set_clock_latency(self, call: Call) -> None:
+    def _set_clock_latency(self, call: CommandOptions) -> None:
         call.parse("-source -rise -fall -min -max -early -late", most=2, least=2)
         _require_late(call)
         call.ignore_options("-rise -fall", _BOTH_EDGES)
@@ -209,13 +216,13 @@ class _Reader:
             call.ignore_options("-max -late", "it is taken for launch and capture alike")
         self._update_clocks(call, "source_latency" if "-source" in call else "latency")
 
-    def _set_clock_transition(self, call: Call) -> None:
+    def _set_clock_transition(self, call: CommandOptions) -> None:
         call.parse("-rise -fall -min -max", most=2, least=2)
         _require_late(call)
         call.ignore_options("-rise -fall", _BOTH_EDGES)
         self._update_clocks(call, "transition")
 
-    def _set_clock_uncertainty(self, call: Call) -> None:
+    def _set_clock_uncertainty(self, call: CommandOptions) -> None:
         call.parse("-setup -hold -rise -fall", f"-from -to {_EDGE_POINTS}", most=2, least=1)
         _require_late(call)
         call.ignore_options(f"-rise -fall {_EDGE_POINTS}", _BOTH_EDGES)
@@ -231,12 +238,12 @@ class _Reader:
         for a, b in itertools.product(launching, capturing):
             self._uncertainties[a.name, b.name] = self._time(call, call.arguments[0])
 
-    def _update_clocks(self, call: Call, key: str) -> None:
+    def _update_clocks(self, call: CommandOptions, key: str) -> None:
         value = self._time(call, call.arguments[0])
         for clock in self._clocks_in(call, call.arguments[1]):
             self._clocks[clock.name] = replace(clock, **{key: value})  # type: ignore[arg-type]
 
-    def _set_clock_groups(self, call: Call) -> None:
+    def _set_clock_groups(self, call: CommandOptions) -> None:
         flags = "-asynchronous -logically_exclusive -physically_exclusive -exclusive -allow_paths"
         call.parse(flags, "-name -group -comment", most=0)
         texts = [] if "-allow_paths" in call else call.options.get("-group", [])
@@ -246,7 +253,7 @@ class _Reader:
         for start, end in itertools.permutations(filter(None, groups), 2):
             self._exceptions.append(PathException("false", 0, Points(start), Points(end)))
 
-    def _set_port_delay(self, call: Call, side: str) -> None:
+    def _set_port_delay(self, call: CommandOptions, side: str) -> None:
         included = "-source_latency_included -network_latency_included"
         flags = f"-rise -fall -min -max -clock_fall -add_delay -level_sensitive {included}"
         call.parse(flags, "-clock -reference_pin", most=2, least=2)
@@ -279,7 +286,7 @@ class _Reader:
                     PortDelay(port, edge, time, clock, clock_edge)
                 )
 
-    def _set_load(self, call: Call) -> None:
+    def _set_load(self, call: CommandOptions) -> None:
         call.parse("-rise -fall -min -max -pin_load -wire_load -subtract_pin_load", most=2, least=2)
         _require_late(call)
         call.ignore_options("-rise -fall", _BOTH_EDGES)
@@ -287,7 +294,7 @@ class _Reader:
         for port in self._ports(call, call.arguments[1], ""):
             self._loads[port, "-wire_load" in call] = call.number(call.arguments[0]) * self._pf
 
-    def _set_driving_cell(self, call: Call) -> None:
+    def _set_driving_cell(self, call: CommandOptions) -> None:
         slews = ("-input_transition_rise", "-input_transition_fall")
         valued = f"-lib_cell -cell -library -pin -from_pin -multiply_by {' '.join(slews)}"
         call.parse("-rise -fall -min -max -dont_scale -no_design_rule", valued, least=1)
@@ -309,7 +316,7 @@ class _Reader:
         ):
             self._drives[port, edge] = Drive(port, edge, (rise, fall), name, pin, from_pin)
 
-    def _set_input_transition(self, call: Call) -> None:
+    def _set_input_transition(self, call: CommandOptions) -> None:
         call.parse("-rise -fall -min -max -clock_fall", "-clock", most=2, least=2)
         _require_late(call)
         call.ignore_options("-clock -clock_fall", "it is taken for every clock")
@@ -319,7 +326,9 @@ class _Reader:
         ):
             self._drives[port, edge] = Drive(port, edge, (time, time))
 
-    def _add_exception(self, call: Call, kind: Literal["false", "max_delay", "multicycle"]) -> None:
+    def _add_exception(
+        self, call: CommandOptions, kind: Literal["false", "max_delay", "multicycle"]
+    ) -> None:
         flags = (
             "-setup -hold -rise -fall -start -end -reset_path -ignore_clock_latency -datapath_only"
         )
@@ -349,7 +358,7 @@ class _Reader:
             )
         )
 
-    def _set_timing_derate(self, call: Call) -> None:
+    def _set_timing_derate(self, call: CommandOptions) -> None:
         flags = "-early -late -rise -fall -clock -data -cell_delay -cell_check -net_delay"
         call.parse(flags, most=2, least=1)
         if call.arguments[1:]:
@@ -363,7 +372,7 @@ class _Reader:
         for kind in self._derates.keys() & kinds:
             self._derates[kind] = call.number(call.arguments[0])
 
-    def _set_units(self, call: Call) -> None:
+    def _set_units(self, call: CommandOptions) -> None:
         call.parse(
             valued="-time -capacitance -resistance -voltage -current -power -distance", most=0
         )
@@ -379,17 +388,17 @@ class _Reader:
         self._ns = unit("-time", "s") / 1e-9 if "-time" in call else self._ns
         self._pf = unit("-capacitance", "f") / 1e-12 if "-capacitance" in call else self._pf
 
-    def _time(self, call: Call, text: str) -> float:
+    def _time(self, call: CommandOptions, text: str) -> float:
         return call.number(text) * self._ns
 
-    def _find(self, call: Call, text: str, *kinds: Kind) -> list[SdcObject]:
+    def _find(self, call: CommandOptions, text: str, *kinds: Kind) -> list[SdcObject]:
         return resolve(call, text, self._objects, kinds)
 
-    def _clocks_in(self, call: Call, text: str) -> list[Clock]:
+    def _clocks_in(self, call: CommandOptions, text: str) -> list[Clock]:
         names = (each.name for each in self._find(call, text, "clock"))
         return [self._clocks[name] for name in names if name in self._clocks]
 
-    def _ports(self, call: Call, text: str, direction: str) -> list[PortBit]:
+    def _ports(self, call: CommandOptions, text: str, direction: str) -> list[PortBit]:
         ports = self._find(call, text, "port")
         fitting = [
             port.bit for port in ports if not direction or port.direction in (direction, "inout")
@@ -399,13 +408,13 @@ class _Reader:
         return fitting
 
 
-def _require_late(call: Call) -> None:
+def _require_late(call: CommandOptions) -> None:
     for early, late in (("-min", "-max"), ("-hold", "-setup"), ("-early", "-late")):
         if early in call and late not in call:
             raise UnhonouredError(early, _SETUP_ONLY)
 
 
-def _edges(call: Call) -> list[int]:
+def _edges(call: CommandOptions) -> list[int]:
     chosen = [edge for edge, flag in ((RISE, "-rise"), (FALL, "-fall")) if flag in call]
     return chosen or list(EDGES)
 

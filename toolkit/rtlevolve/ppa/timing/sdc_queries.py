@@ -29,7 +29,7 @@ class UnhonouredError(Exception):
     """The whole command is left out. The arguments are what is at fault, and why."""
 
 
-class Call:
+class CommandOptions:
     """A command's options, each of which may be cut short, and its other arguments."""
 
     def __init__(self, place: str, name: str, words: Sequence[str], ignored: list[Ignored]) -> None:
@@ -90,7 +90,7 @@ def items(text: str) -> list[str]:
 
 
 def resolve(
-    call: Call, text: str, objects: Objects, kinds: Sequence[Kind] = _ANY
+    call: CommandOptions, text: str, objects: Objects, kinds: Sequence[Kind] = _ANY
 ) -> list[SdcObject]:
     """Handles, or patterns for the first of the kinds that has a match."""
     found: list[SdcObject] = []
@@ -117,7 +117,9 @@ def resolve(
     return list(dict.fromkeys(found))
 
 
-def query(call: Call, objects: Objects, clock_ports: set[tuple[str, int]]) -> str | list[str]:
+def query(
+    call: CommandOptions, objects: Objects, clock_ports: set[tuple[str, int]]
+) -> str | list[str]:
     match call.name:
         case "all_inputs" | "all_outputs":
             call.parse("-no_clocks", most=0)
@@ -155,7 +157,7 @@ def query(call: Call, objects: Objects, clock_ports: set[tuple[str, int]]) -> st
     return [objects.handle(each) for each in found]
 
 
-def _get(call: Call, objects: Objects) -> list[SdcObject]:
+def _get(call: CommandOptions, objects: Objects) -> list[SdcObject]:
     call.parse("-quiet -regexp -nocase -hierarchical", "-filter -hsc")
     found = resolve(call, " ".join(call.arguments or ["*"]), objects, [_GETTERS[call.name]])
     if "-filter" not in call:
@@ -174,7 +176,7 @@ def _get(call: Call, objects: Objects) -> list[SdcObject]:
     return [each for each in found if passes(each) == (test[2] == "=")]
 
 
-def _property(call: Call, objects: Objects) -> str | list[str]:
+def _property(call: CommandOptions, objects: Objects) -> str | list[str]:
     wanted = "name" if call.name in _NAMERS else call.arguments[-1]
     if wanted not in ("name", "full_name", "direction"):
         raise InputError(f"the property '{wanted}' is not known here", fix="write its value")

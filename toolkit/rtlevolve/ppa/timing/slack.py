@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rtlevolve.ppa.circuit import Circuit, Figures
+from rtlevolve.ppa.circuit import Figures, GateCircuit
 from rtlevolve.ppa.liberty.cell import RISE
 from rtlevolve.ppa.liberty.library import Library
 from rtlevolve.ppa.netlist import UNKNOWN, bit_name
@@ -61,7 +61,7 @@ class _Point(NamedTuple):
 
 
 def analyse_slack(
-    circuit: Circuit, library: Library, constraints: Constraints, timing: Timing | None = None
+    circuit: GateCircuit, library: Library, constraints: Constraints, timing: Timing | None = None
 ) -> Slack:
     """`timing` saves work, and must come from `timing.analyse` under the same constraints."""
     timed = timing or timer.analyse(circuit, library, constraints)
@@ -147,7 +147,7 @@ def _common_divisor(a: Fraction, b: Fraction) -> Fraction:
 class _Points:
     """A netlist's startpoints and endpoints, in groups."""
 
-    def __init__(self, circuit: Circuit, timed: Timing, constraints: Constraints) -> None:
+    def __init__(self, circuit: GateCircuit, timed: Timing, constraints: Constraints) -> None:
         self.starts: dict[_Group, list[_Point]] = defaultdict(list)
         self.ends: dict[_Group, list[_Point]] = defaultdict(list)
         self.unconstrained: dict[str, None] = {}
@@ -155,8 +155,8 @@ class _Points:
         self._clocks = {clock.name: clock for clock in constraints.clocks}
         self._is_bare = not constraints.files
         exceptions = constraints.exceptions
-        self._from = _Matcher([each.start for each in exceptions], circuit, constraints)
-        self._to = _Matcher([each.end for each in exceptions], circuit, constraints)
+        self._from = _ExceptionMatcher([each.start for each in exceptions], circuit, constraints)
+        self._to = _ExceptionMatcher([each.end for each in exceptions], circuit, constraints)
         self._add_ports()
         self._add_registers()
 
@@ -240,11 +240,11 @@ class _Points:
         return [_Edge(*each) for each in self._timed.clock_edges.get(node, ())]
 
 
-class _Matcher:
+class _ExceptionMatcher:
     """Tells which exceptions take in a point, by one of their ends."""
 
     def __init__(
-        self, ends: Sequence[Points | None], circuit: Circuit, constraints: Constraints
+        self, ends: Sequence[Points | None], circuit: GateCircuit, constraints: Constraints
     ) -> None:
         self._ends = ends
         self._ports, self._nets = defaultdict(set), defaultdict(set)

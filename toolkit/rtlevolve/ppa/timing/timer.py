@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rtlevolve.hdl.sim.compiled import compiled
-from rtlevolve.ppa.circuit import Circuit, Figures, Group, Indices
+from rtlevolve.ppa.circuit import CellGroup, Figures, GateCircuit, Indices
 from rtlevolve.ppa.liberty.cell import Table
 from rtlevolve.ppa.liberty.library import Library
 from rtlevolve.ppa.netlist import UNKNOWN
@@ -79,7 +79,9 @@ def look_up(table: Table, slews: Figures, loads: Figures) -> Figures:
     return values
 
 
-def analyse(circuit: Circuit, library: Library, constraints: Constraints | None = None) -> Timing:
+def analyse(
+    circuit: GateCircuit, library: Library, constraints: Constraints | None = None
+) -> Timing:
     """An SDC's constraints give the loads, drives and derates; `slack` takes in the rest.
 
     Under any constraints, wires have their resistance as well.
@@ -135,7 +137,7 @@ def analyse(circuit: Circuit, library: Library, constraints: Constraints | None 
     return replace(timed, delay=delay, path=trace(arrivals.ravel(), causes, node) if delay else ())
 
 
-def setup_times(circuit: Circuit, group: Group, timed: Timing) -> Figures:
+def setup_times(circuit: GateCircuit, group: CellGroup, timed: Timing) -> Figures:
     """By the cell's setup check, and by instance."""
     cell, instances, nets = group
     times = np.zeros((len(cell.setups), len(nets)))
@@ -170,7 +172,7 @@ def longest_paths(timed: Timing) -> Figures:
     return longest
 
 
-def input_delays(circuit: Circuit, timed: Timing) -> dict[str, float]:
+def input_delays(circuit: GateCircuit, timed: Timing) -> dict[str, float]:
     """The longest path from each input to an output or a register, with its setup time."""
     longest = longest_paths(timed)
     return {
@@ -179,7 +181,7 @@ def input_delays(circuit: Circuit, timed: Timing) -> dict[str, float]:
 
 
 def _loads(
-    circuit: Circuit, library: Library, sdc: Constraints | None, wires: Wires | None
+    circuit: GateCircuit, library: Library, sdc: Constraints | None, wires: Wires | None
 ) -> tuple[Figures, Figures, dict[PortBit, float]]:
     """Each node's load, and the wires' delays to each input pin and each output."""
     netlist, wiring = circuit.netlist, circuit.wiring
@@ -208,7 +210,7 @@ def _loads(
 
 
 def _drive_inputs(
-    circuit: Circuit,
+    circuit: GateCircuit,
     library: Library,
     sdc: Constraints,
     stretches: Figures,
@@ -240,7 +242,7 @@ def _drive_inputs(
                 slews[net, drive.edge] = max(slews[net, drive.edge], stretched)
 
 
-def _clock_edges(circuit: Circuit, arcs: Indices, sdc: Constraints) -> ClockEdges:
+def _clock_edges(circuit: GateCircuit, arcs: Indices, sdc: Constraints) -> ClockEdges:
     """Clocks pass through logic and clock gates, in the sense of each arc."""
     netlist = circuit.netlist
     edges: ClockEdges = {}
@@ -263,7 +265,7 @@ def _clock_edges(circuit: Circuit, arcs: Indices, sdc: Constraints) -> ClockEdge
     return edges
 
 
-def _arcs(circuit: Circuit) -> tuple[Indices, Figures]:
+def _arcs(circuit: GateCircuit) -> tuple[Indices, Figures]:
     """Every arc of every instance, in an order in which each source is final when it is read."""
     tables = Tables()
     blocks = [np.zeros((0, 8), np.int64)]

@@ -15,7 +15,7 @@ _MOST_PERMUTED = 3
 _LEAST_GAIN = 0.3
 
 
-class Merger:
+class DatapathMerger:
     """`private` is the logic that goes if the two datapaths do. Only that is looked into."""
 
     def __init__(self, facts: Facts, private: Set[Node]) -> None:

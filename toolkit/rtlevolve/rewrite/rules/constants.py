@@ -7,7 +7,7 @@ from rtlevolve.hdl.facts import facts_of
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.circuit import Change, Circuit
 from rtlevolve.hdl.ir.nodes import Const, Mul, Node, Slice, resize
-from rtlevolve.rewrite.adder_graph import Adder, adder_graphs, odd_part
+from rtlevolve.rewrite.adder_graph import ShiftAdd, adder_graphs, odd_part
 from rtlevolve.rewrite.algebra.sums import shortest
 from rtlevolve.rewrite.rule import Rewrite, rule
 
@@ -73,7 +73,7 @@ def _named(name: str, multiple: Node) -> tuple[Node, str]:
     return (multiple.operands[0], f"{name}_high") if is_split else (multiple, name)
 
 
-def _step(adder: Adder, multiples: Mapping[int, Node], width: int, signed: bool) -> Node:
+def _step(adder: ShiftAdd, multiples: Mapping[int, Node], width: int, signed: bool) -> Node:
     plain, shifted = (resize(multiples[n], width, signed) for n in (adder.plain, adder.shifted))
     if adder.minus_plain:
         return ir.Sub(ir.Shl(shifted, Const(adder.shift, 32)), plain)

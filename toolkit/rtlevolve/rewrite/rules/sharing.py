@@ -11,7 +11,7 @@ from rtlevolve.hdl.ir.circuit import Change, Circuit
 from rtlevolve.hdl.ir.nodes import Const, Extend, Mul, Node, Select, Slice, cone
 from rtlevolve.rewrite.algebra.cones import downstream, private_cone, without_idle_selects
 from rtlevolve.rewrite.algebra.evidence import separating_test
-from rtlevolve.rewrite.algebra.merging import Merger
+from rtlevolve.rewrite.algebra.merging import DatapathMerger
 from rtlevolve.rewrite.algebra.sums import at_own_width, shortest
 from rtlevolve.rewrite.gain import saving
 from rtlevolve.rewrite.rule import Rewrite, rule
@@ -55,7 +55,10 @@ def select_operands_first(circuit: Circuit) -> Iterator[Rewrite]:
         if _is_lone_negation(node, facts):
             continue
         private = private_cone(circuit, [node])
-        merger, inner = Merger(facts, private), {n: merged[n] for n in private if n in merged}
+        merger, inner = (
+            DatapathMerger(facts, private),
+            {n: merged[n] for n in private if n in merged},
+        )
         test, *arms = ir.substitute(node.operands, inner)
         new = merger.merged(test, *arms)
         if new is not Select(test, *arms):
@@ -145,7 +148,7 @@ def share_multiplier_with_lanes(circuit: Circuit) -> Iterator[Rewrite]:
         (a, a_signed), (b, b_signed) = (shortest(each, facts) for each in whole.operands)
         half, width = b.width // 2, whole.width
         digits = [(Slice(b, 0, half), False), (Slice(b, half, b.width - half), b_signed)]
-        merger = Merger(facts, private_cone(circuit, [whole, *lanes]))
+        merger = DatapathMerger(facts, private_cone(circuit, [whole, *lanes]))
         changes = []
         for order in itertools.permutations(lanes):
             parts = []
@@ -184,7 +187,7 @@ def _shared(circuit: Circuit, members: Sequence[Node]) -> Node | None:
     facts, changing = facts_of(circuit), downstream(circuit, members)
     members = sorted(members, key=facts.order.__getitem__)
     width = max(each.width for each in members)
-    merger = Merger(facts, private_cone(circuit, members))
+    merger = DatapathMerger(facts, private_cone(circuit, members))
     shared = _widened(members[-1], width, facts)
     for place in reversed(range(len(members) - 1)):
         if not (test := separating_test([members[place]], members[place + 1 :], changing, facts)):

@@ -10,7 +10,7 @@ from rtlevolve.hdl.ir import pieces
 from rtlevolve.hdl.ir.expressions import unassigned
 from rtlevolve.hdl.ir.link import part_name
 from rtlevolve.hdl.ir.nodes import Node
-from rtlevolve.hdl.ir.source import Assignment, Bits, Context, Expression, Merge, Occurrence, Signal
+from rtlevolve.hdl.ir.source import Assignment, Bits, Context, Expression, Occurrence, Phi, Signal
 from rtlevolve.hdl.lexical import IDENTIFIER, spelled
 from rtlevolve.hdl.slang import Span
 from rtlevolve.rewrite.writer import terms
@@ -21,7 +21,7 @@ from rtlevolve.rewrite.writer.sizes import Size
 from rtlevolve.rewrite.writer.terms import Term, binding_of, sized_operands
 from rtlevolve.rewrite.writer.twins import Shared
 
-Setter = Assignment | Merge
+Setter = Assignment | Phi
 _LONGEST_LINE = 80
 
 
@@ -52,7 +52,7 @@ class Places:
         """Raises UnwritableError."""
         if isinstance(at, Expression):
             self._expression(at, new, stale)
-        elif isinstance(at, Merge):
+        elif isinstance(at, Phi):
             arms = self.split(at, new) if at.arms else None
             changes = [(p, v) for p, v in arms or () if v is not self.draft.source.resolve(p.node)]
             if arms is None or not all(self.is_inside(piece, at) for piece, _ in changes):
@@ -89,7 +89,7 @@ class Places:
         is_own = module_of(at) in self.modules
         return is_own and (self.is_for_all or not self.draft.source.is_shared(at))
 
-    def split(self, at: Merge, new: Node) -> list[tuple[pieces.Piece, Node]] | None:
+    def split(self, at: Phi, new: Node) -> list[tuple[pieces.Piece, Node]] | None:
         """Each arm and its new value, if the new node still makes the statement's first tests."""
         found = []
         for condition, piece in at.arms[:-1]:
@@ -105,7 +105,7 @@ class Places:
                     return None
         return found + [(piece, new) for _, piece in at.arms[len(found) :]]
 
-    def is_inside(self, piece: pieces.Piece, at: Merge) -> bool:
+    def is_inside(self, piece: pieces.Piece, at: Phi) -> bool:
         inner = piece.origin
         if (
             inner is None
@@ -188,7 +188,7 @@ class Places:
     def tests(self, at: Occurrence) -> set[Node]:
         """What its `if` statements test. A reset is among them, and must stay an `if`."""
         found: set[Node] = set()
-        if isinstance(at, Merge) and at.nonblocking:
+        if isinstance(at, Phi) and at.nonblocking:
             for condition, piece in at.arms:
                 test = self.changed(self.draft.source.resolve(condition))
                 found |= {test, ir.Not(test)}
@@ -280,12 +280,7 @@ class Places:
     def _statement(self, at: Setter, new: Node, stale: Collection[Node]) -> None:
         draft, scope, signal = self.draft, at.context.scope, at.written[0].signal
         context = at.context
-        if (
-            scope.is_call
-            and at.tree is scope.symbol.body
-            and isinstance(at, Merge)
-            and _returns(at)
-        ):
+        if scope.is_call and at.tree is scope.symbol.body and isinstance(at, Phi) and _returns(at):
             items = nodes_in(scope.symbol.syntax.items)
             gone = [each for each in items if not each.kind.name.endswith("Declaration")]
             anchor, target, held, is_overriding = gone[0], "return", None, False
@@ -300,7 +295,7 @@ class Places:
             # What also sets other bits stays, and the new statement overrides it.
             is_overriding = len(inner) < len(every)
             held = None if is_overriding else self._held(at)
-        if isinstance(at, Merge) and target != "return":
+        if isinstance(at, Phi) and target != "return":
             own = (signal, at.nonblocking)
             state = {key: value for key, value in at.after.items() if key != own}
             if own in context.state and at.arms and not is_overriding:
@@ -374,8 +369,8 @@ def _is_sized_by(inner: Occurrence, outer: Occurrence) -> bool:
 
 def delay_of(at: Occurrence) -> str:
     """Such as the `#1` of `q <= #1 d`, in the first assignment that makes a value."""
-    while isinstance(at, Merge):
-        at = next(each for each in at.inputs if isinstance(each, Assignment | Merge))
+    while isinstance(at, Phi):
+        at = next(each for each in at.inputs if isinstance(each, Assignment | Phi))
     control = getattr(getattr(at.context.statement, "expr", None), "timingControl", None)
     return f" {str(control.syntax).strip()}" if control and control.syntax else ""
 
@@ -389,13 +384,13 @@ def _name_of(bits: Bits) -> str:
     return spelled(bits.signal.symbol.name) + part_name(bits).removeprefix(bits.signal.path)
 
 
-def _is_mid_chain(at: Merge) -> bool:
+def _is_mid_chain(at: Phi) -> bool:
     """An `else if` that assigns other variables too has no room for a statement beside it."""
     node, before = at.tree.syntax, at.context.state
     changes = sum(held is not before.get(key) for key, held in at.after.items())
     return node is not None and node.parent.kind.name == "ElseClause" and changes > 1
 
 
-def _returns(at: Merge) -> bool:
+def _returns(at: Phi) -> bool:
     origins = [piece.origin for _, piece in at.arms if piece.origin]
     return any(each.context.statement.kind.name == "Return" for each in origins)

@@ -10,7 +10,7 @@ from typing import Any
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.circuit import Circuit, Flop
 from rtlevolve.hdl.ir.nodes import Node, Register
-from rtlevolve.hdl.ir.source import Assignment, Bits, Context, Merge, Occurrence, Scope
+from rtlevolve.hdl.ir.source import Assignment, Bits, Context, Occurrence, Phi, Scope
 from rtlevolve.hdl.lexical import spelled
 from rtlevolve.rewrite.writer.draft import UnwritableError, member_of, nodes_in
 from rtlevolve.rewrite.writer.places import Places, delay_of
@@ -89,7 +89,7 @@ class Registers:
         """Its name lives on as a wire, so that what reads it can stay as it is."""
         draft, setter = places.draft, self._source.setters[register]
         symbol = self._source.bits[register].signal.symbol
-        assert isinstance(setter, Assignment | Merge)
+        assert isinstance(setter, Assignment | Phi)
         for each in self._assignments(self._source.bits[register]):
             draft.remove(each.context.statement.syntax)
         context = Context(setter.context.scope, setter.context.item)
@@ -182,7 +182,7 @@ class Registers:
         return [setters[each] for each in sorted(alike, key=likeness, reverse=True)]
 
     def _beside(self, places: Places, host: Occurrence, register: Register, value: Node) -> None:
-        if isinstance(host, Merge) and host.arms and (arms := places.split(host, value)):
+        if isinstance(host, Phi) and host.arms and (arms := places.split(host, value)):
             loading = [(piece, arm) for piece, arm in arms if arm is not register]
             if all(places.is_inside(piece, host) for piece, _ in loading):
                 for piece, arm in loading:

@@ -21,7 +21,7 @@ _NO_WIRES = ("FunctionDeclaration", "TaskDeclaration", "ParameterDeclarationStat
 _SIZED_LITERAL = re.compile(r"\d+\s*('[bodh]\s*[\da-f_]+)", re.IGNORECASE)
 
 
-class Mismatch(NamedTuple):
+class WidthMismatch(NamedTuple):
     """On this line, a value of `has` bits stands where `needs` are expected."""
 
     path: str
@@ -30,7 +30,7 @@ class Mismatch(NamedTuple):
     needs: int
 
 
-def sized(design: Design, mismatches: Collection[Mismatch]) -> Design:
+def sized(design: Design, mismatches: Collection[WidthMismatch]) -> Design:
     """What has no good text stays as it is. The result is a proposal, for a proof to judge."""
     source = build(design).source
     assert source
@@ -128,7 +128,7 @@ class _Context:
     root: Any
     target: Any
 
-    def mend(self, mismatches: Collection[Mismatch]) -> None:
+    def mend(self, mismatches: Collection[WidthMismatch]) -> None:
         whole = _syntax(self.root)
         while isinstance(whole.parent, syntax.ExpressionSyntax | syntax.EqualsValueClauseSyntax):
             whole = whole.parent

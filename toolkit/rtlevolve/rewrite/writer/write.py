@@ -9,7 +9,7 @@ from dataclasses import replace
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.circuit import Circuit
 from rtlevolve.hdl.ir.nodes import Node
-from rtlevolve.hdl.ir.source import Assignment, Expression, Merge, Occurrence, Scope, Source
+from rtlevolve.hdl.ir.source import Assignment, Expression, Occurrence, Phi, Scope, Source
 from rtlevolve.rewrite.library import Function
 from rtlevolve.rewrite.rule import Rewrite
 from rtlevolve.rewrite.writer.codes import recode
@@ -262,7 +262,7 @@ class _Writer:
 def _setter(maker: Occurrence) -> Occurrence | None:
     """What gives the whole of a maker's value to a wire that is no port."""
     at = maker.parent if isinstance(maker, Expression) else maker
-    if not isinstance(at, Assignment | Merge) or at.nonblocking or at.parent:
+    if not isinstance(at, Assignment | Phi) or at.nonblocking or at.parent:
         return None
     body = at.context.scope.outward[-1].symbol
     is_port = at.context.scope.is_call or any(
