@@ -14,7 +14,7 @@ from rtlevolve.cli import COMMANDS, main
 from rtlevolve.config import KEYS, Settings
 from support.commands import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 MAC = """module mac #(parameter W = 4) (input [7:0] a, input [W-1:0] b, output [11:0] y);
   assign y = a < 8'd4 ? a * b : 12'd0;
 endmodule
@@ -48,7 +48,7 @@ def shell(tmp_path, monkeypatch):
 
 def test_the_walk_through_ends_with_the_patch_in_the_users_file(shell):
     Path("mac.v").write_text(MAC)
-    first, *rest = blocks("docs/your-design.md", "sh")[0].splitlines()
+    first, *rest = blocks("docs/getting-started.md", "sh")[1].splitlines()
     shell(first)
     with Path("rtlevolve.toml").open("a") as config:
         config.write('candidates = 1\nrecipes = "logic"\nmax_delay = "none"\nobjective = "area"\n')
@@ -79,11 +79,48 @@ def test_every_command_shown_takes_its_flags(page):
         command.make_parser(context).parse_args(arguments)
 
 
+def prose(page):
+    return re.sub(r"(?s)```.*?```", "", page.read_text())
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_link_leads_to_a_file(page):
-    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text())
-    targets = re.findall(r"\]\((?!\w+:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_every_link_leads_to_a_file_and_its_heading(page):
+    links = re.findall(r"\]\((?!\w+:)([^)#]*)#?([^)]*)", re.sub(r"`[^`\n]*`", "", prose(page)))
+    for name, anchor in links:
+        target = page.parent / (name or page.name)
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def test_the_readme_lists_every_page():
+    index = (ROOT / "README.md").read_text().partition("## Documentation")[2]
+    assert [
+        page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in index
+    ] == []
+
+
+def test_the_pages_that_the_package_names_exist():
+    sources = "".join(path.read_text() for path in ROOT.glob("toolkit/**/*.py"))
+    named = set(re.findall(r"docs/[\w-]+\.md", sources))
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def flags_of(command):
+    flags = {flag for option in command.params for flag in option.opts if flag.startswith("-")}
+    return flags.union(*map(flags_of, getattr(command, "commands", {}).values()))
+
+
+def test_the_manual_names_every_flag():
+    text = "".join(page.read_text() for page in PAGES)
+    named = set(re.findall(r"-[\w-]+", text))
+    commands = (main.get_command(click.Context(main), name) for name in COMMANDS)
+    assert set().union(*map(flags_of, commands)) - named == set()
 
 
 def test_the_reference_names_every_command_and_key():

@@ -1,1 +1,1 @@
-"""Hunts for misreadings and false proofs: see docs/soundness.md."""
+"""Hunts for misreadings and false proofs: see docs/benchmarks.md."""

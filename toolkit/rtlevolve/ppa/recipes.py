@@ -120,7 +120,7 @@ def _read(path: Path, name: str) -> Recipe:
     files: dict[str, str] = {}
     script = _expand(path, files, _DEEPEST)
     if not any(line.partition("#")[0].strip() for line in script.splitlines()):
-        raise InputError("the recipe has no commands", str(path), "see docs/scores.md")
+        raise InputError("the recipe has no commands", str(path), "see docs/flows.md")
     return Recipe(name, script, tuple(files.items()))
 
 

@@ -1,4 +1,4 @@
-"""Power from toggles and the Liberty energy tables. A proxy: see docs/power.md."""
+"""Power from toggles and the Liberty energy tables. A proxy: see docs/scores.md."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
