@@ -6,7 +6,7 @@ from rtlevolve.equiv.check import check
 from rtlevolve.equiv.verdict import Different, Proved, Undecided
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.clocking import find_clocking
-from support.gate import judge_bodies
+from support.equivalence import judge_bodies
 
 SIGNED = "input signed [15:0] a, b, output signed [31:0] y"
 PRODUCT = "assign y = a * b;"

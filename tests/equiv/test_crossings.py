@@ -3,7 +3,7 @@
 import pytest
 
 from rtlevolve.equiv.verdict import Proved, Refused
-from support.gate import judge_bodies
+from support.equivalence import judge_bodies
 
 PORTS = "input clk, other, rst_n, rx, en, input [3:0] a, b, output [7:0] y, z"
 LAUNCH = "reg [3:0] l; always @(posedge other) l <= l + a;"

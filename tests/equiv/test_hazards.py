@@ -7,7 +7,7 @@ from rtlevolve.equiv.screen.processes import Processes
 from rtlevolve.equiv.verdict import Proved, Refused
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.slang import parse
-from support.gate import judge, module
+from support.equivalence import judge, module
 
 PORTS = "input clk, input [3:0] a, b, output [7:0] z"
 CELLS = """

@@ -3,7 +3,7 @@
 import pytest
 
 from rtlevolve.equiv.verdict import Proved, Refused
-from support.gate import judge
+from support.equivalence import judge
 
 GOLD = """module top #(parameter W = 4, parameter signed [3:0] K = 1) (
     input [W-1:0] a, input [W-1:0] b, output signed [W-1:0] y);

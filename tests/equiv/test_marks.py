@@ -3,7 +3,7 @@
 import pytest
 
 from rtlevolve.equiv.verdict import Proved, Refused
-from support.gate import judge, judge_bodies, module
+from support.equivalence import judge, judge_bodies, module
 
 PORTS = "input clk, en, input [3:0] a, b, output [4:0] y, output [7:0] z"
 PAIR = "always @(posedge clk) if (en) begin p <= a; q <= b; end\nreg [3:0] q;\n"

@@ -9,7 +9,7 @@ from rtlevolve.equiv.check import check
 from rtlevolve.equiv.verdict import Different, Proved
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.clocking import Clocking
-from support.gate import judge_bodies, module
+from support.equivalence import judge_bodies, module
 
 PORTS = "input clk, rst, input [7:0] a, b, input [3:0] s, output [15:0] y"
 CELLS = """

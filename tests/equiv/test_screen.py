@@ -12,7 +12,7 @@ from rtlevolve.equiv.verdict import Different, Proved, Refused
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.clocking import find_clocking
 from rtlevolve.hdl.slang import parse
-from support.gate import judge, judge_bodies, module
+from support.equivalence import judge, judge_bodies, module
 
 PORTS = "input clk, input [3:0] a, b, output [7:0] y, output [7:0] z"
 PLAIN = "assign z = a;"

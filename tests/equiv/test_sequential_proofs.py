@@ -5,7 +5,7 @@ from rtlevolve.equiv.verdict import Different, Proved, Refused
 from rtlevolve.equiv.witness import replay
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.clocking import find_clocking
-from support.gate import judge_bodies, module
+from support.equivalence import judge_bodies, module
 
 PORTS = "input clk, rst, en, input signed [7:0] a, b, output signed [31:0] y"
 CLOCK_GATE = """module gate(input clk, open, output out);

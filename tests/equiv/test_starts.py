@@ -3,7 +3,7 @@
 import pytest
 
 from rtlevolve.equiv.verdict import Different, Proved, Refused
-from support.gate import judge, judge_bodies, module
+from support.equivalence import judge, judge_bodies, module
 
 PORTS = "input clk, rst, en, input [3:0] a, b, output [7:0] y"
 COUNTER = """reg [{top}:0] n{value}; assign y = n;

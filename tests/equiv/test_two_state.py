@@ -3,7 +3,7 @@
 import pytest
 
 from rtlevolve.equiv.verdict import Different, Proved, Refused
-from support.gate import judge_bodies
+from support.equivalence import judge_bodies
 
 PORTS = "input clk, s, input [3:0] a, b, output [7:0] y"
 MAYBE_X = "s ? a : 8'bx"

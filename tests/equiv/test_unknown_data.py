@@ -3,7 +3,7 @@
 import pytest
 
 from rtlevolve.equiv.verdict import Different, Proved, Refused
-from support.gate import judge_bodies
+from support.equivalence import judge_bodies
 
 PORTS = "input clk, rst, en, input [1:0] op, input [3:0] a, b, input [15:0] k, output logic [7:0] y"
 MAC = "always @(posedge clk) if (rst) y <= 0; else {};"

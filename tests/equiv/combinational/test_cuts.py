@@ -14,7 +14,7 @@ from rtlevolve.equiv.verdict import Different, Proved, Undecided
 from rtlevolve.hdl.logic.arithmetic import add_in_gates, wrapped
 from rtlevolve.hdl.logic.graph import FALSE, Graph
 from support.commands import ROOT
-from support.gate import judge, judge_bodies
+from support.equivalence import judge, judge_bodies
 
 PAIRS = Path(__file__).parents[1] / "pairs"
 ELSEWHERE = {

@@ -12,7 +12,7 @@ from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.build import build_system
 from rtlevolve.hdl.reading.clocking import find_clocking
 from rtlevolve.hdl.reading.respell import respelled
-from support.gate import judge_bodies, module
+from support.equivalence import judge_bodies, module
 
 PORTS = "input clk, rst, set, en, input [1:0] s, input [3:0] a, b, output logic [3:0] y"
 RESET = "always_ff @(posedge clk or posedge rst)"

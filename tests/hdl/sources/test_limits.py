@@ -4,7 +4,7 @@ from rtlevolve.core.errors import InputError
 from rtlevolve.equiv.verdict import Proved
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.sources.limits import refuse_oversized
-from support.gate import judge_bodies
+from support.equivalence import judge_bodies
 
 
 def design(body):
