@@ -130,3 +130,13 @@ def test_markdown_fits_a_comment_however_long_the_diff(tmp_path, monkeypatch):
     assert len(text) < 65_536
     assert "+    assign picked = a + (s ? b : c);" in text
     assert "too long for a comment: see `patches/0002-long.patch`" in text
+
+
+@pytest.mark.parametrize(
+    ("stopped", "advice"),
+    [("time", "The search had more to try"), ("replayed", "Try another rewrite")],
+)
+def test_only_a_search_is_told_to_search_longer(tmp_path, monkeypatch, stopped, advice):
+    monkeypatch.chdir(tmp_path)
+    make_run(changes=[], stopped=stopped)
+    assert f"What to try:\n\n- {advice}" in Path("run/report.md").read_text()

@@ -113,6 +113,6 @@ Exit codes: 0 done or equivalent, 1 different, 2 bad or refused input, 3 undecid
 @click.version_option(package_name="rtlevolve", prog_name="rtlevolve")
 @click.pass_context
 def main(ctx: click.Context) -> None:
-    """Evolves Verilog into smaller, lower-power designs, and proves each edit equivalent."""
+    """Makes Verilog smaller, faster or lower in power, and proves each edit equivalent."""
     if os.environ.get("NO_COLOR"):
         ctx.color = False

@@ -1,7 +1,6 @@
 """rtlevolve apply"""
 
 import json
-import shlex
 from pathlib import Path
 
 import click
@@ -52,7 +51,7 @@ def apply(
         chain = read_chain(run)
         selection = select(chain, only, point)
         if not selection.routes:
-            _tell(as_json, "The run found no gain, so there is nothing to apply.", "nothing", [])
+            _tell(as_json, outcomes.NOTHING_TO_APPLY, "nothing", [])
             return
         contract = contract_of(run, chain, outcomes.note)
         outcome = apply_selection(
@@ -66,7 +65,7 @@ def apply(
     lines = [f"Applied {outcome.what} to {', '.join(outcome.paths)}"]
     if not selection.is_delivered:
         lines.append("This choice is proved. The run's testbench was not run on it.")
-    lines.append(f"To take it back: rtlevolve apply {shlex.quote(str(run))} --undo")
+    lines.append(outcomes.how_to_undo(run))
     _tell(as_json, "\n".join(lines), "applied", outcome.paths)
 
 

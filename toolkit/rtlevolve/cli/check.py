@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rtlevolve.cli import options
+from rtlevolve.cli import options, outcomes
 from rtlevolve.core.errors import InputError
 
 if TYPE_CHECKING:
     from rtlevolve.equiv.compare import Comparison
 
-EXIT_CODES = {"equivalent": 0, "different": 1, "refused": 2, "undecided": 3}
 _COUNTEREXAMPLE = "rtlevolve-counterexample"
 _file = functools.partial(click.option, type=options.PATH, metavar="FILE")
 
@@ -38,7 +37,7 @@ Exit codes: 0 equivalent, 1 different, 2 bad or refused input, 3 undecided."""
 @options.clocking
 @options.proof
 @_file("--via", help="A step between the two, in order.", multiple=True)
-@_file("--hints", help="A register map and ranges, as JSON.")
+@_file("--hints", help="A register map, ranges and cut points, as JSON.")
 @_file("--out", metavar="DIR", help=f"For a counterexample. [{_COUNTEREXAMPLE}]")
 @options.as_json
 @click.pass_context
@@ -77,7 +76,7 @@ def check(
         click.echo(json.dumps({"version": 1, **result}, indent=2))
     else:
         _print(comparison, folder)
-    ctx.exit(EXIT_CODES[str(result["verdict"])])
+    ctx.exit(outcomes.EXIT_CODES[str(result["verdict"])])
 
 
 def _save(comparison: "Comparison", out: Path) -> Path | None:
@@ -91,7 +90,7 @@ def _save(comparison: "Comparison", out: Path) -> Path | None:
             files = {**comparison.counterexample, ".gitignore": b"*\n"}
             folder.publish(comparison.to_json(), files)
     except InputError as error:
-        click.echo(f"note: the counterexample was not saved: {error}", err=True)
+        outcomes.note(f"the counterexample was not saved: {error}")
         return None
     return out
 

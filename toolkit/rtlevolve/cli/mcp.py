@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from rtlevolve.cli.workbench import setting_up
+from rtlevolve.cli import options
 from rtlevolve.core.errors import ToolError
 
 
@@ -15,7 +15,7 @@ Examples:
   rtlevolve mcp
   rtlevolve mcp rtl/*.v --top mac --flow librelane"""
 )
-@setting_up
+@options.workbench
 def mcp(**flags: Any) -> None:
     """Serve the workbench to a coding agent, over the standard input and output.
 

@@ -17,6 +17,7 @@ from mcp.server.stdio import stdio_server
 from pydantic import Field
 
 from rtlevolve.api import Observer, Settings, job_of
+from rtlevolve.cli import outcomes
 from rtlevolve.cli.workbench import reopened, started
 from rtlevolve.core.errors import InputError, RtlevolveError, did_you_mean
 from rtlevolve.llm import tools
@@ -36,7 +37,6 @@ _INSTRUCTIONS = (
     "Makes Verilog smaller, faster or lower in power, by edits that are proved equivalent. "
     "Call inspect, then try ideas, then finish. Leave the sources alone: apply writes them."
 )
-_APPLY_PATIENCE = 4
 
 
 class _Start(tools.Arguments):
@@ -158,19 +158,18 @@ class _Session:
         return "\n".join([*lines, f"Report: {self._folder / 'report.html'}"])
 
     def _apply(self, _: tools.Arguments) -> str:
-        folder, seconds = self._folder, _APPLY_PATIENCE * Settings.load(**self._flags).proof_time
+        folder = self._folder
+        seconds = outcomes.proof_seconds(None, folder)
         with locked(folder):
             chain = read_chain(folder)
             if not (selection := select(chain, None, None)).routes:
-                return "The run found no gain, so there is nothing to apply."
+                return outcomes.NOTHING_TO_APPLY
             contract = contract_of(folder, chain, self._notes.say)
             outcome = apply_selection(folder, chain, contract, selection, seconds, lambda _: None)
         if isinstance(outcome, Checked):
             raise InputError(f"nothing was written: {outcome.describe()}")
-        return (
-            f"Applied {outcome.what} to {', '.join(outcome.paths)}.\n"
-            f"To take it back: rtlevolve apply {folder} --undo"
-        )
+        applied = f"Applied {outcome.what} to {', '.join(outcome.paths)}."
+        return f"{applied}\n{outcomes.how_to_undo(folder)}"
 
 
 def serve(flags: dict[str, Any]) -> None:

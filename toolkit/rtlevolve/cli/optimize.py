@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rtlevolve.cli import INTERRUPTED, options
+from rtlevolve.cli import INTERRUPTED, options, outcomes
 
 if TYPE_CHECKING:
     from rtlevolve.api import Result, Settings
@@ -75,16 +75,11 @@ def run_and_print(
 ) -> "Result":
     from rtlevolve import api
     from rtlevolve.cli.progress import display
-    from rtlevolve.report.folder import RESULT
-    from rtlevolve.report.terminal import print_summary
 
     with display() as observer:
         command = ["rtlevolve", *_without_secrets(sys.argv[1:])]
         result = api.optimize(settings, resume=resume, observer=observer, command=command)
-    if as_json:
-        click.echo(Path(settings.out, RESULT).read_text(encoding="utf-8"), nl=False)
-    else:
-        print_summary(result, Path(settings.out))
+    outcomes.print_result(result, Path(settings.out), as_json=as_json)
     if result.stopped == "interrupted":
         ctx.exit(INTERRUPTED)
     return result

@@ -54,8 +54,8 @@ design = _together(
 sources = _together(design, config)
 
 clocking = _together(
-    _many("--clock", "clocks", "PORT", "A clock. [found from the structure]"),
-    _many("--reset", "resets", "PORT[=0|1]", "A reset and its active level. [found likewise]"),
+    _many("--clock", "clocks", "PORT", "A clock. [found in the design]"),
+    _many("--reset", "resets", "PORT[=0|1]", "A reset and its active level. [found in the design]"),
     _one("--reset-cycles", "N", "How long reset is held before outputs are compared."),
 )
 
@@ -95,12 +95,24 @@ scoring = _together(
     _many("--recipe", "recipes", "FILE", "Score with your own Yosys scripts.", type=PATH),
 )
 
+out = _one("--out", "DIR", "The run folder. [rtlevolve-out]", type=PATH)
+
+_jobs = _one("--jobs", "N", "Worker processes. [all cores]")
+
+_do_not_touch = _many(
+    "--do-not-touch", "do_not_touch", "NAME", "A file, module or signal to leave as it is."
+)
+
+workbench = _together(
+    sources, out, objective, scoring, clocking, proof, testing, _do_not_touch, _jobs
+)
+
 budget = _together(
-    _one("--out", "DIR", "The run folder. [rtlevolve-out]", type=PATH),
+    out,
     _one("--time", "TIME", "Stop after this long, as in 90s or 2h."),
     _one("--candidates", "N", "Stop after this many; a seeded run then repeats exactly."),
     _one("--seed", "N", "Seeds every random choice. [0]"),
-    _one("--jobs", "N", "Worker processes. [all cores]"),
+    _jobs,
     _one("--scheduler", "ADDRESS", "Do the work on this Dask cluster."),
     click.option("--resume", is_flag=True, help="Go on with the run in --out."),
 )
@@ -114,7 +126,7 @@ mutators = _together(
     _many("--model", "models", "NAME[,weight=W,price=IN/OUT]", "A model to ask; repeatable."),
     _one("--base-url", "URL", "Any OpenAI-compatible endpoint. Key: OPENAI_API_KEY."),
     _one("--mutator-command", "CMD", "A program that reads a prompt and prints a reply."),
-    _many("--do-not-touch", "do_not_touch", "NAME", "A file, module or signal to leave as it is."),
+    _do_not_touch,
     _one("--max-calls", "N", "A cap on calls to the models."),
     _one("--max-tokens", "N", "A cap on their tokens, prompts included."),
     _one("--max-cost", "AMOUNT", "A cap on their cost, at the prices given with --model."),

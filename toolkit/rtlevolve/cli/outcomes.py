@@ -1,5 +1,6 @@
-"""What review, apply and verify share: their arguments, and how they tell of proofs."""
+"""What the commands on a run folder share: their arguments, and how they tell of results."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,10 @@ from rtlevolve.cli import options
 
 if TYPE_CHECKING:
     from rtlevolve.optimize.patches.proofs import Checked
+    from rtlevolve.report.result import Result
 
+EXIT_CODES = {"equivalent": 0, "different": 1, "refused": 2, "undecided": 3}
+NOTHING_TO_APPLY = "The run found no gain, so there is nothing to apply."
 # A proof that the run finished just in time must also finish on a slower machine.
 _PATIENCE = 4
 
@@ -36,6 +40,20 @@ def proof_seconds(given: str | None, folder: Path) -> float:
         return Settings.of(proof_time=given).proof_time
     stored = read_result(folder).settings.get("proof_time")
     return _PATIENCE * (Settings.of(proof_time=stored) if stored else Settings()).proof_time
+
+
+def print_result(result: "Result", folder: Path, *, as_json: bool) -> None:
+    from rtlevolve.report.folder import RESULT
+    from rtlevolve.report.terminal import print_summary
+
+    if as_json:
+        click.echo((folder / RESULT).read_text(encoding="utf-8"), nl=False)
+    else:
+        print_summary(result, folder)
+
+
+def how_to_undo(folder: Path) -> str:
+    return f"To take it back: rtlevolve apply {shlex.quote(str(folder))} --undo"
 
 
 def report_progress(checked: "Checked") -> None:

@@ -42,17 +42,13 @@ def review(ctx: click.Context, folder: str | None, only_print: bool, as_json: bo
     from rtlevolve.optimize.patches.workspace import require_unchanged
     from rtlevolve.report import summary, terminal
     from rtlevolve.report.chain import read_chain
-    from rtlevolve.report.folder import RESULT
     from rtlevolve.report.result import read_result
 
     run = outcomes.run_folder(folder)
     result, chain = read_result(run), read_chain(run)
     chain.require_unaltered(run)
-    if as_json:
-        click.echo((run / RESULT).read_text(encoding="utf-8"), nl=False)
-        return
-    if not result.patches:
-        terminal.print_summary(result, run)
+    if as_json or not result.patches:
+        outcomes.print_result(result, run, as_json=as_json)
         return
     screen, diffs = terminal.console(), chain.diffs()
     terminal.show(screen, summary.headline(result), "bold")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rtlevolve.core.candidate import Score
 
 JSON_VERSION = 1
-_DEAREST_LINES = 8
+_COSTLIEST_LINES = 8
 _FOR_THE_SEARCH = ("faults", "gains", "stock_area")
 
 
@@ -85,7 +85,7 @@ def _summary(top: str, score: "Score") -> Iterator[str]:
     yield from _table(
         "recipe",
         [
-            (f"{name}{'' if one.get('in_time', True) else ' (late)'}", one)
+            (f"{name}{'' if one.get('in_time', True) else ' (misses timing)'}", one)
             for name, one in recipes.items()
             if one
         ],
@@ -95,8 +95,8 @@ def _summary(top: str, score: "Score") -> Iterator[str]:
         yield from _table("flow", rows, "fastest_delay", "slack")
     if len(details.get("modules", ())) > 1:
         yield from _table("module", sorted(details["modules"].items(), key=lambda m: -m[1]["area"]))
-    dearest = details.get("lines", ())[:_DEAREST_LINES]
-    yield from _table("line", [(_place(line), line) for line in dearest])
+    costliest = details.get("lines", ())[:_COSTLIEST_LINES]
+    yield from _table("line", [(_place(line), line) for line in costliest])
     yield ""
     if path := details.get("critical_path"):
         yield f"critical path: {' > '.join(dict.fromkeys(map(_place, path)))}"

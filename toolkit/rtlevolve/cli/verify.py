@@ -6,7 +6,7 @@ import click
 
 from rtlevolve.cli import options, outcomes
 
-_VERDICTS = {0: "equivalent", 1: "different", 2: "refused", 3: "undecided"}
+_VERDICTS = {code: verdict for verdict, code in outcomes.EXIT_CODES.items()}
 
 
 @click.command(

@@ -14,29 +14,7 @@ if TYPE_CHECKING:
     from rtlevolve.api import Observer
     from rtlevolve.optimize.workbench.session import Workbench
 
-_DIFFERENT, _REFUSED, _UNDECIDED = 1, 2, 3
 _SHOWS_A_DIFFERENCE = ("simulation", "parameters")
-
-_out = click.option(
-    "--out", metavar="DIR", type=options.PATH, help="The run folder. [rtlevolve-out]"
-)
-
-
-def setting_up(command: Any) -> Any:
-    """The flags that say what is worked on, and how it is judged."""
-    for decorator in (
-        click.option("--jobs", metavar="N", help="Tools that run at once. [all cores]"),
-        click.option(
-            "--do-not-touch",
-            metavar="NAME",
-            multiple=True,
-            help="A file, module or signal to keep.",
-        ),
-        *(options.testing, options.proof, options.clocking, options.scoring, options.objective),
-        *(_out, options.sources),
-    ):
-        command = decorator(command)
-    return command
 
 
 @click.group(
@@ -57,10 +35,10 @@ def workbench() -> None:
 
 
 @workbench.command()
-@setting_up
+@options.workbench
 @click.option("--resume", is_flag=True, help="Go on from the workbench or the search in --out.")
 def start(resume: bool, **flags: Any) -> None:
-    """Measure the original, and begin a line of work."""
+    """Measure the original, which becomes version 0."""
     from rtlevolve.cli.progress import display
     from rtlevolve.optimize.workbench.answers import history
 
@@ -72,8 +50,8 @@ def start(resume: bool, **flags: Any) -> None:
 @workbench.command()
 @click.argument("modules", nargs=-1, metavar="[MODULE]...")
 @click.option("--no-source", is_flag=True, help="Leave out the source.")
-@click.option("--rules", is_flag=True, help="Begin with the rules. [until the first try]")
-@_out
+@click.option("--rules", is_flag=True, help="Say what an edit must keep. [until the first try]")
+@options.out
 def inspect(modules: tuple[str, ...], no_source: bool, rules: bool, out: str | None) -> None:
     """Show the current version, what is known of it, and where its cost lies."""
     with _opened(out) as bench:
@@ -85,7 +63,7 @@ def inspect(modules: tuple[str, ...], no_source: bool, rules: bool, out: str | N
 @workbench.command()
 @click.argument("folder", type=options.PATH)
 @click.option("--version", "number", metavar="N", type=int, help="Of this version. [the current]")
-@_out
+@options.out
 def copy(folder: str, number: int | None, out: str | None) -> None:
     """Write copies of a version's files into FOLDER, to be edited and tried."""
     from rtlevolve.core.errors import InputError
@@ -122,7 +100,7 @@ Exit codes: 0 proved, 1 different, 2 refused, 3 undecided.""",
 @click.option("--on", metavar="N", type=int, help="Start from this version. [the current]")
 @click.option("--hints", metavar="FILE", type=options.PATH, help="For the prover, as in check.")
 @options.proof_time
-@_out
+@options.out
 def try_(
     files: tuple[str, ...],
     title: str,
@@ -146,13 +124,14 @@ def try_(
         tried = bench.attempt(proposals, on, seconds)
     _print(tried.text)
     if rejection := tried.rejection:
-        code = _DIFFERENT if rejection.stage in _SHOWS_A_DIFFERENCE else _REFUSED
-        raise click.exceptions.Exit(_UNDECIDED if rejection.undecided else code)
+        verdict = "different" if rejection.stage in _SHOWS_A_DIFFERENCE else "refused"
+        code = outcomes.EXIT_CODES["undecided" if rejection.undecided else verdict]
+        raise click.exceptions.Exit(code)
 
 
 @workbench.command()
 @click.argument("number", required=False, type=int, metavar="[VERSION]")
-@_out
+@options.out
 def back(number: int | None, out: str | None) -> None:
     """Make another version the current one: by default, the one that this was made from."""
     with _opened(out) as bench:
@@ -162,18 +141,12 @@ def back(number: int | None, out: str | None) -> None:
 @workbench.command()
 @click.argument("number", required=False, type=int, metavar="[VERSION]")
 @options.as_json
-@_out
+@options.out
 def finish(number: int | None, as_json: bool, out: str | None) -> None:
     """Write the best version, or this one, as patches and a report."""
-    from rtlevolve.report.folder import RESULT
-    from rtlevolve.report.terminal import print_summary
-
     with _opened(out) as bench:
         result = bench.finish(number)
-    if as_json:
-        click.echo((outcomes.run_folder(out) / RESULT).read_text(encoding="utf-8"), nl=False)
-    else:
-        print_summary(result, outcomes.run_folder(out))
+    outcomes.print_result(result, outcomes.run_folder(out), as_json=as_json)
 
 
 @workbench.command()

@@ -107,9 +107,7 @@ class Endpoint:
                 return self._read(body, messages, limit)
             complaint = complaint_in(body)
             if status in (400, 403, 422, 451) and _FILTERED.search(complaint):
-                return Reply(
-                    "", fault=f"the endpoint's content filter refused a prompt: {complaint}"
-                )
+                return _filtered(complaint)
             if tools and status in (400, 404, 422, 500, 501) and _NO_TOOLS.search(complaint):
                 raise NoToolsError(complaint, self._url)
             if status not in (400, 422) or not self._adapt(complaint, sent, limit):
@@ -201,13 +199,15 @@ class Endpoint:
             or not isinstance(dig(choice, "message"), dict)
         ):
             if _FILTERED.search(complaint := complaint_in(body)):
-                return Reply(
-                    "", fault=f"the endpoint's content filter refused a prompt: {complaint}"
-                )
+                return _filtered(complaint)
             code = dig(error, "code")
             raise self._refusal(code if isinstance(code, int) else 200, complaint)
         reply = reply_of(whole, messages, limit)
         return replace(reply, text=redact(reply.text, self._secrets))
+
+
+def _filtered(complaint: str) -> Reply:
+    return Reply("", fault=f"the endpoint's content filter refused a prompt: {complaint}")
 
 
 def _offer(tool: Tool) -> dict[str, Any]:

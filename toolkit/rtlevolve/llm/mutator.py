@@ -24,6 +24,7 @@ from rtlevolve.llm.draft import ReplyError
 from rtlevolve.llm.outline import outline
 from rtlevolve.llm.prompts import Prompter
 from rtlevolve.llm.replies import ParsedReply, ReplyReader, one_line
+from rtlevolve.llm.spec import ModelSpec
 
 SOURCE_ROOM = 48_000
 """Characters of source in one prompt, until the model says that this is too much."""
@@ -39,7 +40,7 @@ class LanguageModel:
     prompter: Prompter
     weight: float = 1.0
     price: Price = field(default_factory=Price)
-    reply_tokens: int = 32_000
+    reply_tokens: int = ModelSpec.reply_tokens
     offers_tools: bool = False
     """Until the endpoint refuses them, or the model's first reply ignores them."""
     _has_called: bool = field(default=False, init=False)

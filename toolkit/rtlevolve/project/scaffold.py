@@ -13,6 +13,7 @@ from rtlevolve.core.data import data_folder
 from rtlevolve.core.errors import InputError
 from rtlevolve.project.clock import settle_clock
 from rtlevolve.project.survey import ProjectSurvey
+from rtlevolve.report.wording import counted
 from rtlevolve.tools.versions import pip_line
 
 _RULES = "rtlevolve.mk"
@@ -51,7 +52,7 @@ def _try_out(found: ProjectSurvey) -> str:
         return f"it needs an edit before the first run.\n{error}"
     found.offer("the hierarchy", top=design.top)
     settle_clock(found, design)
-    return f"top {design.top}, in {len(design.files)} file{'s' * (len(design.files) != 1)}"
+    return f"top {design.top}, in {counted(len(design.files), 'file')}"
 
 
 def _render(found: ProjectSurvey) -> str:

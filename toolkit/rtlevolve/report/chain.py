@@ -85,11 +85,6 @@ class Chain(Record):
         _require_plain([design.top, *design.blackboxes], dict(design.parameters))
         return self
 
-    @property
-    def own_case(self) -> ProvedCase:
-        parameters = dict(self.design.parameters)
-        return ProvedCase(top=self.design.top, parameters=parameters, clocking=self.clocking)
-
     def stages(self) -> list[Texts]:
         """The original, and the texts after each patch."""
         stages = [self.design.texts]

@@ -28,10 +28,10 @@ _STAGES = {
     "parameters": "The edit does not hold at other values of its module's parameters.",
     "simulation": "Simulation found inputs on which the outputs differ.",
     "score": "Synthesis showed too little gain to be worth a proof.",
-    "flow": "The search's estimate liked the edit, but a real flow would lose by it.",
-    "proof": "The prover found a difference, or reached no verdict, which counts as one.",
+    "flow": "The estimate showed a gain, but a real flow showed a loss.",
+    "proof": "The prover found a difference, or could not decide. An unproved edit is rejected.",
     "tool": "A tool or a worker broke or ran out of time, which says nothing about the edit.",
-    "crash": "A fault in rtlevolve itself lost the edit.",
+    "crash": "rtlevolve itself crashed on the edit.",
     "cocotb": "The edit was proved, but failed the testbench.",
 }
 

@@ -18,8 +18,6 @@ from rtlevolve.report.series import Idea
 
 @dataclass(frozen=True)
 class NewBest:
-    """A new best."""
-
     seconds: float
     candidates: int
     cost: float
@@ -66,7 +64,7 @@ class Run:
     candidates: int = 0
     began: float = field(default_factory=time.monotonic)
     stopped: str = ""
-    """One of "candidates", "time", "exhausted" or "interrupted"."""
+    """One of "candidates", "time", "exhausted" or "interrupted"; "replayed" on the workbench."""
     command: tuple[str, ...] = ()
     settings: Json = field(default_factory=dict)
     testbench: str = "not run"

@@ -168,10 +168,12 @@ def advice(result: Result) -> Iterator[str]:
     for stage, count in result.rejected.items():
         if stage in _ADVICE and count >= max(2, result.candidates / 5):
             yield _ADVICE[stage]
-    if result.stopped != "exhausted":
+    if result.stopped not in ("exhausted", "replayed"):
         limit = "--candidates" if result.stopped == "candidates" else "--time"
         yield f"The search had more to try: go on with --resume and a larger {limit}."
-    if not result.settings.get("models"):
+    if result.stopped == "replayed":
+        yield "Try another rewrite, or let the rules search: rtlevolve optimize --resume."
+    elif not result.settings.get("models"):
         yield "A language model proposes edits that no rule knows: add --model NAME."
     other = "area" if result.objective == "power" else "power"
     yield f"A design with no {objective(result)} to spare may have {other}: --objective {other}."
