@@ -62,3 +62,22 @@ class Rejected:
 
 
 Outcome = Accepted | Rejected
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Of a child that has passed only the cheap stages."""
+
+    cost: float
+    chance: float
+    """That it keeps the limits."""
+
+
+@dataclass(frozen=True)
+class NearMiss:
+    """A child that would gain but breaks a limit. It is not proved."""
+
+    rejection: Rejected
+    score: Score
+    chance: float
+    """That a further edit brings it within the limit."""

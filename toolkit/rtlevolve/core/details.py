@@ -43,8 +43,12 @@ class Details(TypedDict, total=False):
     """Power under each stimulus."""
     unearned: float
     """What power is multiplied by, to take back a fall that only one stimulus showed."""
+    judges: Sequence[Json]
+    """The score in each flow that counts."""
     guides: Sequence[Json]
-    """The score in each flow that steers the search."""
+    """The score in each flow that gives estimates."""
+    time_used: float
+    """The share of the delay limit that it takes, in the flow where that is most."""
 
     # Where a netlist's cost lies.
     cells: int

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
-from rtlevolve.core.candidate import Candidate, Outcome, Rejected
+from rtlevolve.core.candidate import Candidate, Estimate, NearMiss, Outcome, Rejected
 from rtlevolve.core.edit import Edit
 
 Proposal = tuple[Edit, ...]
-"""A chain of edits, each relative to the one before. Each is gated; the last is scored."""
+"""A chain of edits, each relative to the one before. Each is checked; the last is scored."""
 
 
 @dataclass(frozen=True)
@@ -61,10 +61,21 @@ class Evaluator(Protocol):
     """Picklable, since it runs in worker processes."""
 
     def evaluate(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome:
-        """Gate and score a child. One that will cost more than `bar` may be dropped early.
+        """Check and score a child. One that will cost more than `bar` may be dropped early.
 
         The child's steps are the parent's, and then the proposal's.
         """
 
     def confirm(self, candidate: Candidate) -> Rejected | None:
         """The costly last check, for each new best and for what is delivered."""
+
+
+@runtime_checkable
+class Estimator(Evaluator, Protocol):
+    """One whose last stages cost so much more than its first that it pays to rank in between."""
+
+    def estimate(self, parent: Candidate, proposal: Proposal) -> Estimate | Rejected:
+        """The cheap stages alone. `parent` may be a near miss."""
+
+    def contend(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome | NearMiss:
+        """As `evaluate`, but a child is proved only if it is a clear gain within the limits."""

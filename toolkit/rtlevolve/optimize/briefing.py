@@ -40,8 +40,7 @@ class RtlBriefing(Briefing):
     do_not_touch: tuple[str, ...] = ()
     flows: tuple[str, ...] = ()
     """The names of those that count."""
-    guides: tuple[str, ...] = ()
-    """The titles of the flows that the search steers by."""
+    flow_titles: tuple[str, ...] = ()
     parameter_sets: tuple[str, ...] = ()
     """Of the top, as the user listed them."""
     modules: tuple[str, ...] = ()
@@ -88,22 +87,21 @@ class RtlBriefing(Briefing):
 
     def remarks(self, child: Candidate, parent: Candidate) -> list[str]:
         score, remarks = child.score, super().remarks(child, parent)
-        sides = (each.score.details.get("guides", ()) for each in (parent, child))
-        if len(self.guides) > 1:
+        sides = (each.score.details.get("judges", ()) for each in (parent, child))
+        if len(self.flow_titles) > 1:
             remarks += [
                 f"In {title}: {moved(Score(**before), Score(**after))}"
-                for title, before, after in zip(self.guides, *sides, strict=False)
+                for title, before, after in zip(self.flow_titles, *sides, strict=False)
             ]
         recipes = score.details.get("recipes", {})
         usual, counted = (recipes.get(c.score.details.get("recipe", "")) for c in (parent, child))
-        is_tipped = False
-        if usual and counted and not usual["in_time"] and usual["area"] < counted["area"]:
-            is_tipped = True
+        smaller = usual if usual and counted and usual["area"] < counted["area"] else None
+        if missed := None if smaller is None or smaller["in_time"] else smaller:
             remarks.append(
-                f"With a slightly shorter path its area would be {usual['area']:.6g}: that "
-                f"netlist misses timing, at {usual['delay']:.3g} ns."
+                f"With a slightly shorter path its area would be {missed['area']:.6g}: that "
+                f"netlist misses timing, at {missed['delay']:.3g} ns."
             )
-        if is_tipped or score.metrics["delay"] > parent.score.metrics["delay"]:
+        if missed or not score.feasible or score.metrics["delay"] > parent.score.metrics["delay"]:
             path = critical_path(every_line(child.texts), score)
             steps = (f"\n{s['delay']:.2f} ns, {s['place']}: {s['text'][:100]}" for s in path)
             remarks += [f"Its critical path:{''.join(steps)}"] * bool(path)

@@ -1,12 +1,22 @@
 """Judges an edit of Verilog: the cheap stages first, and a proof only for one worth keeping."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Protocol
+from typing import NoReturn, Protocol
 
-from rtlevolve.core.candidate import Accepted, Candidate, Outcome, Rejected, Score, Step
+from rtlevolve.core.candidate import (
+    Accepted,
+    Candidate,
+    Estimate,
+    NearMiss,
+    Outcome,
+    Rejected,
+    Score,
+    Step,
+)
 from rtlevolve.core.edit import Edit, Json
 from rtlevolve.core.errors import InputError, ToolTimeoutError
 from rtlevolve.core.protocols import Proposal
@@ -31,6 +41,10 @@ _PRICE_OF_A_GUARD = 0.015
 """The share of the cost that an edit must save, to be worth keeping the old code beside it."""
 _PRICE_OF_A_LINE = 0.0004
 """The same for each line that its owner has to review."""
+_UNCHANGED = 1e-4
+_LEAST_SPEED_UP = 0.01
+_TIMING_SPREAD, _REPAIR_SPREAD, _LEAST_CHANCE = 0.07, 0.12, 0.15
+"""How far an estimate of delay is out, and how much time a repair finds."""
 _LARGE_GAIN = 0.05
 _LEAST_SHARE = 0.2
 
@@ -47,6 +61,11 @@ class _RejectionError(Exception):
     ) -> None:
         self.rejected = rejected
         self.at_other_values = at_other_values
+
+
+class _NearMissError(Exception):
+    def __init__(self, miss: NearMiss) -> None:
+        self.miss = miss
 
 
 @dataclass(frozen=True)
@@ -91,12 +110,42 @@ class RtlEvaluator:
     guards: bool = False
     """An edit is repaired, by sizing, cleanup or a guard, so a step may not be as proposed."""
 
+    only_leaders: bool = False
+    """A child that breaks a limit, or gains too little for a patch, is not proved."""
+
     def evaluate(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome:
         try:
             return Accepted(self._child(parent, proposal, bar))
         except _RejectionError as error:
             repaired = self._repaired(parent, proposal, bar, error) if self.guards else None
             return Accepted(repaired) if repaired else error.rejected
+
+    def contend(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome | NearMiss:
+        bar = min(bar, parent.score.cost * (1 - self.scorer.noise_floor / 2))
+        try:
+            return replace(self, only_leaders=True).evaluate(parent, proposal, bar)
+        except _NearMissError as error:
+            return error.miss
+
+    def estimate(self, parent: Candidate, proposal: Proposal) -> Estimate | Rejected:
+        was, start = parent.score, self.contract.design.with_texts(parent.texts)
+        try:
+            end = self._moves(start, proposal)[-1].child
+            with _stage("score"):
+                score = self.scorer.quick(end, was)
+            pace = score.metrics["delay"] / was.metrics["delay"] if was.metrics["delay"] else 1.0
+            if abs(score.cost / was.cost - 1) + abs(pace - 1) < _UNCHANGED:
+                return Rejected("score", "synthesis gives the same netlist", cost=was.cost)
+            if was.feasible or pace > 1 - _LEAST_SPEED_UP:
+                _hold_to(was.cost * (1 + self.scorer.estimate_error - _UNCHANGED), score)
+        except _RejectionError as error:
+            # It fails at the values that it is used with elsewhere, where a guard may mend it.
+            if error.at_other_values and self.guards:
+                return Estimate(was.cost, _LEAST_CHANCE)
+            return error.rejected
+        chance = _chance(was.details.get("time_used", 0.0) * pace, _TIMING_SPREAD)
+        cost = score.cost + was.cost * _price(start, end)
+        return Estimate(cost, max(chance * (score.feasible or _LEAST_CHANCE), _LEAST_CHANCE))
 
     def confirm(self, candidate: Candidate) -> Rejected | None:
         try:
@@ -111,34 +160,39 @@ class RtlEvaluator:
 
     def _child(self, parent: Candidate, proposal: Proposal, bar: float) -> Candidate:
         start = self.contract.design.with_texts(parent.texts)
-        moves = list(self._screened(start, proposal))
-        if self.guards:
-            moves[-1] = self._tidied(start, moves[-1])
+        moves = self._moves(start, proposal)
         end = moves[-1].child
         if self.guards and bar < parent.score.cost:
-            added, removed = lines_changed(start.texts, end.texts)
-            bar = min(bar, parent.score.cost * (1 - _PRICE_OF_A_LINE * (added - removed / 2)))
-        with _stage("style"):
-            _refuse("style", lint.raised_language(start, end))
-            warning = lint.new_lint_warning(start, end)
-            # An edit that drops a parameter's last use is one that a guard may well mend.
-            if not (self.guards and "UNUSEDPARAM" in (warning or "")):
-                _refuse("lint", warning)
+            bar = min(bar, parent.score.cost * (1 - _price(start, end)))
         with _stage("score"):
-            _hold_to(bar, self.scorer.quick(end, parent.score))
+            estimate = self.scorer.quick(end, parent.score)
+            _hold_to(bar * (1 + 3 * self.scorer.estimate_error), estimate)
         # Most proofs take less time than a full score, but one that fails takes far more.
-        with _stage("proof"):
-            for move in moves:
-                self._try_briefly(move)
-                self._sample_briefly(move)
+        if not self.only_leaders:
+            self._check_briefly(moves)
         with _stage("score"):
-            _hold_to(bar, score := self.scorer.full(end, parent.score))
+            _hold_to(bar, score := self.scorer.full(end, parent.score, bar))
+        if self.only_leaders and not score.feasible:
+            _miss(parent.score, score)
         with _stage("proof"):
             seconds = self._allowance(parent.score, score)
             steps = [Step(move.edit, self._evidence(move, seconds), None) for move in moves]
-        _refuse("lint", warning)
+        _refuse("lint", lint.new_lint_warning(start, end))
         steps[-1] = replace(steps[-1], score=score)
         return Candidate(end.texts, score, (*parent.steps, *steps))
+
+    def _moves(self, start: Design, proposal: Proposal) -> list[_Move]:
+        """Screened, simulated and linted."""
+        moves = list(self._screened(start, proposal))
+        if self.guards:
+            moves[-1] = self._tidied(start, moves[-1])
+        with _stage("style"):
+            _refuse("style", lint.raised_language(start, moves[-1].child))
+            warning = lint.new_lint_warning(start, moves[-1].child)
+            # An edit that drops a parameter's last use is one that a guard may well mend.
+            if not (self.guards and "UNUSEDPARAM" in (warning or "")):
+                _refuse("lint", warning)
+        return moves
 
     def _tidied(self, start: Design, move: _Move) -> _Move:
         """The repaired text takes the edit's place in every later stage, the proofs included."""
@@ -197,18 +251,18 @@ class RtlEvaluator:
     def _required(self, move: _Move) -> list[Case]:
         return self.contract.required(move.parent, move.child)
 
-    def _try_briefly(self, move: _Move) -> None:
-        case, seconds = self._required(move)[0], min(_FIRST_TRY_SECONDS, self.proof_seconds)
-        verdict = move.prove(case, case.rewrite(move.child), seconds)
-        if not isinstance(verdict, Proved) and not _ran_out(verdict):
-            raise move.rejection(case, verdict)
-
-    def _sample_briefly(self, move: _Move) -> None:
-        every = samples(self.contract, move.parent, move.child)
-        concrete = (each for each in every if each.why not in ("free", "instance", "branches"))
-        for sample in islice(concrete, _EARLY_SAMPLES):
-            for case in islice(sample.cases(self.contract), 1):
-                move.refute(case)
+    def _check_briefly(self, moves: list[_Move]) -> None:
+        for move in moves:
+            with _stage("proof"):
+                case, seconds = self._required(move)[0], min(_FIRST_TRY_SECONDS, self.proof_seconds)
+                verdict = move.prove(case, case.rewrite(move.child), seconds)
+                if not isinstance(verdict, Proved) and not _ran_out(verdict):
+                    raise move.rejection(case, verdict)
+                every = samples(self.contract, move.parent, move.child)
+                concrete = (s for s in every if s.why not in ("free", "instance", "branches"))
+                for sample in islice(concrete, _EARLY_SAMPLES):
+                    for case in islice(sample.cases(self.contract), 1):
+                        move.refute(case)
 
     def _allowance(self, parent: Score, child: Score) -> float:
         if not self.thrifty:
@@ -229,6 +283,27 @@ class RtlEvaluator:
             else:
                 variants.append(case.describe())
         return {"proofs": [proofs.pop(parent), *proofs.values()], "variants": variants}
+
+
+def _price(start: Design, end: Design) -> float:
+    added, removed = lines_changed(start.texts, end.texts)
+    return max(_PRICE_OF_A_LINE * (added - removed / 2), 0.0)
+
+
+def _chance(time_used: float, spread: float) -> float:
+    return (1 - math.tanh((time_used - 1) / spread / 2)) / 2
+
+
+def _miss(parent: Score, score: Score) -> NoReturn:
+    saving, used = 1 - score.cost / parent.cost, score.details.get("time_used", 0.0)
+    reason = f"it would save {saving:.1%}, but {', and '.join(score.details['faults'])}"
+    if used <= 1:
+        raise _RejectionError(Rejected("flow", reason))
+    raise _NearMissError(
+        NearMiss(
+            Rejected("flow", reason), score, max(2 * _chance(used, _REPAIR_SPREAD), _LEAST_CHANCE)
+        )
+    )
 
 
 def _ran_out(verdict: Verdict) -> bool:

@@ -91,7 +91,7 @@ def briefing_of(job: Job, scorer: Scorer) -> RtlBriefing:
         fastest_allowed=scorer.judges[0].fastest_allowed,
         do_not_touch=job.mutators.do_not_touch,
         flows=tuple(flow.name for flow in scorer.flows),
-        guides=tuple(guide.flow.title for guide in scorer.guides),
+        flow_titles=tuple(flow.title for flow in scorer.flows),
         parameter_sets=tuple(
             ", ".join(map("=".join, values)) for values in job.contract.parameter_sets
         ),
@@ -116,6 +116,7 @@ def _search(
         seconds=budget.left(),
         series_seconds=budget.for_minimising(),
         least_gain=_LEAST_GAIN,
+        plans_ahead=job.search.candidates is not None,
     )
     return evolve(
         baseline.start,

@@ -37,8 +37,6 @@ MOST_LOSS = Noise(area=0.02, delay=0.05, power=math.inf)
 _STAND_IN_NOISE = Noise(area=0.015, delay=0.05, power=0.04)
 """Typical of it. The real flow has the last word, so this is not worth measuring in each run."""
 _STAND_IN_ERROR, _STAND_IN_LEEWAY = Noise(area=0.03, delay=0.05, power=0.08), 0.25
-_TIE_BREAK = 0.02
-"""Of a change within the noise: too little to count as a gain, but enough to rank by."""
 _UNMEASURED = Noise(0.01, 0.02, 0.02)
 
 
@@ -80,6 +78,7 @@ class FlowScorer:
     noise: Noise = field(default_factory=Noise)
     """As measured, once it is ready to steer."""
     _surveys: dict[str, Measured] = field(default_factory=dict)
+    _latest: dict[tuple[str, bool], Measured] = field(default_factory=dict)
     _samples: dict[tuple[str, str, bool], list[Figures]] = field(default_factory=dict)
 
     @classmethod
@@ -234,6 +233,11 @@ class FlowScorer:
             return self._surveys[design.key]
         if design == self.conditions.original and not held_out:
             return self.original
+        if (design.key, held_out) not in self._latest:
+            self._latest = {(design.key, held_out): self._checked(design, held_out)}
+        return self._latest[design.key, held_out]
+
+    def _checked(self, design: Design, held_out: bool) -> Measured:
         cost_function, trial = self.cost_function, self._trial(design, 1)
         trial.run(self.methods[name] for name in self._contenders())
         stimulus = self.conditions.stimulus(held_out=held_out)
@@ -271,6 +275,24 @@ class FlowScorer:
             raise trial.failure()
         return min(figures.delay for figures in trial.figures(None).values())
 
+    def under(self, method: str, design: Design) -> Measured:
+        """One method's netlist, with its breakdown, whether or not it is in time."""
+        only = {method: self.original.by_method[method]}
+        alone = replace(self.cost_function, limit=None, original=only)
+        trial = self._trial(design, 1)
+        trial.run([self.methods[method]])
+        return self._measured(trial, alone, self.conditions.stimulus(), lazily=True)
+
+    def time_used(self, design: Design) -> float:
+        """The larger of its two delays, each as a share of its limit. Above 1, it misses timing."""
+        limit = self.cost_function.limit
+        if not limit or self.cost_function.chases_limit:
+            return 0.0
+        used = self.checked(design).counted.delay / limit
+        if used <= 1 and (allowed := self.fastest_allowed):
+            return max(used, self.fastest_delay(design, allowed) / allowed)
+        return used
+
     def _first_survey(self) -> Measured:
         return self.survey(self.conditions.original)
 
@@ -290,21 +312,13 @@ class FlowScorer:
         self, name: str, figures: Figures, power: Power | None, parent: Score | None
     ) -> Score:
         parent = parent or self.original.score
-        if self.flow.is_stand_in:
-            # A figure moves only when it leaves the noise, or the search would collect luck.
-            steadied = {
-                metric: was + _TIE_BREAK * (now - was)
-                for metric, now in figures.metrics.items()
-                if abs(now - (was := parent.metrics.get(metric, 0.0)))
-                <= getattr(self.noise, metric) * was
-            }
-            figures = replace(figures, **steadied)
         # Each step answers for its own fall in power, so that none rides on another's gain.
         earlier, unearned = self.original.powers.get(self.cost_function.rival(name)), 1.0
         if power and parent.details.get("recipe") == name and "stimuli" in parent.details:
             earlier = replace(power, by_stimulus=parent.details["stimuli"])
             unearned = parent.details["unearned"]
-        if power and earlier and figures.power and self.power_doubt(earlier, power):
+        counts = "power" in AIMS[self.cost_function.objective]
+        if counts and power and earlier and figures.power and self.power_doubt(earlier, power):
             was = statistics.fmean(earlier.by_stimulus.values())
             unearned *= max(1.0, was / figures.power)
         score = self.cost_function.score(name, figures, unearned)

@@ -1,19 +1,20 @@
 """Scores the versions of one design in the flows that count, all against the original.
 
-The search steers by `quick` and `full`, which may be a stand-in's estimates. `objection` spends
-the real flows on a finalist, and `figures`, `compare` and `final` give what is reported.
+`quick` is an estimate, perhaps a stand-in's. `full` spends the real flows on a contender, and
+`figures`, `compare` and `final` give what is reported.
 """
 
 import copy
 import math
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Self
+from typing import Literal, Self
 
 from rtlevolve.core.candidate import Score
 from rtlevolve.core.details import Details
 from rtlevolve.core.digest import digest
+from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import InputError, ToolError, ToolTimeoutError
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.clocking import Clocking
@@ -21,7 +22,7 @@ from rtlevolve.ppa import recipes, verdict
 from rtlevolve.ppa.circuit import GateCircuit
 from rtlevolve.ppa.conditions import Conditions
 from rtlevolve.ppa.cost_function import AIMS
-from rtlevolve.ppa.flow_scorer import FlowScorer
+from rtlevolve.ppa.flow_scorer import MOST_LOSS, FlowScorer
 from rtlevolve.ppa.flows.choice import Choice, choose_flows, flow_name, liberty_files
 from rtlevolve.ppa.flows.config_file import ConfigFile
 from rtlevolve.ppa.flows.flow import Flow
@@ -42,9 +43,10 @@ _QUICK_SECONDS = 3.0
 """A user's script that takes no longer than this needs no stand-in."""
 _PLAIN_LOSS = 1.05
 """A screen that is this much worse in one flow need not be run in another."""
-_LARGE_STEP = 0.98
+_LOSS = 1 + MOST_LOSS.area
+_STAND_IN_ERROR = 0.015
 _INHERITED = ("recipe", "faults", "stimuli", "unearned")
-"""What a guide needs of a parent's score."""
+"""What a flow needs of a parent's score."""
 
 
 @dataclass(eq=False)
@@ -130,8 +132,14 @@ class Scorer:
             self.judges.append(self.guides[-1])
         self.guides = [guide.ready_to_steer() for guide in self.guides or [first]]
         self.max_delay = first.cost_function.limit
-        starts = [guide.original.score for guide in self.guides]
-        self.original = self._combined(starts, first.original.score.details)
+        self.original = first.original.score
+        if self.guides != self.judges[:1]:
+            starts = (
+                [each.original.score for each in flows] for flows in (self.judges, self.guides)
+            )
+            self.original = self._combined(*starts)
+        used = max(judge.time_used(self.design) for judge in self.judges)
+        self.original = replace(self.original, details={**self.original.details, "time_used": used})
 
     def _first_judge(self, choice: Choice, limit: DelayLimit) -> FlowScorer:
         flow, is_shared = choice.judges[0], len(choice.judges) > 1
@@ -203,24 +211,53 @@ class Scorer:
             lines.append(f"area {figures.area:,.0f}, delay {where}")
         return f"original: {'; '.join(lines)}"
 
-    def quick(self, design: Design, parent: Score | None = None) -> Score:
-        """A screen: one synthesis for each guide, and no check of its netlist."""
-        return self._steered(parent, lambda _, guide, was: guide.quick(design, was))
+    @property
+    def estimate_error(self) -> float:
+        """The share by which `quick` may well overstate a cost."""
+        return _STAND_IN_ERROR * (self.guides != self.judges[:1])
 
-    def full(self, design: Design, parent: Score | None = None) -> Score:
-        """With the first guide's netlist checked, and its cost traced to source lines."""
+    def quick(self, design: Design, parent: Score | None = None) -> Score:
+        """The parent's figures, changed as one unchecked synthesis for each guide changes."""
+        parent = parent or self.original
+        if self.guides == self.judges[:1]:
+            return self.guides[0].quick(design, parent)
+        was, now = _stored(parent, "guides"), self._guided(design, parent)
+        cost = parent.cost * _ratio(self.guides, now) / _ratio(self.guides, was)
+        metrics = {
+            name: value * (now[0].metrics[name] / old if (old := was[0].metrics[name]) else 1.0)
+            for name, value in parent.metrics.items()
+            if name in now[0].metrics and name in was[0].metrics
+        }
+        faults = _faults(self.guides, now)
+        return Score(cost, metrics, not faults, Details(faults=faults))
+
+    def full(self, design: Design, parent: Score | None = None, bar: float = math.inf) -> Score:
+        """By the real flows, with the cost traced to source lines.
+
+        The limits that take more synthesis to check are checked only on a gain within `bar`.
+        """
         if design == self.design:
             return self.original
-
-        def score(is_first: bool, guide: FlowScorer, was: Score | None) -> Score:
-            return guide.full(design, was) if is_first else guide.quick(design, was)
-
-        found = self._steered(parent, score)
-        # Many edits will be built on a large step, so the real flows see it before they are.
-        is_large_step = parent is not None and found.cost < _LARGE_STEP * parent.cost
-        if found.feasible and is_large_step and (loss := self.objection(design)):
-            return replace(found, feasible=False, details={**found.details, "faults": [loss]})
-        return found
+        parent = parent or self.original
+        if self.guides == self.judges[:1]:
+            found = self.judges[0].full(design, parent)
+        else:
+            pairs = zip(self.judges, _stored(parent, "judges"), strict=True)
+            scores = [judge.full(design, was) for judge, was in pairs]
+            found = self._combined(scores, self._guided(design, parent))
+            if "lines" not in found.details:
+                traced = self.guides[0].checked(design).score.details
+                found = replace(found, details={**traced, **found.details})
+        if found.cost > bar or found.cost >= self.original.cost:
+            return found
+        used = 0.0
+        for judge in reversed(self.judges):
+            used = max(used, judge.time_used(design)) if used <= 1 else used
+        faults = list(filter(None, [self.objection(design)]))
+        if self.guides == self.judges[:1] and not found.feasible:
+            faults = list(found.details["faults"])
+        details: Details = {**found.details, "faults": faults, "time_used": used}
+        return replace(found, feasible=not faults, details=details)
 
     def objection(self, design: Design) -> str | None:
         """Why the users of one of the flows would regret this rewrite."""
@@ -298,44 +335,31 @@ class Scorer:
         recipe = method if isinstance(method, recipes.Recipe) else method.twin
         return recipes.export(recipe, self.library, self.design.top) if recipe else {}
 
-    def _steered(
-        self, parent: Score | None, score: Callable[[bool, FlowScorer, Score | None], Score]
-    ) -> Score:
-        if self.guides == self.judges[:1]:
-            return score(True, self.guides[0], parent)
-        stored = parent.details.get("guides", ()) if parent else ()
-        parents = [Score(**each) for each in stored] or [g.original.score for g in self.guides]
+    def _guided(self, design: Design, parent: Score) -> list[Score]:
         scores: list[Score] = []
-        for guide, was in zip(self.guides, parents, strict=True):
+        for guide, was in zip(self.guides, _stored(parent, "guides"), strict=True):
             is_lost = scores and scores[0].cost > _PLAIN_LOSS * self.guides[0].original.score.cost
-            is_lost = is_lost and self.flow_name is None
-            scores.append(was if is_lost else score(not scores, guide, was))
-        return self._combined(scores, scores[0].details)
+            scores.append(was if is_lost and self.flow_name is None else guide.quick(design, was))
+        return scores
 
-    def _combined(self, scores: Sequence[Score], details: Details) -> Score:
-        """In the first judge's units. A loss in one flow is not offset by a gain in another."""
-        first, starts = self.judges[0].original.score, [g.original.score for g in self.guides]
-        ratios = [score.cost / start.cost for score, start in zip(scores, starts, strict=True)]
-        losses = [
-            r for r, score in zip(ratios, scores, strict=True) if r > 1 and not score.feasible
-        ]
-        cost = first.cost * max(losses, default=statistics.geometric_mean(ratios))
-        metrics = {
-            name: value * (first.metrics[name] / was if (was := starts[0].metrics[name]) else 1.0)
-            for name, value in scores[0].metrics.items()
-            if name in first.metrics and name in starts[0].metrics
+    def _combined(self, judged: Sequence[Score], guided: Sequence[Score]) -> Score:
+        """In the first judge's units, with what the next edit needs of each flow's score."""
+
+        def kept(scores: Sequence[Score]) -> list[Json]:
+            return [
+                {**vars(s), "details": {k: v for k, v in s.details.items() if k in _INHERITED}}
+                for s in scores
+            ]
+
+        faults = _faults(self.judges, judged)
+        details: Details = {
+            **judged[0].details,
+            "faults": faults,
+            "judges": kept(judged),
+            "guides": kept(guided),
         }
-        faults = [
-            f"in {guide.flow.title}, {fault}"
-            for guide, score in zip(self.guides, scores, strict=True)
-            for fault in score.details["faults"]
-        ]
-        guides = [
-            {**vars(one), "details": {k: v for k, v in one.details.items() if k in _INHERITED}}
-            for one in scores
-        ]
-        traced: Details = {**scores[0].details, **details, "faults": faults, "guides": guides}
-        return Score(cost, metrics, not faults, traced)
+        cost = self.judges[0].original.score.cost * _ratio(self.judges, judged)
+        return Score(cost, judged[0].metrics, not faults, details)
 
     def _stock_figures(self, design: Design) -> Figures | ToolError | None:
         """Shown beside a portfolio or the user's recipes."""
@@ -353,6 +377,22 @@ class Scorer:
             made = trial.figures(self.conditions.stimulus(held_out=True))
             self._stock[design.key] = made.get(STOCK) or trial.faults[STOCK]
         return self._stock[design.key]
+
+
+def _stored(score: Score, role: Literal["judges", "guides"]) -> list[Score]:
+    return [Score(**each) for each in score.details[role]]
+
+
+def _ratio(flows: Sequence[FlowScorer], scores: Sequence[Score]) -> float:
+    """To the original's cost. A loss in one flow is not offset by a gain in another."""
+    ratios = [s.cost / flow.original.score.cost for flow, s in zip(flows, scores, strict=True)]
+    losses = [r for r, s in zip(ratios, scores, strict=True) if r > _LOSS and not s.feasible]
+    return max(losses, default=statistics.geometric_mean(ratios))
+
+
+def _faults(flows: Sequence[FlowScorer], scores: Sequence[Score]) -> list[str]:
+    pairs = zip(flows, scores, strict=True)
+    return [f"in {f.flow.title}, {fault}" for f, s in pairs for fault in s.details["faults"]]
 
 
 def _check_library(library: Library, plain: GateCircuit, settings: ScoreSettings) -> list[str]:

@@ -105,8 +105,7 @@ class Breeding:
             return 0.0
         from_model = parent.from_model or self._has_model_text(attempt)
         island = min(attempt.island or int(from_model), self.method.islands - 1)
-        banished = not parent.may_be_edited if attempt.talk is not None else parent.banished
-        child = Member(outcome, parent, island, attempt.ideas, from_model, banished=banished)
+        child = Member(outcome, parent, island, attempt.ideas, from_model, banished=parent.banished)
         self._seen[outcome.key] = True
         self.merger.credit(child, parent, attempt)
         self.population.add(child)

@@ -134,7 +134,7 @@ class Dialogue:
         while self._waiting:
             waiting = self._waiting.popleft()
             attempt = self._attempt(waiting)
-            if isinstance(attempt, Attempt) and waiting.parent.may_be_edited:
+            if isinstance(attempt, Attempt) and not waiting.parent.banished:
                 self.used += 1
                 return attempt
             if talk := self._talks.get(str(waiting.talk)):

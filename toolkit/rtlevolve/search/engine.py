@@ -14,16 +14,17 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rtlevolve.core.candidate import Candidate, Rejected
+from rtlevolve.core.candidate import Candidate, Estimate, NearMiss, Rejected
 from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import InputError, RtlevolveError, ToolError
 from rtlevolve.core.models import Answer, ModelMutator
-from rtlevolve.core.protocols import Evaluator, Mutator
+from rtlevolve.core.protocols import Estimator, Evaluator, Mutator
 from rtlevolve.search.carry import CarriedOver
 from rtlevolve.search.clock import Timekeeper
 from rtlevolve.search.events import Answered, Attempt, Confirmed, Evaluated, Event
 from rtlevolve.search.executors import Deliver, Done, Executor, InlineExecutor, LocalExecutor
 from rtlevolve.search.jobs import (
+    Appraise,
     Confirm,
     Evaluate,
     Growth,
@@ -34,7 +35,7 @@ from rtlevolve.search.jobs import (
     is_lost,
 )
 from rtlevolve.search.mutator_pool import MutatorPool, Returned
-from rtlevolve.search.planner import Ask, Check, Plan
+from rtlevolve.search.planner import Appraisal, Ask, Check, Plan
 from rtlevolve.search.replay import Replay
 from rtlevolve.search.result import Progress, SearchResult, Stop
 from rtlevolve.search.settings import SearchSettings
@@ -89,7 +90,14 @@ def evolve(
                 rules = {carried.name: carried, **rules}
         executor = _executor(Toolbox(evaluator, rules), settings, inbox.put, spares)
         stack.callback(executor.close)
-        work_queue = WorkQueue(start, settings, list(rules), names, settings.window(executor.slots))
+        work_queue = WorkQueue(
+            start,
+            settings,
+            list(rules),
+            names,
+            settings.window(executor.slots),
+            can_estimate=isinstance(evaluator, Estimator),
+        )
         if journal is not None and settings.resume:
             _rebuild(work_queue, journal, clock, names)
         if journal is not None and journal.set_aside:
@@ -176,6 +184,7 @@ class _Run:
         if stopped in ("time", "interrupted"):
             self._tally.repeatable = False
             self._wind_up()
+        self.work_queue.close(self.clock.seconds)
         self._tell(force=True)
         return self._result(stopped)
 
@@ -260,7 +269,7 @@ class _Run:
             return
         plan, output = slot.plan, done.output
         lost = is_lost(output)
-        if lost and not slot.retried and not isinstance(plan, Attempt):
+        if lost and not slot.retried and isinstance(plan, Ask | Check):
             # Losing one of these would cost far more than one candidate.
             slot.retried = True
             self.executor.submit(done.number, _job_for(plan))
@@ -268,12 +277,15 @@ class _Run:
         slot.done = done
         if isinstance(plan, Attempt):
             self.clock.note_evaluation(done.seconds)
-            assert isinstance(output, Growth | Rejected)
+            outcome: Candidate | Rejected
             if isinstance(output, Growth):
                 outcome = self.work_queue.breeding.screen(plan, output.on(plan.parent))
-                slot.event = Evaluated(plan, outcome, self.clock.seconds)
             else:
-                slot.event = Evaluated(plan, output, self.clock.seconds)
+                assert isinstance(output, NearMiss | Rejected)
+                outcome = output.rejection if isinstance(output, NearMiss) else output
+            slot.event = Evaluated(plan, outcome, self.clock.seconds)
+        elif isinstance(plan, Appraisal) and isinstance(output, Rejected):
+            slot.event = Evaluated(plan.attempt, output, self.clock.seconds)
         elif isinstance(plan, Check):
             self.clock.note_confirmation(done.seconds)
             assert output is None or isinstance(output, Rejected)
@@ -300,9 +312,14 @@ class _Run:
         self._commits += 1
         if slot.event is not None:
             self.work_queue.absorb(slot.event, self._under_way)
-        elif isinstance(slot.plan, Ask) and slot.done is not None:
-            assert isinstance(slot.done.output, Proposed | Rejected)
-            self.work_queue.planner.answered(slot.plan, slot.done.output)
+        planner, output = self.work_queue.planner, slot.done and slot.done.output
+        match slot.plan, output:
+            case Ask() as ask, (Proposed() | Rejected()) as answer:
+                planner.answered(ask, answer)
+            case Appraisal() as appraisal, (Estimate() | Rejected()) as estimate:
+                planner.appraised(appraisal, estimate)
+            case Attempt() as attempt, NearMiss() as miss if attempt.source != "merged":
+                planner.shortlist.add_miss(attempt, miss)
         self._tell()
 
     def _record(self, event: Event) -> None:
@@ -385,7 +402,11 @@ def _job_for(plan: Plan) -> Job:
     match plan:
         case Ask():
             return Propose(plan.mutator, plan.request, plan.wanted)
+        case Appraisal(attempt, near_miss):
+            base = near_miss or attempt.parent
+            return Appraise(base, attempt.proposal[len(base.steps) - len(attempt.parent.steps) :])
         case Attempt():
-            return Evaluate(plan.parent, plan.proposal, plan.bar)
+            only_to_lead = plan.source in ("offered", "borrowed", "merged")
+            return Evaluate(plan.parent, plan.proposal, plan.bar, only_to_lead)
         case Check():
             return Confirm(plan.member.candidate)

@@ -85,6 +85,10 @@ class IdeaMemory:
     def condemn(self, idea: str) -> None:
         self._records[idea] = _Record(math.inf, _MOST_TRIES, gained=False)
 
+    def reserve(self, idea: str) -> None:
+        """It waits for its result, and is not news meanwhile."""
+        self._records[idea] = _Record(math.inf, 0, gained=False)
+
     def pardon(self, idea: str) -> None:
         self._records.pop(idea, None)
 
@@ -103,6 +107,6 @@ class IdeaMemory:
     def near_miss(self, offer: Offer) -> float | None:
         """For one that lost but deserves another try: its cost over its parent's."""
         record = self._records.get(offer.idea)
-        if record is None or record.gained or record.tries >= _MOST_TRIES:
+        if record is None or record.gained or not 0 < record.tries < _MOST_TRIES:
             return None
         return record.ratio

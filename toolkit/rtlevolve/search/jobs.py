@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
-from rtlevolve.core.candidate import Candidate, Rejected, Score, Step
+from rtlevolve.core.candidate import Candidate, Estimate, NearMiss, Rejected, Score, Step
 from rtlevolve.core.edit import Edit, Replacement
 from rtlevolve.core.errors import RtlevolveError, ToolError, ToolTimeoutError, crash_report
 from rtlevolve.core.protocols import (
     Account,
     AccountingMutator,
+    Estimator,
     Evaluator,
     Mutator,
     Proposal,
@@ -57,7 +58,7 @@ class Proposed:
     account: Account
 
 
-Output = Proposed | Growth | Rejected | None
+Output = Proposed | Growth | Estimate | NearMiss | Rejected | None
 
 
 @dataclass(frozen=True)
@@ -84,14 +85,30 @@ class Evaluate:
     parent: Candidate
     proposal: Proposal
     bar: float
+    only_to_lead: bool = False
+    """A child that cannot take the lead is of no use."""
 
     def run(self, toolbox: Toolbox) -> Output:
-        outcome = toolbox.evaluator.evaluate(self.parent, self.proposal, self.bar)
-        if isinstance(outcome, Rejected):
+        evaluator, given = toolbox.evaluator, (self.parent, self.proposal, self.bar)
+        if self.only_to_lead and isinstance(evaluator, Estimator):
+            outcome = evaluator.contend(*given)
+        else:
+            outcome = evaluator.evaluate(*given)
+        if isinstance(outcome, Rejected | NearMiss):
             return outcome
         if not outcome.candidate.score.cost < float("inf"):
             return Rejected("score", f"the cost is {outcome.candidate.score.cost}")
         return Growth.between(self.parent, outcome.candidate)
+
+
+@dataclass(frozen=True)
+class Appraise:
+    parent: Candidate
+    proposal: Proposal
+
+    def run(self, toolbox: Toolbox) -> Output:
+        assert isinstance(toolbox.evaluator, Estimator)
+        return toolbox.evaluator.estimate(self.parent, self.proposal)
 
 
 @dataclass(frozen=True)
@@ -102,7 +119,7 @@ class Confirm:
         return toolbox.evaluator.confirm(self.candidate)
 
 
-Job = Propose | Evaluate | Confirm
+Job = Propose | Appraise | Evaluate | Confirm
 
 
 def perform(job: Job, toolbox: Toolbox) -> Output:

@@ -65,16 +65,6 @@ class Member:
         return self.candidate.score.cost
 
     @property
-    def is_near_miss(self) -> bool:
-        """A model's rewrite that is proved, and only breaks a limit of the real flow."""
-        return self.from_model and self.objection is not None and self.objection.stage == "flow"
-
-    @property
-    def may_be_edited(self) -> bool:
-        """By a model."""
-        return self.is_near_miss or not self.banished
-
-    @property
     def rank(self) -> tuple[bool, float]:
         return not self.score.feasible, self.cost
 

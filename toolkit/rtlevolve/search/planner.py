@@ -2,10 +2,10 @@
 
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
-from rtlevolve.core.candidate import Rejected
+from rtlevolve.core.candidate import Candidate, Estimate, Rejected
 from rtlevolve.core.errors import InputError
 from rtlevolve.core.protocols import Proposal, Request
 from rtlevolve.core.rebase import rebase_chain
@@ -15,10 +15,15 @@ from rtlevolve.search.ideas import Offer
 from rtlevolve.search.jobs import Proposed
 from rtlevolve.search.member import Member, PaidEdit
 from rtlevolve.search.merging import bundles
+from rtlevolve.search.shortlist import Shortlist
 
 _PATIENCE = 12
 _HALVING_RANK = 6
 _DONORS = 6
+_FIRST_ESTIMATES, _ESTIMATES_BETWEEN = 10, 2
+"""Rival rewrites of the dearest place are among the first, and only the best is worth a proof."""
+_PROMISING = 0.01
+_REPAIRING_SHARE = 0.35
 
 
 @dataclass(frozen=True)
@@ -34,12 +39,32 @@ class Check:
     member: Member
 
 
-Plan = Ask | Attempt | Check
+@dataclass(frozen=True)
+class Appraisal:
+    """The cheap stages of an attempt. It counts as a candidate only if it falls at one."""
+
+    attempt: Attempt
+    near_miss: Candidate | None = None
+    """What all but the last offer in the attempt's proposal gives, if that is a repair."""
+
+
+Plan = Ask | Appraisal | Attempt | Check
+
+
+def attempts_in(plans: Sequence[Plan]) -> list[Attempt]:
+    each = (plan.attempt if isinstance(plan, Appraisal) else plan for plan in plans)
+    return [plan for plan in each if isinstance(plan, Attempt)]
 
 
 class Planner:
     def __init__(
-        self, breeding: Breeding, mutators: Sequence[str], window: int, rng: random.Random
+        self,
+        breeding: Breeding,
+        mutators: Sequence[str],
+        window: int,
+        rng: random.Random,
+        *,
+        can_estimate: bool,
     ) -> None:
         self._breeding = breeding
         self._population = breeding.population
@@ -51,19 +76,41 @@ class Planner:
         self._asks: list[Ask] = []
         self._attempts: list[Attempt] = []
         self._busy: set[str] = set()
+        self._appraises = can_estimate and self._method.learns and self._method.climbs
+        self._estimates_due = _FIRST_ESTIMATES
+        self.shortlist = Shortlist(breeding)
 
-    def plan(self, under_way: Sequence[Plan], merges_only: bool) -> Ask | Attempt | None:
+    def plan(self, under_way: Sequence[Plan], merges_only: bool, left: float) -> Plan | None:
+        """`left` is how many more candidates the budget allows."""
         self._asks = [plan for plan in under_way if isinstance(plan, Ask)]
-        self._attempts = [plan for plan in under_way if isinstance(plan, Attempt)]
+        self._attempts = attempts_in(under_way)
         self._busy = {idea for attempt in self._attempts for idea in attempt.ideas}
         if merge := self._merge():
             return merge
         if merges_only or not self._mutators:
             return None
-        for member, island in self._parents():
-            if plan := self._work_on(member, island):
-                return plan
+        costly = sum(isinstance(plan, Attempt) and plan.talk is None for plan in under_way)
+        # One at a time while there is other work, as each winner changes what is worth trying.
+        is_due = not costly and self._estimates_due <= 0
+        if is_due and (due := self._shortlisted(_PROMISING)):
+            return due
+        waiting = self.shortlist.waiting(self._busy)
+        if left > len(waiting) and (found := self._explore()):
+            return found
+        if waiting:
+            has_news_coming = (
+                self._estimates_due > _ESTIMATES_BETWEEN and len(self._attempts) > costly
+            )
+            if costly >= self._most_asks or has_news_coming:
+                return None
+            if attempt := self._shortlisted(0.0):
+                return attempt
         return self._retry()
+
+    def appraised(self, appraisal: Appraisal, estimate: Estimate | Rejected) -> None:
+        self._estimates_due -= 1
+        if isinstance(estimate, Estimate):
+            self.shortlist.add(appraisal.attempt, estimate)
 
     def answered(self, ask: Ask, output: Proposed | Rejected) -> None:
         member, tally = ask.member, self._breeding.tally
@@ -80,6 +127,41 @@ class Planner:
                 member.exhausted.add(ask.mutator)
         if member.barren[ask.mutator] >= _PATIENCE:
             member.exhausted.add(ask.mutator)
+
+    def _shortlisted(self, least: float) -> Attempt | None:
+        entries = (each for each in self.shortlist.waiting(self._busy) if each.promise >= least)
+        if attempt := next(filter(None, map(self.shortlist.take, entries)), None):
+            self._estimates_due = _ESTIMATES_BETWEEN
+        return attempt
+
+    def _explore(self) -> Plan | None:
+        """The next cheap job, or with no estimates the next attempt."""
+        repairs_first = self._appraises and self._rng.random() < _REPAIRING_SHARE
+        if repairs_first and (repair := self._repair(_PROMISING)):
+            return repair
+        for member, island in self._parents():
+            if plan := self._work_on(member, island):
+                return Appraisal(plan) if self._appraises and isinstance(plan, Attempt) else plan
+            if repair := self._repair(_PROMISING / 4):
+                return repair
+        return None
+
+    def _repair(self, least: float) -> Ask | Appraisal | None:
+        """An offer for a near miss, as one attempt with it: neither stands alone."""
+        for entry in self.shortlist.to_repair(least):
+            first, missed = entry.attempt, entry.missed
+            assert missed
+            if ask := self._ask(missed, first_only=True):
+                return replace(ask, wanted=1)
+            while missed.offers:
+                offer, parent = missed.offers.pop(0), self._population.member(first.parent)
+                chain, ideas = first.proposal + offer.proposal, (first.ideas[0] + offer.idea,)
+                if attempt := self._attempt(parent, chain, "offered", first.island, ideas):
+                    entry.repairs += 1
+                    return Appraisal(attempt, missed.candidate)
+            if any(ask.member is missed for ask in self._asks):
+                return None
+        return None
 
     def _climbers(self) -> list[tuple[Member, int]]:
         """The leader, and the head of the rules' own line."""
@@ -216,6 +298,8 @@ class Planner:
             return None
         if any(attempt.source not in ("retried", "model") for attempt in self._attempts):
             return None
+        if trade_off := self.shortlist.trade_off():
+            return trade_off
         for member, island in self._climbers():
             misses = [(self._breeding.ideas.near_miss(offer), offer) for offer in member.offers]
             ranked = [(miss, o) for miss, o in misses if miss and o.idea not in self._busy]

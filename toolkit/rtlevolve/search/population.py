@@ -64,13 +64,9 @@ class Population:
             self.best = member
 
     def banish(self, failed: Member) -> None:
-        """With its descendants, but for those that have passed on their own.
-
-        Those of a near miss stay too, since one of them may be its repair.
-        """
+        """With its descendants, but for those that have passed on their own."""
         for member in self._members.values():
-            descends = not failed.is_near_miss and failed in member.ancestors()
-            if not member.confirmed and (member is failed or descends):
+            if not member.confirmed and (member is failed or failed in member.ancestors()):
                 member.banished = True
         self.leader = self.best
         self.islands = [Island(self.start) for _ in self.islands]

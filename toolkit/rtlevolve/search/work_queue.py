@@ -16,7 +16,7 @@ from rtlevolve.search.events import (
     Event,
     Retired,
 )
-from rtlevolve.search.planner import Ask, Check, Plan, Planner
+from rtlevolve.search.planner import Ask, Check, Plan, Planner, attempts_in
 from rtlevolve.search.settings import SearchSettings
 
 _PRUNE_EVERY = 200
@@ -33,12 +33,16 @@ class WorkQueue:
         mutators: Sequence[str],
         models: Sequence[str],
         window: int,
+        *,
+        can_estimate: bool = False,
     ) -> None:
         self.breeding = Breeding(start, settings.chosen_method(bool(models)), settings)
         self.dialogue = Dialogue(self.breeding, models)
         self.window = window
         self._rng = random.Random(f"queue {settings.seed}")
-        self.planner = Planner(self.breeding, mutators, window, self._rng)
+        self.planner = Planner(
+            self.breeding, mutators, window, self._rng, can_estimate=can_estimate
+        )
         self._budget = math.inf if settings.candidates is None else settings.candidates
         self._models_share = self._budget / 2 if mutators else self._budget
         self._pruned_at = 0
@@ -67,8 +71,7 @@ class WorkQueue:
                 self.dialogue.usage += usage
 
     def left(self, under_way: Sequence[Plan]) -> float:
-        attempts = sum(isinstance(plan, Attempt) for plan in under_way)
-        return self._budget - self.breeding.tally.candidates - attempts
+        return self._budget - self.breeding.tally.candidates - len(attempts_in(under_way))
 
     def check(self, under_way: Sequence[Plan]) -> Check | None:
         """One at a time, so that a leader that is soon overtaken costs no confirmation."""
@@ -82,17 +85,24 @@ class WorkQueue:
             return check
         left = self.left(under_way)
         # The last candidate waits for the others, to put together what they have gained.
-        if left <= 0 or (left == 1 and any(isinstance(plan, Attempt) for plan in under_way)):
+        if left <= 0 or (left == 1 and attempts_in(under_way)):
             return None
         dialogue = self.dialogue
         plan: Plan | None = (
             dialogue.plan() if dialogue.backlog and self._models_go_first() else None
         )
-        plan = plan or self.planner.plan(under_way, closing or self._rules_must_wait(left))
+        plan = plan or self.planner.plan(under_way, closing or self._rules_must_wait(left), left)
         plan = plan or dialogue.plan()
-        if isinstance(plan, Attempt):
-            self.breeding.begin(plan)
+        for attempt in attempts_in([plan] if plan else []):
+            self.breeding.begin(attempt)
         return plan
+
+    def close(self, seconds: float) -> None:
+        for entry in self.planner.shortlist.passed_over():
+            if self.left(()) > 0:
+                reason = f"others promised more than its estimate, {entry.ratio - 1:+.1%}"
+                origin, title = entry.attempt.origin, entry.attempt.title
+                self.breeding.tally.count(seconds, origin, title, ("score", reason))
 
     def room_for_calls(self, under_way: Sequence[Plan]) -> int:
         """No reply is paid for that the budget could not judge, or that would only queue up."""
@@ -126,10 +136,6 @@ class WorkQueue:
         if breeding.tally.accepted - self._pruned_at < _PRUNE_EVERY:
             return
         self._pruned_at = breeding.tally.accepted
-        busy = [
-            plan.member
-            if isinstance(plan, Ask | Check)
-            else breeding.population.member(plan.parent)
-            for plan in under_way
-        ]
+        busy = [plan.member for plan in under_way if isinstance(plan, Ask | Check)]
+        busy += (breeding.population.member(attempt.parent) for attempt in attempts_in(under_way))
         breeding.population.prune([*busy, *breeding.merger.finders, *self.dialogue.parents])

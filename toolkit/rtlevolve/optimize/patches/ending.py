@@ -68,19 +68,18 @@ def _measured(run: Run, flows: Flows, ideas: Sequence[Idea]) -> Ending:
     """The longest start of the series that holds in the flows, which the search only estimates."""
     ideas, notes = list(ideas), []
     versions = [run.design, *(run.design.with_texts(idea.after) for idea in ideas)]
-    while True:
-        design = versions[len(ideas)]
-        comparison = flows.compare(design)
-        fault = comparison.why_not
-        if (
-            not fault
-            and len(ideas) > 1
-            and not flows.pays(earlier := versions[len(ideas) - 1], design)
-        ):
-            fault = "it adds nothing beyond noise" if flows.compare(earlier).holds else None
-        if not fault or not ideas:
-            break
+    while ideas and (fault := flows.compare(versions[len(ideas)]).why_not):
         notes.append(f"The patch '{title_of(ideas.pop())}' was dropped: {fault}.")
+    # Against the whole, since patches that are each within the noise may not be so together.
+    whole = versions[len(ideas)]
+    while len(ideas) > 1:
+        earlier = versions[len(ideas) - 1]
+        if flows.pays(earlier, whole) or not flows.compare(earlier).holds:
+            break
+        title = title_of(ideas.pop())
+        notes.append(f"The patch '{title}' was dropped: it adds nothing beyond noise.")
+    design = versions[len(ideas)]
+    comparison = flows.compare(design)
     first, last = (
         {flow.name: getattr(flow, side).metrics for flow in comparison.flows}
         for side in ("before", "after")

@@ -23,7 +23,7 @@ from rtlevolve.optimize.patches.deliver import deliver
 from rtlevolve.optimize.run import account, briefing_of
 from rtlevolve.optimize.workbench import answers
 from rtlevolve.optimize.workbench.edits import ORIGIN, EditReader
-from rtlevolve.optimize.workbench.standing import FlowEvaluator, standing_of
+from rtlevolve.optimize.workbench.standing import standing_of
 from rtlevolve.optimize.workbench.state import Failure, SavedVersion, State
 from rtlevolve.report.folder import RunFolder
 from rtlevolve.report.result import Result
@@ -113,7 +113,7 @@ class Workbench:
             rejections=Counter(failure.stage for failure in state.failures),
         )
         run = account(self.job, self.baseline, found, self._opened - state.seconds)
-        return deliver(run, FlowEvaluator(evaluator), self.folder, None)
+        return deliver(run, evaluator, self.folder, None)
 
     def save(self) -> None:
         now = time.monotonic()
@@ -169,9 +169,7 @@ class Workbench:
         state, evaluator = self.state, self.baseline.evaluator
         standing = standing_of(evaluator.scorer, self._design(child.texts))
         self._record(self._candidate(parent), proposal, child)
-        if objection := standing.objection:
-            self.store.write(Confirmed(child, Rejected("flow", objection), state.seconds))
-        elif standing.ratio < state.versions[state.best].standing.ratio:
+        if standing.is_allowed and standing.ratio < state.versions[state.best].standing.ratio:
             rejection = evaluator.confirm(child)
             self.store.write(Confirmed(child, rejection, state.seconds))
             standing = replace(standing, fault=rejection.reason if rejection else None)
@@ -187,8 +185,8 @@ class Workbench:
         self.store.write(Evaluated(attempt, outcome, self.state.seconds))
 
     def _as_delivered(self, number: int) -> Candidate:
-        """With the flows' scores. A step without one joins the next step's patch."""
-        scorer, candidate = self.baseline.evaluator.scorer, self._candidate(number)
+        """A step without a score joins the next step's patch."""
+        candidate = self._candidate(number)
         steps, ratio = [replace(step, score=None) for step in candidate.steps], 1.0
         line = [self.state.versions[each] for each in self.state.line_to(number)[1:]]
         for version, following in itertools.zip_longest(line, line[1:]):
@@ -197,22 +195,18 @@ class Workbench:
             prepares = following and following.made_by == version.made_by and not pays
             if following is None or (standing.is_allowed and not prepares):
                 last = len(self.store.candidate(version.key).steps) - 1
-                steps[last] = replace(steps[last], score=standing.score(scorer))
-                ratio = standing.ratio
-        score = self.state.versions[number].standing.score(scorer)
-        return Candidate(candidate.texts, score, tuple(steps))
+                steps[last], ratio = candidate.steps[last], standing.ratio
+        return replace(candidate, steps=tuple(steps))
 
     def _history(self) -> Iterator[searched.HistoryEntry]:
         lowest = self.baseline.start.score.cost
-        numbers = {version.key: number for number, version in enumerate(self.state.versions)}
         events = (each for each in self.store.events("evaluated") if isinstance(each, Evaluated))
         for count, event in enumerate(events, 1):
             common, outcome = (count, event.seconds, ORIGIN, event.attempt.title), event.outcome
             if isinstance(outcome, Rejected):
                 yield searched.HistoryEntry(*common, outcome.stage, outcome.reason)
-            elif outcome.key in numbers:
-                standing = self.state.versions[numbers[outcome.key]].standing
-                score = standing.score(self.baseline.evaluator.scorer)
+            else:
+                score = outcome.score
                 leads = score.feasible and score.cost < lowest
                 lowest = score.cost if leads else lowest
                 yield searched.HistoryEntry(

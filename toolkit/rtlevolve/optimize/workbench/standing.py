@@ -1,18 +1,14 @@
 """Where a version stands in the flows that count, and by which path it misses timing."""
 
-import copy
 import statistics
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from rtlevolve.core.candidate import Accepted, Candidate, Outcome, Rejected, Score
 from rtlevolve.core.edit import Json
-from rtlevolve.core.protocols import Proposal
 from rtlevolve.hdl.design import Design
 from rtlevolve.optimize.briefing import critical_path, every_line
-from rtlevolve.optimize.evaluator import RtlEvaluator
 from rtlevolve.ppa import verdict
 from rtlevolve.ppa.cost_function import Noise
-from rtlevolve.ppa.flow_scorer import FlowScorer, Measured
+from rtlevolve.ppa.flow_scorer import FlowScorer
 from rtlevolve.ppa.scorer import Scorer
 
 
@@ -68,33 +64,9 @@ class Standing:
         """It would gain, were it not for timing."""
         return self.gains and any(flow.late and flow.objection for flow in self.flows)
 
-    def score(self, scorer: Scorer) -> Score:
-        metrics = {name: self.flows[0].metrics[name] for name in scorer.original.metrics}
-        return Score(scorer.original.cost * self.ratio, metrics, self.is_allowed)
-
 
 def standing_of(scorer: Scorer, design: Design) -> Standing:
     return Standing([_in_flow(judge, design) for judge in scorer.judges])
-
-
-@dataclass(frozen=True)
-class FlowEvaluator:
-    """Scores in the flows themselves, so that no stand-in overrules what a try has shown."""
-
-    inner: RtlEvaluator
-
-    def evaluate(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome:
-        scorer = self.inner.scorer
-        found = self.inner.evaluate(replace(parent, score=scorer.original), proposal, float("inf"))
-        if isinstance(found, Rejected):
-            return found
-        child = found.candidate
-        score = standing_of(scorer, scorer.design.with_texts(child.texts)).score(scorer)
-        steps = (*child.steps[:-1], replace(child.steps[-1], score=score))
-        return Accepted(Candidate(child.texts, score, steps))
-
-    def confirm(self, candidate: Candidate) -> Rejected | None:
-        return self.inner.confirm(candidate)
 
 
 def _in_flow(judge: FlowScorer, design: Design) -> InFlow:
@@ -120,13 +92,6 @@ def _in_flow(judge: FlowScorer, design: Design) -> InFlow:
 
 
 def _late(judge: FlowScorer, design: Design, name: str, limit: float, *, is_fastest: bool) -> Late:
-    measured = _under(judge, name, design)
+    measured = judge.under(name, design)
     path = critical_path(every_line(design.texts), measured.score)
     return Late(name, is_fastest, dict(measured.counted.metrics), limit, path)
-
-
-def _under(judge: FlowScorer, recipe: str, design: Design) -> Measured:
-    alone = copy.copy(judge)
-    only = {recipe: judge.original.by_method[recipe]}
-    alone.cost_function = replace(judge.cost_function, limit=None, original=only)
-    return alone.checked(design)
