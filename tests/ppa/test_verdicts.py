@@ -71,9 +71,18 @@ def test_the_default_limit_binds_the_fastest_attainable_delay_too():
     scorer = Scorer.of(Design.from_text(SUM), ScoreSettings(flow="portfolio", objective="area"))
     chained = Design.from_text(CHAINED)
     assert scorer.full(chained).cost <= scorer.original.cost
-    costly = replace(scorer.original, cost=2 * scorer.original.cost)
-    assert not scorer.full(chained, costly).feasible, "a large step is judged at once"
     assert "its fastest attainable delay is" in scorer.objection(chained)
+
+
+def test_a_full_score_is_the_real_flows_and_says_how_far_it_misses_timing():
+    scorer = Scorer.of(Design.from_text(SUM), ScoreSettings(flow="open", objective="area"))
+    ripple = Design.from_text(RIPPLE)
+    score, real = scorer.full(ripple), scorer.figures(ripple)["open"]
+    assert score.metrics["area"] == real.area == pytest.approx(score.cost)
+    assert scorer.quick(ripple).cost != score.cost
+    assert not score.feasible
+    assert score.details["time_used"] == pytest.approx(real.delay / scorer.max_delay)
+    assert scorer.original.details["time_used"] == pytest.approx(1 / 1.05)
 
 
 def test_a_clock_is_met_by_a_netlist_between_the_smallest_and_the_fastest():

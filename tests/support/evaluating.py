@@ -14,13 +14,15 @@ from rtlevolve.optimize.evaluator import RtlEvaluator
 class FixedScorer:
     """What an edit saves is not the question here."""
 
+    estimate_error = 0.0
+
     def __init__(self, cost):
         self.score = Score(cost, {})
 
     def quick(self, design, parent):
         return self.score
 
-    def full(self, design, parent):
+    def full(self, design, parent, bar):
         return self.score
 
 
