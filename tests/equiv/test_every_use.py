@@ -495,3 +495,19 @@ def test_a_width_is_tried_past_each_fixed_one_that_the_edit_adds(new, width):
     old = "assign y = a + b;"
     text = f"module top #(W = 8) (input [W-1:0] a, b, output [W-1:0] y);\n{old}\nendmodule"
     assert fails_in(design_of(text), old, new) == f"top with W={width}"
+
+
+@pytest.mark.parametrize(("block", "only_watches"), [("$display(N)", True), ("k = 1", False)])
+def test_values_are_not_sampled_again_for_a_check_in_a_generate_branch(block, only_watches):
+    design = design_of(f"""module top #(parameter N = 4) (input clk, input [N-1:0] a, output y);
+        logic k; always @(posedge clk) k <= a[0];
+        if (N > 0) begin : g
+        // synthesis translate_off
+        initial {block};
+        // synthesis translate_on
+        end
+        assign y = k && a != 0;
+        endmodule""")
+    cases = [case for case in proved_in(design, "a != 0", "|a") if "translate_off" in case]
+    assert cases
+    assert (len(cases) == 1) == only_watches

@@ -68,7 +68,10 @@ def test_a_patch_needs_no_reset_where_the_original_flushes_itself():
 
 def test_a_running_sum_is_not_taken_to_start_right():
     gold, gate = (module(PORTS, body).replace("rst", "clear") for body in (SUMMED, RUNNING))
-    assert "what a register held at power-up" in judge(gold, gate, as_patch=True).reason
+    verdict = judge(gold, gate, as_patch=True)
+    assert "what a register held at power-up" in verdict.reason
+    assert verdict.at_power_up
+    assert not judge(gold, gold.replace("q + r", "q - r"), as_patch=True).at_power_up
 
 
 @pytest.mark.parametrize("load", ["en", "en && !busy"])

@@ -26,3 +26,19 @@ def test_old_cycles_go_once_a_tidying_is_due(monkeypatch):
         assert held() is None
     finally:
         gc.enable()
+
+
+def test_a_weighed_cache_drops_what_was_used_longest_ago():
+    made = []
+
+    @memory.weighed_cache(len, most=10, fewest=2)
+    def word(letter, length):
+        made.append(letter)
+        return letter * length
+
+    for letter in "abcadab":
+        assert word(letter, 3) == letter * 3
+    assert made == [*"abcdb"]
+    for letter in "xyxy":
+        word(letter, 50)
+    assert made == [*"abcdbxy"]

@@ -40,7 +40,7 @@ from rtlevolve.equiv.verdict import (
     Undecided,
     Verdict,
 )
-from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.design import MOST_REMEMBERED, Design
 from rtlevolve.hdl.reading.build import TransitionSystem
 from rtlevolve.hdl.reading.clocking import Clocking
 from rtlevolve.hdl.slang import parse
@@ -69,8 +69,6 @@ def refute(
 ) -> Different | Refused | None:
     """The screen and a short simulation. None is no proof of anything."""
     found = _screened(gold, gate, clocking, Hints.from_json(hints or {}), as_patch)
-    if isinstance(found, Different):
-        return _with_legal_inputs(found, promise_of(gold, clocking))
     return None if isinstance(found, Pair) else found
 
 
@@ -102,20 +100,7 @@ def check(
     # A verdict names the assumptions only if it needs them.
     if gold.assumed and isinstance(plain := verdict(replace(gold, assumptions=())), Proved):
         return plain
-    if isinstance(found := verdict(gold), Different):
-        return _with_legal_inputs(found, promise_of(gold, clocking))
-    return found
-
-
-def _with_legal_inputs(found: Different, promise: Promise | None) -> Different:
-    """Those that the two sides saw."""
-    if not (promise and found.trace):
-        return found
-    moments = tuple(replace(m, inputs=promise.kept_values(m.inputs)) for m in found.trace.moments)
-    reason, legal = found.reason, moments[-1].inputs
-    for name, value in found.trace.moments[-1].inputs.items():
-        reason = reason.replace(f" {name}={value:#x}", f" {name}={legal[name]:#x}")
-    return Different(reason, replace(found.trace, moments=moments))
+    return verdict(gold)
 
 
 def _check(
@@ -173,7 +158,8 @@ def _in_synthesis(
         return None
     if isinstance(outcome, Undecided):
         return replace(outcome, reason=f"{prefix}, {outcome.reason}")
-    return Refused(f"they are equal by the standard, but not {prefix}: {outcome.reason}")
+    reason = f"they are equal by the standard, but not {prefix}: {outcome.reason}"
+    return Refused(reason, outcome.at_power_up)
 
 
 def pair_up(
@@ -334,11 +320,16 @@ def _paired(
     return found or pair
 
 
+@functools.lru_cache(maxsize=MOST_REMEMBERED)
+def _parameter_values(design: Design) -> Mapping[str, str]:
+    parameters = [p for p in parse(design).top.body.parameters if not p.isLocalParam]
+    return {p.name: str(p.value if hasattr(p, "value") else p.targetType.type) for p in parameters}
+
+
 def _assumptions(gold: Design, pair: Pair) -> Assumptions:
-    parameters = [p for p in parse(gold).top.body.parameters if not p.isLocalParam]
     return Assumptions(
         gold.top,
-        {p.name: str(p.value if hasattr(p, "value") else p.targetType.type) for p in parameters},
+        _parameter_values(gold),
         dict(gold.defines),
         pair.product.clocking.describe(),
         pair.relation.notes,

@@ -101,6 +101,7 @@ class ProductMachine:
         self.gold, self.gate, self.clocking = gold, gate, clocking
         system = gold.system
         self.ports = {name: graph.variables(len(bits)) for name, bits in system.inputs.items()}
+        self.promise = promise
         self._given = promise.kept(graph, self.ports) if promise else self.ports
         keys = dict.fromkeys([*gold.live.free, *gate.live.free])
         self.free: dict[FreeValue, int] = {key: graph.variable() for key in keys}

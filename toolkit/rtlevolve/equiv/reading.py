@@ -10,7 +10,7 @@ from pyslang import ast
 from rtlevolve.equiv.screen.hazards import unsure_processes
 from rtlevolve.equiv.screen.misreadings import narrow_connections, widths_in_doubt
 from rtlevolve.equiv.screen.processes import ModuleBody, Processes, processes_of
-from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.design import MOST_REMEMBERED, Design
 from rtlevolve.hdl.elaboration.elaborated import code_of, is_box, path_within
 from rtlevolve.hdl.logic.graph import FALSE
 from rtlevolve.hdl.logic.substitution import Substitution
@@ -55,7 +55,7 @@ def with_simulated_branches(gold: TransitionSystem, gate: TransitionSystem) -> T
     )
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=MOST_REMEMBERED)
 def _frozen_blocks(design: Design) -> tuple[FrozenBlock, ...]:
     processes = processes_of(parsed := parse(design))
     code = code_of(parsed)

@@ -85,7 +85,9 @@ def _differs_from_zero(product: ProductMachine, relation: Relation) -> Refused |
         if seen.value[_FLUSHED:, row].any():
             return Refused(
                 f"{port.name} may stay different where registers with no reset power up at zero, "
-                "as on an FPGA"
+                "as on an FPGA; store a moved register so that its zeros stand for the original's, "
+                "inverted if need be",
+                at_power_up=True,
             )
     return None
 
@@ -114,7 +116,8 @@ def _needs_reset(product: ProductMachine) -> Refused | None:
             reset = product.clocking.resets[0].name
             return Refused(
                 f"{port.name} comes right with no reset in the original, but not in the rewrite; "
-                f"if {reset} is always asserted at power-up, say so with --reset {reset}"
+                f"if {reset} is always asserted at power-up, say so with --reset {reset}",
+                at_power_up=True,
             )
     return None
 

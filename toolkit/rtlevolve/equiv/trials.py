@@ -127,8 +127,12 @@ class Trials:
             *choices,
             *product.free_bits(Freedom.OPAQUE, Freedom.UNDRIVEN),
         )
-        if sure := self._program([self._at_ports]).first_true(stimulus, start, unknown, cycles):
-            return self._different(*_one_lane(stimulus, start, *sure), unknown, sure[0])
+        at_ports = self._program([self._at_ports])
+        if sure := at_ports.first_true(stimulus, start, unknown, cycles):
+            garbage = (state for state in product.following if state not in product.declared)
+            at_power_up = not at_ports.first_true(stimulus, start, (*unknown, *garbage), cycles)
+            lane = _one_lane(stimulus, start, *sure)
+            return self._different(*lane, unknown, sure[0], at_power_up=at_power_up)
         stimulus, start = _one_lane(stimulus, start, *hit)
         return self._explain(stimulus, start, hit[0])
 
@@ -159,7 +163,8 @@ class Trials:
         if first.watch is Watch.RESET:
             return Refused(
                 f"the reset sets {first.name} at once in the original, and in the rewrite "
-                "it shows what a register held at power-up"
+                "it shows what a register held at power-up",
+                at_power_up=True,
             )
         if first.watch is Watch.NO_X:
             return Refused(f"the original may give {first.name}; use logic or integer there")
@@ -209,7 +214,9 @@ class Trials:
             cause = f"{reset} is not plainly named as a reset ({stated})"
         return f"; a start with no reset counts because {cause}"
 
-    def _different(self, stimulus: Planes, start: Table, unknown: Word, cycle: int) -> Different:
+    def _different(
+        self, stimulus: Planes, start: Table, unknown: Word, cycle: int, *, at_power_up: bool
+    ) -> Different:
         product = self._product
         ports = self._mismatches(stimulus, start, unknown, cycle)
         port = next(comparison for comparison in ports if comparison.watch is Watch.PORT)
@@ -242,13 +249,12 @@ class Trials:
         ]
         inputs = f", with {', '.join(shown[:12])}{', ...' * (len(shown) > 12)}" * bool(shown)
         values = f"{trace.gold} in the original and {trace.gate} in the rewrite"
-        garbage = tuple(state for state in product.following if state not in product.declared)
-        if port not in self._mismatches(stimulus, start, (*unknown, *garbage), cycle):
+        if at_power_up:
             inputs += (
                 f"; this shows what a register held at power-up{self._why_no_reset()}; keep the "
                 "registers that it passes through, or move them only across logic"
             )
-        return Different(f"{port.name} is {values}{when}{inputs}", trace)
+        return Different(f"{port.name} is {values}{when}{inputs}", trace, at_power_up)
 
     def _pulses(self) -> dict[tuple[str, int], int]:
         free = self._product.free
@@ -257,11 +263,12 @@ class Trials:
     def _moment(self, row: list[int]) -> Moment:
         product = self._product
         value = dict(zip(self._inputs, row, strict=True)) | {TRUE: 1}
+        inputs = {
+            name: sum(value[bit] << position for position, bit in enumerate(bits))
+            for name, bits in product.ports.items()
+        }
         return Moment(
-            {
-                name: sum(value[bit] << position for position, bit in enumerate(bits))
-                for name, bits in product.ports.items()
-            },
+            product.promise.kept_values(inputs) if product.promise else inputs,
             tuple(key for key, bit in self._pulses().items() if value[bit]),
             tuple(clock for clock in product.clocks if value[product.ticks.get(clock, TRUE)]),
         )

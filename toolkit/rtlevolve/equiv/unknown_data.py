@@ -39,7 +39,8 @@ def screen_unknown_data(product: ProductMachine) -> Refused | None:
 def _refusal(cause: str, reached: str) -> Refused:
     return Refused(
         f"an x {cause} reaches {reached} in a simulator, where the original ignores it; "
-        "select the result, or mask every operand"
+        "select the result, or mask every operand",
+        at_power_up=cause == _POWER_UP,
     )
 
 

@@ -88,6 +88,8 @@ class Different:
     reason: str
     trace: Trace | None = None
     """None where the ports themselves differ."""
+    at_power_up: bool = False
+    """No difference was seen but in what a register held at power-up."""
 
     def describe(self) -> str:
         return f"different: {self.reason}"
@@ -114,12 +116,14 @@ class Undecided:
 @dataclass(frozen=True)
 class Refused:
     reason: str
+    at_power_up: bool = False
+    """The fault lies in how registers power up, and not in the logic."""
 
     def describe(self) -> str:
         return f"refused: {self.reason}"
 
     def to_json(self) -> Json:
-        return {"verdict": "refused", **asdict(self)}
+        return {"verdict": "refused", "reason": self.reason}
 
 
 Verdict = Proved | Different | Undecided | Refused

@@ -11,6 +11,9 @@ from rtlevolve.core.edit import Json, Texts
 from rtlevolve.core.text import TextFile
 from rtlevolve.hdl import lexical
 
+MOST_REMEMBERED = 128
+"""Designs, in a cache of small facts. A parent and its edit are each read at many values."""
+
 # Stored only where they hold something, so that a design without them keeps its key.
 _OPTIONAL = (
     "data",

@@ -1,5 +1,6 @@
 """What can be seen in Verilog text without parsing it. Every offset is kept."""
 
+import functools
 import re
 from collections.abc import Iterator
 
@@ -23,13 +24,15 @@ _TRANSLATE = re.compile(
 
 
 def blank(text: str) -> str:
-    return re.sub(r"[^\r\n]", " ", text)
+    return re.sub(r"[^\r\n]", " ", text) if "\n" in text or "\r" in text else " " * len(text)
 
 
+@functools.lru_cache(maxsize=128)
 def without_comments(text: str) -> str:
     return COMMENT_OR_STRING.sub(lambda m: blank(m[0]) if m[0][0] == "/" else m[0], text)
 
 
+@functools.lru_cache(maxsize=128)
 def code_of(text: str) -> str:
     """With comments and strings blank."""
     return COMMENT_OR_STRING.sub(lambda m: m[0] if m[0][0] == "\\" else blank(m[0]), text)

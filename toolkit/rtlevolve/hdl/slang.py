@@ -127,6 +127,7 @@ def parse(design: Design) -> Parsed:
     return parsed
 
 
+@functools.lru_cache(maxsize=8)
 def parse_leniently(design: Design, *, standard: bool = False) -> Parsed:
     """Raises nothing. With `standard`, the diagnostics follow the standard to the letter."""
     staged = stage(design)

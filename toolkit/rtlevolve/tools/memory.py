@@ -2,11 +2,16 @@
 
 import contextlib
 import ctypes
+import functools
 import gc
 import sys
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar, TypeVarTuple
 
+_Arguments = TypeVarTuple("_Arguments")
+_Result = TypeVar("_Result")
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _SECONDS_BETWEEN_TIDYINGS = 10.0
 _MOST_SHARE_OF_TIME = 0.01
@@ -27,6 +32,32 @@ def uncollected() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def weighed_cache(
+    weigh: Callable[[_Result], int], most: int, fewest: int
+) -> Callable[[Callable[[*_Arguments], _Result]], Callable[[*_Arguments], _Result]]:
+    """As `lru_cache`, but past the `fewest` latest results it keeps only `most` in weight."""
+
+    def decorate(function: Callable[[*_Arguments], _Result]) -> Callable[[*_Arguments], _Result]:
+        kept: dict[tuple[*_Arguments], _Result] = {}
+        lock = threading.Lock()
+
+        @functools.wraps(function)
+        def cached(*arguments: *_Arguments) -> _Result:
+            with lock:
+                if arguments in kept:
+                    return kept.setdefault(arguments, kept.pop(arguments))
+            result = function(*arguments)
+            with lock:
+                kept[arguments] = result
+                while len(kept) > fewest and sum(map(weigh, kept.values())) > most:
+                    del kept[next(iter(kept))]
+            return result
+
+        return cached
+
+    return decorate
 
 
 class Tidier:

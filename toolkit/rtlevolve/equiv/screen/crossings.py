@@ -216,7 +216,7 @@ class Crossings:
         """For each flop, those of its clock that load it through nothing but gating."""
         passed, masks = defaultdict(list), self._clock_masks
         for flop in self.flops.values():
-            for state in _gated(self._graph, flop.loaded) & self.flops.keys() - {flop.state}:
+            for state in self.flops.keys() & _gated(self._graph, flop.loaded) - {flop.state}:
                 if masks[self.flops[state].domain.clock] == masks[flop.domain.clock]:
                     passed[state].append(flop)
         return passed

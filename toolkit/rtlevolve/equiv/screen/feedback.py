@@ -19,6 +19,7 @@ class FeedbackLoops:
 
     def __init__(self, design: Processes) -> None:
         self._readers: dict[tuple[ModuleBody, bool], _Readers] = {}
+        self._entries: dict[Process, Instance] = {}
         self._reached: dict[tuple[ModuleBody, Any], Bits] = {}
         self._uses: defaultdict[ModuleBody, list[tuple[ModuleBody, Instance]]] = defaultdict(list)
         for module in design.top_down:
@@ -63,28 +64,32 @@ class FeedbackLoops:
         if (key := (module, outwards)) not in self._readers:
             wiring = [each for each in module.processes if each.kind == "Wiring"]
             around = self._around(module) if outwards else ()
-            self._readers[key] = _by_input([*wiring, *self._through_instances(module), *around])
+            entries = {
+                entry: instance
+                for instance in module.instances
+                for entry in instance.connections
+                if entry.drives is not None
+            }
+            self._entries |= entries
+            self._readers[key] = _by_input([*wiring, *entries, *around])
         reached, pending = Bits(), [sources]
         for bits in pending:
             for wire in _reading(bits, self._readers[key]):
-                if new := without(wire.effects.blocking, reached):
+                sets = self._through(wire) if wire in self._entries else wire.effects.blocking
+                if new := without(sets, reached):
                     add(reached, new)
                     pending.append(new)
         return reached
 
-    def _through_instances(self, module: ModuleBody) -> Iterator[Process]:
-        """Each input's connection, joined to those of the outputs that it reaches by wires."""
-        for instance in module.instances:
-            inside = instance.module
-            for entry in instance.connections:
-                if entry.drives is None:
-                    continue
-                if (key := (inside, entry.drives)) not in self._reached:
-                    self._reached[key] = self._driven_by(inside, {entry.drives: -1}, outwards=False)
-                exits = [each for each in instance.connections if each.reads in self._reached[key]]
-                if exits:
-                    code = [part for each in (entry, *exits) for part in each.code]
-                    yield replace(entry, code=code, drives=None, reads=None)
+    def _through(self, entry: Process) -> Bits:
+        """What the outputs of an instance set, of those that one input reaches by wires."""
+        instance = self._entries[entry]
+        if (key := (instance.module, entry.drives)) not in self._reached:
+            sources = {entry.drives: -1}
+            self._reached[key] = self._driven_by(instance.module, sources, outwards=False)
+        exits = [each for each in instance.connections if each.reads in self._reached[key]]
+        code = [part for each in (entry, *exits) for part in each.code] if exits else []
+        return replace(entry, code=code, drives=None, reads=None).effects.blocking
 
     def _around(self, module: ModuleBody) -> Iterator[Process]:
         """A wire from each output to the inputs that it reaches outside, in any instance."""

@@ -19,8 +19,8 @@ from rtlevolve.equiv.screen.marks import Weight, marks, module_around, names_dec
 from rtlevolve.equiv.screen.processes import Processes, processes_of
 from rtlevolve.equiv.screen.references import EVERY_MODULE, references
 from rtlevolve.equiv.screen.tokens import names_of, spelling
-from rtlevolve.hdl import lexical
-from rtlevolve.hdl.design import Design
+from rtlevolve.hdl import lexical, macros
+from rtlevolve.hdl.design import MOST_REMEMBERED, Design
 from rtlevolve.hdl.elaboration.closure import nodes_of
 from rtlevolve.hdl.elaboration.hierarchy import module_spans, module_uses
 from rtlevolve.hdl.slang import Parsed, parse
@@ -32,8 +32,9 @@ _PURE = (
     "floor ceil hypot sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh"
 )
 """Functions of their arguments alone. Those on reals are read only where they are constant."""
-_SYSTEM_NAME = re.compile(rf"(?<![\w$\\])\$(?!(?:{_PURE.replace(' ', '|')})\b)[\w$]+")
+_SYSTEM_NAME = re.compile(rf"\$(?<![\w$\\]\$)(?!(?:{_PURE.replace(' ', '|')})\b)[\w$]+")
 _CONDITIONAL = re.compile(r"`(ifn?def|elsif|else|endif)\b(?:(?<!else)(?<!endif)\s*(\w+))?")
+_BRANCHING = re.compile(r"`(?:if|els|endif|include|`)")
 _TOOL_MACRO = re.compile(
     r"SYNTH|(?<![A-Z])SIM(?![BDP])|YOSYS|VERILATOR|ICARUS|FORMAL", re.IGNORECASE
 )
@@ -100,7 +101,7 @@ class Frozen:
         self.kept.keep(module, lexical.IDENTIFIER.findall(text), "frozen text uses")
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=MOST_REMEMBERED)
 def frozen_parts(design: Design) -> Frozen:
     parsed, frozen = parse(design), Frozen()
     processes = processes_of(parsed)
@@ -197,7 +198,12 @@ def _module_at(design: Design, path: str, offset: int) -> str:
     return next(around, EVERY_MODULE)
 
 
-def _in_raw_text(text: str) -> Iterator[tuple[str, int, int]]:
+@functools.lru_cache(maxsize=256)
+def _in_raw_text(text: str) -> tuple[tuple[str, int, int], ...]:
+    return tuple(_written(text))
+
+
+def _written(text: str) -> Iterator[tuple[str, int, int]]:
     for start, end in lexical.translate_off_ranges(text):
         yield _UNSYNTHESISED, start, end
     code = lexical.without_comments(text)
@@ -237,8 +243,24 @@ def _add_inactive(frozen: Frozen, parsed: Parsed, root: Any, module: str) -> Non
 
     if isinstance(root, parsing.Token):
         look(root)
-    else:
+    elif _may_hold_branches(parsed, root):
         root.visit(look)
+    else:
+        look(root.getFirstToken())
+
+
+def _may_hold_branches(parsed: Parsed, member: Any) -> bool:
+    """Whether an `ifdef` may stand within it: in its text, an included file or a macro."""
+    design = parsed.design
+    if (span := parsed.span(member.sourceRange)) is None:
+        return True
+    bodies = (each.body for text in design.texts.values() for each in macros.definitions(text))
+    texts = (
+        design.texts[span.path][span.start : span.end],
+        *bodies,
+        *dict(design.defines).values(),
+    )
+    return any(map(_BRANCHING.search, texts))
 
 
 def _add_constructs(frozen: Frozen, parsed: Parsed, member: Any, module: str, lanes: Lanes) -> None:

@@ -1,6 +1,7 @@
 """The instances under a top."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pyslang import ast
@@ -8,15 +9,16 @@ from pyslang import ast
 from rtlevolve.hdl.slang import Parsed
 
 
-def bodies(parsed: Parsed) -> Iterator[tuple[str, Any]]:
+@functools.lru_cache(maxsize=4)
+def bodies(parsed: Parsed) -> Sequence[tuple[str, Any]]:
     """Each instance's dotted path below the top, and its body. The top comes first."""
-    yield "", parsed.top.body
-    pending = [parsed.top.body]
+    found, pending = [("", parsed.top.body)], [parsed.top.body]
     while pending:
         for member in members(pending.pop()):
             if member.kind == ast.SymbolKind.Instance:
-                yield member.hierarchicalPath.partition(".")[2], member.body
+                found.append((member.hierarchicalPath.partition(".")[2], member.body))
                 pending.append(member.body)
+    return found
 
 
 def members(scope: Any) -> Iterator[Any]:

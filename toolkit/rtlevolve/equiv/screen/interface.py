@@ -9,7 +9,7 @@ from pyslang import ast, syntax
 
 from rtlevolve.equiv.screen.instances import bodies
 from rtlevolve.equiv.screen.tokens import spelling, type_name
-from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.design import MOST_REMEMBERED, Design
 from rtlevolve.hdl.elaboration.closure import nodes_of
 from rtlevolve.hdl.slang import parse
 
@@ -54,7 +54,7 @@ def _changes(
         yield f"the {what}s of {module} are in another order"
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=MOST_REMEMBERED)
 def _interfaces(design: Design) -> dict[tuple[str, tuple[str, ...]], _Interface]:
     """By module and parameter values. The top comes first."""
     found = {}

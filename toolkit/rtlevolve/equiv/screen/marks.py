@@ -17,7 +17,6 @@ from rtlevolve.core.text import line_of
 from rtlevolve.equiv.screen.tokens import spelling
 from rtlevolve.hdl import lexical
 from rtlevolve.hdl.elaboration.closure import nodes_of
-from rtlevolve.hdl.elaboration.instantiations import bare
 from rtlevolve.hdl.slang import Parsed
 
 _Kind = syntax.SyntaxKind
@@ -133,7 +132,7 @@ def _marking_macros(text: str) -> list[str]:
 @functools.lru_cache(maxsize=256)
 def _in_raw_text(text: str, macros: frozenset[str]) -> list[tuple[str, int, int, Weight]]:
     found = list(_written_marks(text))
-    uses = (use for use in re.finditer(r"`(\w+)", bare(text)) if use[1] in macros)
+    uses = (use for use in re.finditer(r"`(\w+)", lexical.code_of(text)) if use[1] in macros)
     found += (("an attribute", *use.span(), Weight.FREEZES) for use in uses)
     skipped = [*lexical.translate_off_ranges(text), *(d.span() for d in _DEFINE.finditer(text))]
     return [each for each in found if not any(a < each[1] < b for a, b in skipped)]
@@ -144,7 +143,7 @@ def _written_marks(text: str, *, freezing: bool = False) -> Iterator[tuple[str, 
         weight = _comment_weight(comment[0])
         if weight is Weight.FREEZES or (weight and not freezing):
             yield "a pragma", *comment.span(), weight
-    for found in _ATTRIBUTE.finditer(bare(text)):
+    for found in _ATTRIBUTE.finditer(lexical.code_of(text)):
         names = re.findall(r"(?:\(\*|,)\s*([\w.]+)", found[0])
         if Weight.FREEZES in map(_attribute_weight, names):
             yield "an attribute", found.start(1), found.end(), Weight.FREEZES
@@ -175,7 +174,7 @@ def _units(parsed: Parsed, members: Sequence[Any]) -> Iterator[_Unit]:
 
 def _targets(units: Sequence[_Unit], path: str, text: str, start: int, end: int) -> list[Any]:
     """What ends before it on its line; else what starts next; else what it stands inside."""
-    code = bare(text)
+    code = lexical.code_of(text)
     start = code.rfind("(*", 0, start) if code[start].isalpha() else start
     units = [unit for unit in units if unit[0] == path]
     line = code.rfind("\n", 0, start)

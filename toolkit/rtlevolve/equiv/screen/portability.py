@@ -7,7 +7,7 @@ from rtlevolve.equiv.screen.paths import DataFlow
 from rtlevolve.equiv.screen.places import without
 from rtlevolve.equiv.screen.processes import processes_of
 from rtlevolve.equiv.verdict import Refused
-from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.design import MOST_REMEMBERED, Design
 from rtlevolve.hdl.reading.respell import unportable_forms
 from rtlevolve.hdl.reading.respell_blocks import reset_form
 from rtlevolve.hdl.slang import parse
@@ -24,7 +24,7 @@ def screen_portability(gold: Design, gate: Design) -> Refused | None:
     return None
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=MOST_REMEMBERED)
 def _forms(design: Design) -> set[tuple[str, str]]:
     forms, processes = unportable_forms(design), processes_of(parsed := parse(design))
     for block in (each.symbol for each in processes.blocks if len(each.events) > 1):

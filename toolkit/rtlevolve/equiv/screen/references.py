@@ -1,20 +1,22 @@
 """The names inside modules that other text reaches: by hierarchical names, binds and probes."""
 
 import functools
+import itertools
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from pyslang import syntax
 
 from rtlevolve.core.text import line_of
 from rtlevolve.equiv.screen.tokens import spelling
+from rtlevolve.hdl import lexical
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.elaboration.closure import nodes_of
 from rtlevolve.hdl.elaboration.instantiations import (
     NAME,
-    bare,
+    ModuleText,
     given_texts,
     instantiations,
     module_texts,
@@ -32,7 +34,7 @@ _SETS_AFTER = re.compile(rf"(?:\s*{_INDEX})*\s*(?:[-+|&^]?=(?!=)|<=|\+\+|--)")
 _STARTS_STATEMENT = re.compile(r"(?:[;):]|#\s*[\w.]+|\b(?:begin|end|else|initial|assign))\s*$")
 _SETS_BEFORE = re.compile(r"(?:\bforce|\$deposit\s*\(|\$readmem[bh]\s*\([^;()]*,)\s*$")
 _DEFPARAM = re.compile(r"\bdefparam\b[^;]*$")
-_BIND = re.compile(rf"\bbind\s+({NAME})([^;]*);")
+_BIND = re.compile(rf"bind(?<!\wbind)\s+({NAME})([^;]*);")
 _ALIAS = re.compile(rf"`define\s+(\w+)[ \t]+({_PATH.pattern}|{NAME})[ \t]*\r?$", re.MULTILINE)
 
 
@@ -50,10 +52,11 @@ class HierarchicalName:
 def references(design: Design) -> tuple[HierarchicalName, ...]:
     scopes, found = _Scopes(design), list[HierarchicalName]()
     for path, text in given_texts(design).items():
-        for names, offset, is_set in _paths(text):
-            if reached := scopes.reached(names):
-                found += _references(reached, f"{path}:{line_of(text, offset)}", is_set)
-        for bind in _BIND.finditer(bare(text)):
+        for code, start in _parts(text):
+            for names, offset, is_set in _paths(code):
+                if reached := scopes.reached(names):
+                    found += _references(reached, f"{path}:{line_of(text, start + offset)}", is_set)
+        for bind in _BIND.finditer(lexical.code_of(text)):
             place = f"{path}:{line_of(text, bind.start())}"
             found += (HierarchicalName(*each, place) for each in scopes.bound(bind[1], bind[2]))
     if any("`define" in text for text in design.texts.values()):
@@ -78,14 +81,11 @@ class _Scopes:
     """Instances are told apart by name alone, so a path may reach more than it really does."""
 
     def __init__(self, design: Design) -> None:
-        self._modules = module_texts(design)
-        self._instances: defaultdict[str, set[str]] = defaultdict(set)
-        for each in instantiations(design):
-            self._instances[each.name].add(each.module)
+        self._design = design
         self._texts = given_texts(design).values()
         self._aliases: defaultdict[str, list[str]] = defaultdict(list)
         for text in self._texts:
-            for alias in _ALIAS.finditer(bare(text)):
+            for alias in _ALIAS.finditer(lexical.code_of(text)):
                 self._aliases[f"`{alias[1]}"] += _names(alias[2])
 
     def reached(self, names: Sequence[str]) -> list[tuple[str, str]]:
@@ -125,19 +125,38 @@ class _Scopes:
         return found
 
     @functools.cached_property
+    def _modules(self) -> Mapping[str, ModuleText]:
+        return module_texts(self._design)
+
+    @functools.cached_property
+    def _instances(self) -> Mapping[str, set[str]]:
+        """The modules that each name is an instance of."""
+        found = defaultdict(set)
+        for each in instantiations(self._design):
+            found[each.name].add(each.module)
+        return found
+
+    @functools.cached_property
     def _plain_names(self) -> set[str]:
         """Those that stand without a dot somewhere, as they do where they are declared."""
-        return set().union(*map(_undotted, self._texts))
+        return set().union(*(_undotted(code) for text in self._texts for code, _ in _parts(text)))
+
+
+def _parts(text: str) -> Iterator[tuple[str, int]]:
+    """Its code, module by module, so that only an edited one is searched anew; and each offset."""
+    code = lexical.code_of(text)
+    ends = (found.end() for found in re.finditer(r"endmodule(?<=\sendmodule)\s", code))
+    return ((code[a:b], a) for a, b in itertools.pairwise([0, *ends, len(code)]))
 
 
 @functools.lru_cache(maxsize=512)
-def _undotted(text: str) -> set[str]:
-    return set(re.findall(NAME, _PATH.sub(" ", bare(text))))
+def _undotted(code: str) -> set[str]:
+    return set(re.findall(NAME, _PATH.sub(" ", code)))
 
 
 @functools.lru_cache(maxsize=512)
-def _paths(text: str) -> tuple[tuple[list[str], int, bool], ...]:
-    code, found = bare(text), []
+def _paths(code: str) -> tuple[tuple[list[str], int, bool], ...]:
+    found = []
     for path in _PATH.finditer(code):
         before = code[max(0, path.start() - 200) : path.start()]
         is_target = _SETS_AFTER.match(code, path.end()) and _STARTS_STATEMENT.search(before)

@@ -12,7 +12,7 @@ from pyslang import syntax
 from rtlevolve.core.digest import digest
 from rtlevolve.hdl import lexical, macros
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.elaboration.closure import assigned_names, closure, expanded
+from rtlevolve.hdl.elaboration.closure import assigned_names, closure, expanded, nodes_of
 from rtlevolve.hdl.elaboration.overrides import Branches, parameter_declarators
 
 _Kind = syntax.SyntaxKind
@@ -58,12 +58,21 @@ def only_watches(design: Design, variant: Design) -> bool:
 
     An initial block counts as such, as it does so no later than at power-up.
     """
-    old, new = _items(design), _items(variant)
+    old, words = _items(design), set(lexical.IDENTIFIER.findall(closure(design).code))
+    new = [(_without_checks(text, item, design, words), item) for text, item in _items(variant)]
     if Counter(text for text, _ in old) - Counter(text for text, _ in new):
         return False
-    known, words = dict(old), set(lexical.IDENTIFIER.findall(closure(design).code))
+    known = dict(old)
     added = (item for text, item in new if text not in known and item.kind != _Kind.InitialBlock)
     return not any(item.kind == _Kind.DefParam or words & _set_by(item) for item in added)
+
+
+def _without_checks(text: str, item: Any, design: Design, words: set[str]) -> str:
+    """Less the initial blocks within it, as in a generate branch, that are new and set nothing."""
+    for block in nodes_of(item, _Kind.InitialBlock):
+        if expanded(block) not in closure(design).code and words.isdisjoint(assigned_names(block)):
+            text = " ".join(text.replace(expanded(block), " ").split())
+    return text
 
 
 def _set_by(item: Any) -> set[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pyslang import ast, syntax
 
-from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.design import MOST_REMEMBERED, Design
 from rtlevolve.hdl.slang import Parsed, Span, parse
 
 Values = tuple[tuple[str, str], ...]
@@ -34,7 +34,7 @@ class Use:
         return replace(design, top=use.module, parameters=use.overrides or ())
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=MOST_REMEMBERED)
 def module_uses(design: Design) -> Mapping[Use, int]:
     """The top first, then everything under it, each with its number of instances."""
     parsed = parse(design)
@@ -57,12 +57,12 @@ def module_uses(design: Design) -> Mapping[Use, int]:
     return counts
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=MOST_REMEMBERED)
 def instance_count(design: Design) -> int:
     return sum(module_uses(design).values())
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=MOST_REMEMBERED)
 def module_spans(design: Design) -> Mapping[str, Span]:
     """From `module` to `endmodule`, for each that stands whole in one file's active text."""
     parsed = parse(design)

@@ -49,14 +49,6 @@ class Instantiation:
         return port if found or "*" in named else ""
 
 
-@functools.lru_cache(maxsize=512)
-def bare(text: str) -> str:
-    """With comments and strings blank."""
-    return lexical.COMMENT_OR_STRING.sub(
-        lambda found: found[0] if found[0][0] == "\\" else lexical.blank(found[0]), text
-    )
-
-
 def given_texts(design: Design) -> Mapping[str, str]:
     return {file.path: file.text for file in (*design.files, *design.context)}
 
@@ -76,13 +68,15 @@ def instantiations(design: Design) -> list[Instantiation]:
 @functools.lru_cache(maxsize=512)
 def _modules(text: str) -> tuple[tuple[str, ModuleText], ...]:
     ranges = lexical.module_ranges(text)
-    codes = ((name, bare(text)[start:end]) for name, start, end in ranges)
+    codes = ((name, lexical.code_of(text)[start:end]) for name, start, end in ranges)
     return tuple((name, ModuleText(code, tuple(_ports(code)))) for name, code in codes)
 
 
 @functools.lru_cache(maxsize=512)
 def _interfaces(text: str) -> list[str]:
-    return re.findall(rf"^\s*interface\s+(?:automatic\s+)?({NAME})", bare(text), re.MULTILINE)
+    return re.findall(
+        rf"^\s*interface\s+(?:automatic\s+)?({NAME})", lexical.code_of(text), re.MULTILINE
+    )
 
 
 def _ports(code: str) -> Iterator[str]:
@@ -97,7 +91,7 @@ def _ports(code: str) -> Iterator[str]:
 
 @functools.lru_cache(maxsize=512)
 def _instantiations(path: str, text: str, modules: frozenset[str]) -> tuple[Instantiation, ...]:
-    code, ranges, found = bare(text), list(lexical.module_ranges(text)), []
+    code, ranges, found = lexical.code_of(text), list(lexical.module_ranges(text)), []
     for head in _MAY_INSTANTIATE.finditer(code):
         if head[1] not in modules:
             continue

@@ -14,7 +14,7 @@ from pyslang import parsing, syntax
 
 from rtlevolve.core.edit import Edit, Replacement
 from rtlevolve.hdl import lexical, macros
-from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.design import MOST_REMEMBERED, Design
 from rtlevolve.hdl.elaboration.closure import (
     assigned_names,
     closure,
@@ -51,7 +51,7 @@ class Override(Hashable, Protocol):
 Variant = tuple[Override, ...]
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=MOST_REMEMBERED)
 def overridden(design: Design, variant: Variant) -> Design:
     return variant[-1].apply(overridden(design, variant[:-1])) if variant else design
 

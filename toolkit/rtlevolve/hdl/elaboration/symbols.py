@@ -9,7 +9,7 @@ from typing import Any, Literal
 from pyslang import ast, syntax
 
 from rtlevolve.hdl import lexical, macros
-from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.design import MOST_REMEMBERED, Design
 from rtlevolve.hdl.elaboration import overrides
 from rtlevolve.hdl.elaboration.closure import (
     UNIT,
@@ -102,7 +102,7 @@ class Symbol:
         return spelled if spelled or self.is_typed else SizedNumber(0).spelled(value)
 
 
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache(maxsize=MOST_REMEMBERED)
 def symbols(design: Design, inner: tuple[str, ...] = ()) -> tuple[Symbol, ...]:
     """What is derived from another symbol is none: it follows its base.
 

@@ -164,14 +164,13 @@ class Graph:
         seen = {0}
         entered = set()
         pending = [root >> 1 for root in roots]
-        while pending:
-            number = pending.pop()
+        for number in pending:
             if number in seen or number in stop:
                 continue
             seen.add(number)
             kind, a, b, c = nodes[number]
             if kind != RESULT:
-                pending += (a >> 1, b >> 1, c >> 1)
+                pending += (a >> 1, b >> 1, c >> 1) if c else (a >> 1, b >> 1)
             elif in_gates:
                 pending.append(a >> 1)
             elif b not in entered:
@@ -196,6 +195,10 @@ class Graph:
 
     def _as_majority(self, node: tuple[int, int, int, int]) -> int | None:
         """Recognise a full adder's carry, however it is spelled: algebra needs it in one piece."""
+        kind, a, b, _ = node
+        # However a majority is split in two, both parts read at least two of its leaves.
+        if kind != MUX and len(self._near(a >> 1) & self._near(b >> 1)) < 2:
+            return None
         for leaves in self._cuts(node, depth=2):
             if len(leaves) == 3:
                 ordered = sorted(leaves)
@@ -203,6 +206,16 @@ class Graph:
                 if flips := _MAJORITIES.get(table):
                     return self.majority(*(2 * n ^ f for n, f in zip(ordered, flips, strict=True)))
         return None
+
+    def _near(self, number: int) -> set[int]:
+        """An AND, and the nodes up to two levels below it."""
+        nodes = self.nodes
+        _, a, b, _ = nodes[number]
+        near = {number, a >> 1, b >> 1}
+        for kind, x, y, _ in (nodes[a >> 1], nodes[b >> 1]):
+            if kind in (AND, XOR):
+                near.update((x >> 1, y >> 1))
+        return near
 
     def _cuts(self, node: tuple[int, int, int, int], depth: int) -> set[frozenset[int]]:
         cuts: set[frozenset[int]] = {frozenset()}

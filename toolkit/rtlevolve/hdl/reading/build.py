@@ -30,12 +30,15 @@ from rtlevolve.hdl.reading.respell_unknowns import may_hide_x
 from rtlevolve.hdl.reading.rtlil import RtlilModule, read_rtlil
 from rtlevolve.hdl.reading.system import Freedom, TransitionSystem
 from rtlevolve.hdl.stage import stage
+from rtlevolve.tools.memory import weighed_cache
 from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import readable_names
 
 __all__ = ["TransitionSystem", "build_system", "read_verilog_modules", "synthesised_system"]
 
 _SECONDS = 300
+_LEAST_WEIGHT, _MOST_WEIGHT = 3_000, 600_000
+"""In gates and nets, which take some 250 bytes each."""
 _PARALLEL = re.compile(r"parallel_case|\bunique0?\s+(case|if)")
 _SOURCE_LINE = re.compile(r"([^:|]+):(\d+)")
 
@@ -45,7 +48,13 @@ def build_system(design: Design, frozen: Sequence[FrozenBlock] = ()) -> Transiti
     return _system(design, tuple(frozen))
 
 
-@functools.lru_cache(maxsize=8)
+def _weight(system: TransitionSystem) -> int:
+    assert system.words
+    return _LEAST_WEIGHT + len(system.graph.nodes) + len(system.words.bits)
+
+
+# A parent's circuits at all its samples serve again for each of its edits.
+@weighed_cache(_weight, _MOST_WEIGHT, fewest=8)
 def _system(design: Design, frozen: tuple[FrozenBlock, ...]) -> TransitionSystem:
     system = _by_slang(design, code := as_simulated(design), frozen, has_promises=False)
     if not _has_x(system) and not may_hide_x(code):

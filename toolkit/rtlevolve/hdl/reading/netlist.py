@@ -112,7 +112,9 @@ class _Flattener:
         frozen: Sequence[FrozenBlock],
     ) -> None:
         self._modules, self._written_x = modules, written_x
-        self._drivers: defaultdict[int, list[int]] = defaultdict(list)
+        self._drivers: dict[int, int] = {}
+        self._rivals: defaultdict[int, list[int]] = defaultdict(list)
+        """The drivers of a net after its first."""
         self._undefined: list[WordCell] = []
         ports = {name[1:]: wire for name, wire in top.wires.items() if wire.direction}
         netlist = self.netlist = WordNetlist(ports)
@@ -189,9 +191,14 @@ class _Flattener:
                 cell.inputs[pin] = bits
 
     def _assign(self, targets: list[int], values: list[int]) -> None:
+        drivers = self._drivers
         for target, value in zip(targets, values, strict=False):
-            if target >= FIRST_NET and not (value == UNKNOWN and self._is_filler(target)):
-                self._drivers[target].append(value)
+            if target < FIRST_NET or (value == UNKNOWN and self._is_filler(target)):
+                continue
+            if target in drivers:
+                self._rivals[target].append(value)
+            else:
+                drivers[target] = value
 
     def _is_filler(self, net: int) -> bool:
         """read_slang ties to x each bit of a variable for which it finds no driver."""
@@ -212,16 +219,13 @@ class _Flattener:
                 cell.outputs[pin] = self._driving(cell.inputs.pop(pin))
 
     def _cut_shorted_nets(self) -> None:
-        for net, drivers in self._drivers.items():
-            if len(drivers) > 1:
-                self._cut(net)
-
-    def _cut(self, net: int) -> None:
-        output = self.netlist.new_nets(1)
-        inputs = {"A": self._drivers[net]}
-        label = self.netlist.label(net)
-        self.netlist.cells.append(WordCell(SHORTED, label, inputs=inputs, outputs={"Y": output}))
-        self._drivers[net] = output
+        for net in filter(self._rivals.__contains__, self._drivers) if self._rivals else ():
+            output = self.netlist.new_nets(1)
+            inputs = {"A": [self._drivers[net], *self._rivals[net]]}
+            label = self.netlist.label(net)
+            cell = WordCell(SHORTED, label, inputs=inputs, outputs={"Y": output})
+            self.netlist.cells.append(cell)
+            (self._drivers[net],) = output
 
     def _freeze(self, block: FrozenBlock) -> None:
         signals = self.netlist.signals
@@ -229,25 +233,30 @@ class _Flattener:
             fix = "correct the block, or set its module aside with --blackbox"
             raise InputError(f"the memory {name} is set by {block.what}", block.place, fix)
         nets = [net for name in block.sets for net in signals[name] if net in self._drivers]
-        drivers = [self._drivers.pop(net)[0] for net in nets]
+        drivers = [self._drivers.pop(net) for net in nets]
         inputs = {"A": drivers, "B": [net for name in block.reads for net in signals.get(name, ())]}
         name = ", ".join(block.sets)
         cell = WordCell(FROZEN, name, inputs=inputs, outputs={"Y": self._driving(nets)})
         self.netlist.cells.append(cell)
 
     def _follow_assignments(self) -> None:
-        sources: dict[int, int] = {}
+        drivers = self._drivers
+        # Most nets are driven straight by a cell, or by nothing.
+        sources = {net: driver for net, driver in drivers.items() if driver not in drivers}
 
         def source(net: int) -> int:
             path: dict[int, None] = {}
             # A ring of assignments has no source, so one of its nets is left undriven.
-            while net not in sources and net in self._drivers and net not in path:
+            while net not in sources and net in drivers and net not in path:
                 path[net] = None
-                net = self._drivers[net][0]
+                net = drivers[net]
             found = sources.get(net, net)
             sources.update(dict.fromkeys(path, found))
             return found
 
         for pins in (self.netlist.signals, *(cell.inputs for cell in self.netlist.cells)):
             for name, bits in pins.items():
-                pins[name] = [sources.get(bit) or source(bit) for bit in bits]
+                pins[name] = [
+                    sources[bit] if bit in sources else source(bit) if bit in drivers else bit
+                    for bit in bits
+                ]

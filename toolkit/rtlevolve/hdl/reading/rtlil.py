@@ -3,6 +3,7 @@
 Unlike Yosys's JSON it keeps each assignment's direction, so no second driver can hide.
 """
 
+import functools
 import re
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from rtlevolve.core.errors import ToolError
 ZERO, ONE, UNKNOWN, FLOATING = range(4)
 FIRST_NET = 4
 _LEVELS = {"0": ZERO, "1": ONE, "z": FLOATING}
+_BEFORE_NAME = re.compile(r"^[^\\$]*\\?")
 _CONSTANT = re.compile(r"(\d+)'s?([01xzm-]*)")
 
 
@@ -66,7 +68,7 @@ def read_rtlil(text: str) -> dict[str, RtlilModule]:
             target, after = _signal(module, words, 0)
             module.assignments.append((target, _signal(module, words, after)[0]))
         elif keyword == "parameter" and instance:
-            name, _, value = re.sub(r"^[^\\$]*\\?", "", rest).partition(" ")
+            name, _, value = _BEFORE_NAME.sub("", rest).partition(" ")
             instance.parameters[name] = value
             # Yosys's own cells ignore such a mark, and a black box may not.
             if words[0] in ("signed", "real") and not re.match(r"\$(?!paramod)", instance.kind):
@@ -87,13 +89,18 @@ def read_rtlil(text: str) -> dict[str, RtlilModule]:
 
 
 def constant_bits(text: str) -> list[int]:
+    return list(_constant(text))
+
+
+@functools.lru_cache(maxsize=1024)
+def _constant(text: str) -> tuple[int, ...]:
     if not (found := _CONSTANT.fullmatch(text)):
-        return [int(text) >> position & 1 for position in range(32)]
+        return tuple(int(text) >> position & 1 for position in range(32))
     width = int(found[1])
     bits = [_LEVELS.get(digit, UNKNOWN) for digit in reversed(found[2])]
     # Yosys writes a constant that is all x as a single x.
     fill = bits[-1] if bits and bits[-1] > ONE else ZERO
-    return (bits + [fill] * width)[:width]
+    return tuple((bits + [fill] * width)[:width])
 
 
 def integer(text: str) -> int:

@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rtlevolve.hdl.logic.graph import AND, MUX, XOR
+from rtlevolve.hdl.logic.graph import AND, MAJORITY, MUX, XOR
 from rtlevolve.hdl.sim.compiled import compiled
 
 Table = NDArray[np.uint64]
 Rows = NDArray[np.int32]
+_FEW_WORDS = 4
 
 
 @compiled
@@ -40,14 +41,31 @@ def settle(gates: Rows, values: Table) -> None:
 
 
 @compiled
-def _spread_unknown(gates: Rows, values: Table, unknown: Table) -> None:
-    first, words = values.shape[0] - gates.shape[0], values.shape[1]
-    for gate in range(gates.shape[0]):
+def _settle_few(gates: Rows, values: Table) -> None:
+    """As `settle`, for rows so short that making a view of each would cost more than its gate."""
+    first, words = np.uint64(values.shape[0] - gates.shape[0]), np.uint64(values.shape[1])
+    for gate in range(np.uint64(gates.shape[0])):
         kind, a, b, c = gates[gate, 0], gates[gate, 1], gates[gate, 2], gates[gate, 3]
+        x, y, z = np.uint64(a >> 1), np.uint64(b >> 1), np.uint64(c >> 1)
+        fx, fy, fz = _flip(a), _flip(b), _flip(c)
+        # Masks choose the kind, since a branch on it would often be mispredicted.
+        is_xor, is_mux = _flip(kind == XOR), _flip(kind == MUX)
+        is_majority = _flip(kind == MAJORITY)
         for w in range(words):
-            p, q = values[a >> 1, w] ^ _flip(a), values[b >> 1, w] ^ _flip(b)
-            r = values[c >> 1, w] ^ _flip(c)
-            up, uq, ur = unknown[a >> 1, w], unknown[b >> 1, w], unknown[c >> 1, w]
+            p, q, r = values[x, w] ^ fx, values[y, w] ^ fy, values[z, w] ^ fz
+            other = (p ^ q) & (is_xor | is_majority & r) ^ is_mux & (q ^ p & r)
+            values[first + gate, w] = p & q & ~is_xor ^ other
+
+
+@compiled
+def _spread_unknown(gates: Rows, values: Table, unknown: Table) -> None:
+    first, words = np.uint64(values.shape[0] - gates.shape[0]), np.uint64(values.shape[1])
+    for gate in range(np.uint64(gates.shape[0])):
+        kind, a, b, c = gates[gate, 0], gates[gate, 1], gates[gate, 2], gates[gate, 3]
+        x, y, z = np.uint64(a >> 1), np.uint64(b >> 1), np.uint64(c >> 1)
+        for w in range(words):
+            p, q, r = values[x, w] ^ _flip(a), values[y, w] ^ _flip(b), values[z, w] ^ _flip(c)
+            up, uq, ur = unknown[x, w], unknown[y, w], unknown[z, w]
             if kind == AND:
                 result = (up | uq) & (p | up) & (q | uq)
             elif kind == XOR:
@@ -95,7 +113,10 @@ def run_cycles(
         for bit in range(inputs if row == cycle else 0):
             for w in range(words):
                 values[1 + bit, w] = stimulus[row, bit, w]
-        settle(gates, values)
+        if words > _FEW_WORDS:
+            settle(gates, values)
+        else:
+            _settle_few(gates, values)
         if three_valued:
             _spread_unknown(gates, values, unknown)
         slot, hits = min(cycle, seen.shape[0] - 1), np.uint64(0)

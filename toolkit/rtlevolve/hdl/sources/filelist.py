@@ -47,20 +47,29 @@ _PARAMETER = re.compile(r"/?(?:([^=]+)[./:])?([\w$]+)\s*=>?\s*(.*)")
 
 
 @dataclass
-class Listed:
-    """What the lists name, with every path made good from the working folder."""
+class CompileOptions:
+    """What flags and file lists can both give."""
 
     files: list[str] = field(default_factory=list)
+    include_folders: list[str] = field(default_factory=list)
+    defines: list[str] = field(default_factory=list)
+    """NAME or NAME=VALUE"""
+    parameters: list[str] = field(default_factory=list)
+    """NAME=VALUE"""
+    library_files: list[str] = field(default_factory=list)
+    """Read only if they define a module that is missing."""
+    library_folders: list[str] = field(default_factory=list)
+    library_extensions: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Listed(CompileOptions):
+    """What the lists name, with every path made good from the working folder."""
+
     searched: list[str] = field(default_factory=list)
     """Folders, and a manifest's files: only what the top needs is taken from them."""
     others: list[str] = field(default_factory=list)
     """The files of a manifest's other targets and cores, which may use the design."""
-    library_files: list[str] = field(default_factory=list)
-    library_folders: list[str] = field(default_factory=list)
-    library_extensions: list[str] = field(default_factory=list)
-    include_folders: list[str] = field(default_factory=list)
-    defines: list[str] = field(default_factory=list)
-    parameters: list[str] = field(default_factory=list)
     parameter_owners: dict[str, str] = field(default_factory=dict)
     """Each module that a parameter is set for by name, and where."""
     top: str | None = None

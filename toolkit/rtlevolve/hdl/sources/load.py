@@ -14,7 +14,7 @@ from rtlevolve.hdl.design import Design, Include
 from rtlevolve.hdl.slang import parse, parse_leniently, undefined_modules
 from rtlevolve.hdl.sources import bender, dependencies, fusesoc
 from rtlevolve.hdl.sources.data_files import with_data_files
-from rtlevolve.hdl.sources.filelist import Listed
+from rtlevolve.hdl.sources.filelist import CompileOptions, Listed
 from rtlevolve.hdl.sources.index import SourceIndex
 from rtlevolve.hdl.sources.limits import refuse_oversized
 
@@ -24,20 +24,12 @@ _MOST_NOTES = 5
 
 
 @dataclass
-class Sources:
-    files: list[str] = field(default_factory=list)
-    """Also folders, lists, and manifests of Bender or FuseSoC."""
-    file_lists: list[str] = field(default_factory=list)
-    include_folders: list[str] = field(default_factory=list)
-    defines: list[str] = field(default_factory=list)
-    """NAME or NAME=VALUE"""
-    parameters: list[str] = field(default_factory=list)
-    """NAME=VALUE"""
-    blackboxes: list[str] = field(default_factory=list)
-    library_folders: list[str] = field(default_factory=list)
+class Sources(CompileOptions):
+    """Among the `files` may be folders, lists, and manifests of Bender or FuseSoC."""
+
     library_extensions: list[str] = field(default_factory=lambda: [".v", ".sv"])
-    library_files: list[str] = field(default_factory=list)
-    """Read only if they define a module that is missing."""
+    file_lists: list[str] = field(default_factory=list)
+    blackboxes: list[str] = field(default_factory=list)
 
     def listed(self, top: str | None = None) -> Listed:
         """The lists, and then the files. A list or a manifest among these is read in its place."""
