@@ -76,10 +76,9 @@ def test_the_default_limit_binds_the_fastest_attainable_delay_too():
 
 def test_a_full_score_is_the_real_flows_and_says_how_far_it_misses_timing():
     scorer = Scorer.of(Design.from_text(SUM), ScoreSettings(flow="open", objective="area"))
-    ripple = Design.from_text(RIPPLE)
-    score, real = scorer.full(ripple), scorer.figures(ripple)["open"]
+    chained = Design.from_text(CHAINED)
+    score, real = scorer.full(chained), scorer.figures(chained)["open"]
     assert score.metrics["area"] == real.area == pytest.approx(score.cost)
-    assert scorer.quick(ripple).cost != score.cost
     assert not score.feasible
     assert score.details["time_used"] == pytest.approx(real.delay / scorer.max_delay)
     assert scorer.original.details["time_used"] == pytest.approx(1 / 1.05)

@@ -47,6 +47,8 @@ class Details(TypedDict, total=False):
     """The score in each flow that counts."""
     guides: Sequence[Json]
     """The score in each flow that gives estimates."""
+    miniature: Sequence[Json]
+    """The score of a large array at a small size."""
     time_used: float
     """The share of the delay limit that it takes, in the flow where that is most."""
 

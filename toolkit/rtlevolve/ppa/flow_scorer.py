@@ -16,6 +16,7 @@ from rtlevolve.ppa.conditions import Conditions
 from rtlevolve.ppa.cost_function import AIMS, CostFunction, Noise
 from rtlevolve.ppa.flows.flow import Flow, Method
 from rtlevolve.ppa.measure import Figures
+from rtlevolve.ppa.miniature import Miniature
 from rtlevolve.ppa.power.energy import Power
 from rtlevolve.ppa.power.stimulus import Stimulus
 from rtlevolve.ppa.settings import DelayLimit
@@ -77,6 +78,8 @@ class FlowScorer:
     original: Measured = field(init=False)
     noise: Noise = field(default_factory=Noise)
     """As measured, once it is ready to steer."""
+    small: tuple[Miniature, "FlowScorer"] | None = None
+    """The same flow on a miniature, where the noise and the fastest delay are measured instead."""
     _surveys: dict[str, Measured] = field(default_factory=dict)
     _latest: dict[tuple[str, bool], Measured] = field(default_factory=dict)
     _samples: dict[tuple[str, str, bool], list[Figures]] = field(default_factory=dict)
@@ -167,6 +170,8 @@ class FlowScorer:
     def measure_noise(self) -> Noise:
         if self.flow.is_stand_in:
             return _STAND_IN_NOISE
+        if self.small:
+            return self.small[1].measure_noise()
         if self.stated_noise is not None:
             return Noise(*[self.stated_noise] * 3).at_least(Noise())
         samples = self.samples(self.conditions.original, self.original, held_out=False)
@@ -179,6 +184,8 @@ class FlowScorer:
     def samples(self, design: Design, measured: Measured, *, held_out: bool) -> list[Figures]:
         """The figures as written, and after each harmless reordering."""
         key = design.key, measured.method, held_out
+        if self.small:
+            return [measured.counted]
         if key not in self._samples:
             trial = self._trial(design, self.conditions.settings.jobs, checked=False)
             stimulus = self.conditions.stimulus(held_out=held_out)
@@ -190,7 +197,7 @@ class FlowScorer:
         """About what a survey and its reorderings add to a full score."""
         jobs, done = self.conditions.settings.jobs, self._contenders()
         left = [time for name, time in self.seconds.items() if name not in done]
-        again = [self.seconds[self.method]] * reorderings(self.cells)
+        again = [] if self.small else [self.seconds[self.method]] * reorderings(self.cells)
         return sum(max(sum(times) / jobs, *times, 0.0) for times in (left, again))
 
     def quick(self, design: Design, parent: Score | None = None) -> Score:
@@ -289,9 +296,14 @@ class FlowScorer:
         if not limit or self.cost_function.chases_limit:
             return 0.0
         used = self.checked(design).counted.delay / limit
-        if used <= 1 and (allowed := self.fastest_allowed):
-            return max(used, self.fastest_delay(design, allowed) / allowed)
-        return used
+        return used if used > 1 else max(used, self.fastest_used(design))
+
+    def fastest_used(self, design: Design) -> float:
+        """Its fastest attainable delay, as a share of what is allowed. 0 where that is free."""
+        if self.small:
+            return self.small[1].fastest_used(self.small[0].of(design))
+        allowed = self.fastest_allowed
+        return self.fastest_delay(design, allowed) / allowed if allowed else 0.0
 
     def _first_survey(self) -> Measured:
         return self.survey(self.conditions.original)

@@ -30,12 +30,15 @@ from rtlevolve.ppa.flows.project import Project
 from rtlevolve.ppa.gains import STOCK, recipe_advice
 from rtlevolve.ppa.liberty.library import Library, load_library
 from rtlevolve.ppa.measure import Figures
+from rtlevolve.ppa.miniature import Miniature, find_miniature
 from rtlevolve.ppa.power.activity import Activity, plan_activity
 from rtlevolve.ppa.power.energy import CLOCK_MHZ
+from rtlevolve.ppa.power.workload import Workload
 from rtlevolve.ppa.results import FlowComparison, FlowFigures
 from rtlevolve.ppa.settings import DelayLimit, ScoreSettings
-from rtlevolve.ppa.synthesis import Synthesiser
+from rtlevolve.ppa.synthesis import LARGE, Synthesiser
 from rtlevolve.ppa.timing.target import Target, find_target
+from rtlevolve.tools.threads import side_by_side
 
 _STOCK_SHARE = 1 / 3
 """Of a recipe's time limit. Stock Yosys is only shown, and is the likeliest to stall."""
@@ -45,7 +48,7 @@ _PLAIN_LOSS = 1.05
 """A screen that is this much worse in one flow need not be run in another."""
 _LOSS = 1 + MOST_LOSS.area
 _STAND_IN_ERROR = 0.015
-_INHERITED = ("recipe", "faults", "stimuli", "unearned")
+_INHERITED = ("recipe", "faults", "stimuli", "unearned", "judges", "guides", "time_used")
 """What a flow needs of a parent's score."""
 
 
@@ -64,6 +67,8 @@ class Scorer:
     inputs: tuple[str, ...]
     """The files that decide the figures, besides the sources, recipes and waveform."""
     _notes: list[str]
+    small: tuple[Miniature, "Scorer"] | None = None
+    """For a large array: estimates are of this, and only a contender is synthesised whole."""
     _stock: dict[str, Figures | ToolError] = field(default_factory=dict)
 
     @classmethod
@@ -93,9 +98,29 @@ class Scorer:
         scorer = cls(
             original, settings, name, library, project, synthesiser, activity, target, inputs, notes
         )
+        if searches and len(plain.netlist.kinds) > LARGE:
+            scorer.small = scorer._in_miniature(clocking)
         choice = scorer.choose(project)
         scorer._start(choice if searches else replace(choice, guides=()), target.limit)
         return scorer
+
+    def _in_miniature(self, clocking: Clocking | None) -> tuple[Miniature, "Scorer"] | None:
+        settings = self.settings
+        # A recording and a user's script each fit the design at its own size alone.
+        needs_workload = settings.workload.path and "power" in AIMS[settings.objective]
+        if needs_workload or settings.flow_command or not (found := find_miniature(self.design)):
+            return None
+        try:
+            small = Scorer.of(
+                found.of(self.design), replace(settings, workload=Workload()), clocking
+            )
+        except (InputError, ToolError) as error:
+            self._notes.append(f"edits cannot be ranked at {found.values}: {error.cause}")
+            return None
+        self._notes.append(
+            f"edits were ranked, and the noise and the fastest delay measured, at {found.values}"
+        )
+        return found, small
 
     def choose(self, project: Project) -> Choice:
         return choose_flows(self.settings, project, self.target.limit.ns, self.target.sdc)
@@ -104,6 +129,8 @@ class Scorer:
         """The same run, with other settings of its flow."""
         other = copy.copy(self)
         other.project = project
+        if self.small:
+            other.small = self.small[0], self.small[1].retuned(project, limit)
         other._start(self.choose(project), limit)
         return other
 
@@ -111,6 +138,9 @@ class Scorer:
         self.conditions = Conditions(
             self.design, self.settings, self.synthesiser, self.activity, self.target.clock
         )
+        if self.small:
+            self._start_whole(*self.small, limit)
+            return
         self.judges = [self._first_judge(choice, limit)]
         first = self.judges[0]
         is_quick = first.flow.name == "command" and first.seconds[first.method] <= _QUICK_SECONDS
@@ -140,6 +170,23 @@ class Scorer:
             self.original = self._combined(*starts)
         used = max(judge.time_used(self.design) for judge in self.judges)
         self.original = replace(self.original, details={**self.original.details, "time_used": used})
+
+    def _start_whole(self, miniature: Miniature, small: "Scorer", limit: DelayLimit) -> None:
+        """With no clock to meet, each flow runs only the method that counts in miniature."""
+
+        def judge_like(model: FlowScorer) -> FlowScorer:
+            flow = replace(model.flow, for_speed=())
+            if limit.ns is None:
+                flow = replace(flow, methods=(model.methods[model.method],), for_a_clock=())
+            judge = FlowScorer.of(flow, patient, limit, is_shared=model.cost_function.is_shared)
+            judge.small = miniature, model
+            return judge
+
+        patient = replace(self.conditions, settings=replace(self.settings, patience=None))
+        self.judges = side_by_side(judge_like, small.judges, self.settings.jobs)
+        self.guides, self.max_delay = [], self.judges[0].cost_function.limit
+        start = self._combined([judge.original.score for judge in self.judges], [])
+        self.original = _with_miniature(start, small.original)
 
     def _first_judge(self, choice: Choice, limit: DelayLimit) -> FlowScorer:
         flow, is_shared = choice.judges[0], len(choice.judges) > 1
@@ -186,6 +233,8 @@ class Scorer:
     @property
     def noise_floor(self) -> float:
         """As a fraction of the search's cost. A smaller gain is no gain."""
+        if self.small:
+            return self.small[1].noise_floor
         floors = [guide.noise.in_cost(self.settings.objective) for guide in self.guides]
         return min(floors) / len(floors)
 
@@ -221,15 +270,13 @@ class Scorer:
         parent = parent or self.original
         if self.guides == self.judges[:1]:
             return self.guides[0].quick(design, parent)
-        was, now = _stored(parent, "guides"), self._guided(design, parent)
-        cost = parent.cost * _ratio(self.guides, now) / _ratio(self.guides, was)
-        metrics = {
-            name: value * (now[0].metrics[name] / old if (old := was[0].metrics[name]) else 1.0)
-            for name, value in parent.metrics.items()
-            if name in now[0].metrics and name in was[0].metrics
-        }
-        faults = _faults(self.guides, now)
-        return Score(cost, metrics, not faults, Details(faults=faults))
+        if self.small:
+            was = _stored(parent, "miniature")[0]
+            now = self.small[1].quick(self.small[0].of(design), was)
+            return _scaled(parent, now.cost / was.cost, was, now, now.details["faults"])
+        old, new = _stored(parent, "guides"), self._guided(design, parent)
+        ratio = _ratio(self.guides, new) / _ratio(self.guides, old)
+        return _scaled(parent, ratio, old[0], new[0], _faults(self.guides, new))
 
     def full(self, design: Design, parent: Score | None = None, bar: float = math.inf) -> Score:
         """By the real flows, with the cost traced to source lines.
@@ -239,13 +286,27 @@ class Scorer:
         if design == self.design:
             return self.original
         parent = parent or self.original
+        if not self.small:
+            return self._judged(design, parent, bar)
+        was = _stored(parent, "miniature")[0]
+        small_bar = bar * (1 + _STAND_IN_ERROR) * was.cost / parent.cost
+        now = self.small[1].full(self.small[0].of(design), was, small_bar)
+        if now.cost > small_bar or (not now.feasible and bar < parent.cost):
+            score = _scaled(parent, now.cost / was.cost, was, now, now.details["faults"])
+            inherited = Details(judges=parent.details["judges"], guides=[])
+            return _with_miniature(replace(score, details={**now.details, **inherited}), now)
+        return _with_miniature(self._judged(design, parent, bar), now)
+
+    def _judged(self, design: Design, parent: Score, bar: float) -> Score:
         if self.guides == self.judges[:1]:
             found = self.judges[0].full(design, parent)
         else:
-            pairs = zip(self.judges, _stored(parent, "judges"), strict=True)
-            scores = [judge.full(design, was) for judge, was in pairs]
+            pairs = list(zip(self.judges, _stored(parent, "judges"), strict=True))
+            # An array's few contenders each take long, and little else is left to do meanwhile.
+            jobs = self.settings.jobs if self.small else 1
+            scores = side_by_side(lambda pair: pair[0].full(design, pair[1]), pairs, jobs)
             found = self._combined(scores, self._guided(design, parent))
-            if "lines" not in found.details:
+            if self.guides and "lines" not in found.details:
                 traced = self.guides[0].checked(design).score.details
                 found = replace(found, details={**traced, **found.details})
         if found.cost > bar or found.cost >= self.original.cost:
@@ -344,19 +405,12 @@ class Scorer:
 
     def _combined(self, judged: Sequence[Score], guided: Sequence[Score]) -> Score:
         """In the first judge's units, with what the next edit needs of each flow's score."""
-
-        def kept(scores: Sequence[Score]) -> list[Json]:
-            return [
-                {**vars(s), "details": {k: v for k, v in s.details.items() if k in _INHERITED}}
-                for s in scores
-            ]
-
         faults = _faults(self.judges, judged)
         details: Details = {
             **judged[0].details,
             "faults": faults,
-            "judges": kept(judged),
-            "guides": kept(guided),
+            "judges": _kept(judged),
+            "guides": _kept(guided),
         }
         cost = self.judges[0].original.score.cost * _ratio(self.judges, judged)
         return Score(cost, judged[0].metrics, not faults, details)
@@ -364,7 +418,7 @@ class Scorer:
     def _stock_figures(self, design: Design) -> Figures | ToolError | None:
         """Shown beside a portfolio or the user's recipes."""
         judge, patience = self.judges[0], self.settings.patience or math.inf
-        if judge.flow.is_pinned:
+        if judge.flow.is_pinned or self.small:
             return None
         if design.key not in self._stock:
             trial = self.conditions.trial(design, _STOCK_SHARE, 1)
@@ -379,7 +433,29 @@ class Scorer:
         return self._stock[design.key]
 
 
-def _stored(score: Score, role: Literal["judges", "guides"]) -> list[Score]:
+def _kept(scores: Sequence[Score]) -> list[Json]:
+    return [
+        {**vars(s), "details": {k: v for k, v in s.details.items() if k in _INHERITED}}
+        for s in scores
+    ]
+
+
+def _with_miniature(score: Score, small: Score) -> Score:
+    used = max(each.details.get("time_used", 0.0) for each in (score, small))
+    return replace(score, details={**score.details, "miniature": _kept([small]), "time_used": used})
+
+
+def _scaled(parent: Score, ratio: float, was: Score, now: Score, faults: Sequence[str]) -> Score:
+    """The parent's figures, each changed as it changes from `was` to `now`."""
+    metrics = {
+        name: value * (now.metrics[name] / old if (old := was.metrics[name]) else 1.0)
+        for name, value in parent.metrics.items()
+        if name in now.metrics and name in was.metrics
+    }
+    return Score(parent.cost * ratio, metrics, not faults, Details(faults=faults))
+
+
+def _stored(score: Score, role: Literal["judges", "guides", "miniature"]) -> list[Score]:
     return [Score(**each) for each in score.details[role]]
 
 

@@ -63,19 +63,37 @@ def tune(scorer: Scorer, seconds: float | None = None) -> tuple[Scorer, Tuning |
     """
     if scorer.flow_name not in ("librelane", "open"):
         return scorer, None
-    search = _SettingSearch(scorer, time.monotonic() + (math.inf if seconds is None else seconds))
-    for alternatives in _alternatives(scorer):
+    subject = scorer.small[1] if scorer.small else scorer
+    search = _SettingSearch(subject, time.monotonic() + (math.inf if seconds is None else seconds))
+    for alternatives in _alternatives(subject):
         search.step(alternatives)
     if not search.changes:
         return scorer, None
-    project, judge, kept, gain = scorer.project, scorer.judges[0], search.changes, search.gain()
-    before, after = (verdict.flow_figures(one, scorer.design) for one in (judge, search.best))
+    project, judge, kept, best = scorer.project, subject.judges[0], search.changes, search.best
+    before, after = (verdict.flow_figures(one, subject.design) for one in (judge, best))
     if project.config is None:
-        return scorer, Tuning(kept, before, after, gain, None, None)
+        return scorer, Tuning(kept, before, after, _gain(judge, best), None, None)
+    tuned = scorer.retuned(project.with_settings(kept), _what_is_left(judge, before, after))
+    if scorer.small:
+        judge, best = scorer.judges[0], tuned.judges[0]
+        before, after = (verdict.flow_figures(one, scorer.design) for one in (judge, best))
+        if _gain(judge, best) <= _LEAST_GAIN or not judge.cost_function.in_time(
+            best.original.counted
+        ):
+            return scorer, None
     variables = project.variables
     edited = project.config.with_settings(kept, variables.PDK, variables.STD_CELL_LIBRARY)
-    tuning = Tuning(kept, before, after, gain, project.config.file, edited.file.text)
-    return scorer.retuned(project.with_settings(kept), _what_is_left(judge, before, after)), tuning
+    return tuned, Tuning(
+        kept, before, after, _gain(judge, best), project.config.file, edited.file.text
+    )
+
+
+def _gain(judge: FlowScorer, tuned: FlowScorer) -> float:
+    before, after = (each.survey(judge.conditions.original).counted for each in (judge, tuned))
+    if judge.cost_function.chases_limit and after.delay < before.delay:
+        return 1 - after.delay / before.delay
+    plain = replace(judge.cost_function, towards_limit=False)
+    return 1 - plain.score(plain.recipe, after).cost / plain.score(plain.recipe, before).cost
 
 
 def _alternatives(scorer: Scorer) -> Iterator[list[Changes]]:
@@ -132,15 +150,6 @@ class _SettingSearch:
             if tuned := self._confirmed(changes):
                 self.best, self.changes = tuned, changes
                 return
-
-    def gain(self) -> float:
-        before, after = (
-            each.survey(self._scorer.design).counted for each in (self._judge, self.best)
-        )
-        if self._judge.cost_function.chases_limit and after.delay < before.delay:
-            return 1 - after.delay / before.delay
-        plain = replace(self._judge.cost_function, towards_limit=False)
-        return 1 - plain.score(plain.recipe, after).cost / plain.score(plain.recipe, before).cost
 
     def _cost(self, figures: Figures) -> float:
         return self._judge.cost_function.score(self._judge.method, figures).cost

@@ -171,6 +171,5 @@ def _losses(
         )
         if new > old * (1 + LEAST_LOSS.area):
             yield f"its area is {new / old - 1:.1%} worse, on average over harmless reorderings"
-    allowed, first = scorer.fastest_allowed, scorer.fastest(scorer.original)
-    if allowed and first and (fastest := scorer.fastest_delay(design, allowed)) > allowed:
-        yield f"its fastest attainable delay is {fastest / first - 1:.1%} longer"
+    if (used := scorer.fastest_used(design)) > 1:
+        yield f"its fastest attainable delay is {used * (scorer.limit.factor or 1) - 1:.1%} longer"
