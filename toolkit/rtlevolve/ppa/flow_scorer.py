@@ -409,7 +409,11 @@ def _run_first(
     needs_speed = limit.ns is not None or (limit.factor or 1) < 1 or settings.objective == "delay"
     if settings.patience is not None and flow.is_pinned:
         patience = flow.slowness * settings.patience
-        trial.run(flow.methods, {m.name: patience for m in flow.methods if is_shared})
+        # On a core that would be idle, there is nothing to lose by starting at once.
+        at_once = wanted if settings.jobs > 1 else flow.methods
+        trial.run(
+            at_once, {m.name: patience for m in at_once if is_shared or m not in flow.methods}
+        )
         if trial.outcomes:
             trial.run_in_haste(flow.for_speed, patience)
         return

@@ -18,9 +18,15 @@ _MUCH_SLOWER, _SHARE_OF_DELAY = 1.5, 0.2
 def flow_figures(scorer: FlowScorer, design: Design) -> FlowFigures:
     survey = scorer.survey(design)
     points = [CurvePoint(name, one.area, one.delay) for name, one in survey.by_method.items()]
+    # A pinned flow's one netlist says nothing of how fast the design can be built.
+    least = (
+        None
+        if scorer.flow.is_pinned and scorer.flow.name != "command"
+        else min(point.delay for point in points)
+    )
     return replace(
         counted_figures(scorer, design),
-        fastest_delay=scorer.fastest(survey) or min(point.delay for point in points),
+        fastest_delay=scorer.fastest(survey) or least,
         curve=tuple(sorted(points, key=lambda point: point.delay)),
     )
 

@@ -1,0 +1,49 @@
+import pytest
+
+from rtlevolve.hdl.design import Design
+from rtlevolve.ppa import scorer as scoring
+from rtlevolve.ppa.miniature import find_miniature
+from rtlevolve.ppa.settings import ScoreSettings
+
+LANES = """{before}
+module top {header} (input [{n}-1:0] s, input [{n}*W-1:0] a, b, c, output reg [{n}*2*W-1:0] y);
+  integer i;
+  always @*
+    for (i = 0; i < {n}; i = i + 1)
+      y[2*W*i+:2*W] = {{2*W{{s[i]}}}} & a[W*i+:W] * b[W*i+:W]
+                    | {{2*W{{!s[i]}}}} & a[W*i+:W] * c[W*i+:W];
+endmodule
+"""
+BY_PARAMETER = LANES.format(before="", header="#(parameter W = 3, N = 8)", n="N")
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        (BY_PARAMETER.replace("W = 3", "W = 8"), "N=2"),
+        (LANES.format(before="`define N 8", header="#(parameter W = 8)", n="`N"), "`N=2"),
+        (LANES.format(before="", header="#(parameter W = 8)", n="8"), None),
+        (BY_PARAMETER.replace("N = 8", "N = 3"), None),
+    ],
+)
+def test_a_miniature_has_fewer_cells_and_never_narrower_ones(text, values):
+    found = find_miniature(Design.from_text(text))
+    assert (found and found.values) == values
+
+
+def test_an_array_is_estimated_in_miniature_and_scored_whole(monkeypatch):
+    monkeypatch.setattr(scoring, "LARGE", 300)
+    settings = ScoreSettings(flow="open", objective="area", max_delay="+40%")
+    scorer = scoring.Scorer.of(Design.from_text(BY_PARAMETER), settings)
+    first = BY_PARAMETER.index("{2*W{s[i]}}")
+    shared = Design.from_text(
+        BY_PARAMETER[:first] + "a[W*i+:W] * (s[i] ? b[W*i+:W] : c[W*i+:W]);\nendmodule\n"
+    )
+    assert any("at N=2" in note for note in scorer.notes)
+    estimate, score = scorer.quick(shared), scorer.full(shared)
+    assert score.feasible
+    assert score.metrics["area"] == scorer.figures(shared)["open"].area
+    assert estimate.cost == pytest.approx(score.cost, rel=0.1)
+    assert scorer.compare(shared).gain == pytest.approx(1 - score.cost / scorer.original.cost)
+    assert scorer.compare(shared).gain > 0.2
+    assert scorer.quick(scorer.design, score).cost == pytest.approx(scorer.original.cost, rel=0.1)
