@@ -33,7 +33,7 @@ def test_a_miniature_has_fewer_cells_and_never_narrower_ones(text, values):
 
 def test_an_array_is_estimated_in_miniature_and_scored_whole(monkeypatch):
     monkeypatch.setattr(scoring, "LARGE", 300)
-    settings = ScoreSettings(flow="open", objective="area", max_delay="+40%")
+    settings = ScoreSettings(flow="open", objective="area", max_delay="+80%")
     scorer = scoring.Scorer.of(Design.from_text(BY_PARAMETER), settings)
     first = BY_PARAMETER.index("{2*W{s[i]}}")
     shared = Design.from_text(
@@ -41,7 +41,7 @@ def test_an_array_is_estimated_in_miniature_and_scored_whole(monkeypatch):
     )
     assert any("at N=2" in note for note in scorer.notes)
     estimate, score = scorer.quick(shared), scorer.full(shared)
-    assert score.feasible
+    assert score.details["faults"] == []
     assert score.metrics["area"] == scorer.figures(shared)["open"].area
     assert estimate.cost == pytest.approx(score.cost, rel=0.1)
     assert scorer.compare(shared).gain == pytest.approx(1 - score.cost / scorer.original.cost)

@@ -73,11 +73,10 @@ def _summary(top: str, score: "Score") -> Iterator[str]:
     bound = "no limit" if limit is None else f"limit {limit:.2f}"
     if details["slack"] is not None:
         bound += f", slack {details['slack']:+.2f}"
+    if details["fastest_delay"] is not None:
+        bound += f", fastest {details['fastest_delay']:.2f}"
     yield f"area   {metrics['area']:10.1f} µm²  ±{noise['area']:.1%}  {parts}"
-    yield (
-        f"delay  {metrics['delay']:10.2f} ns   ±{noise['delay']:.1%}  "
-        f"{bound}, fastest {details['fastest_delay']:.2f}"
-    )
+    yield (f"delay  {metrics['delay']:10.2f} ns   ±{noise['delay']:.1%}  {bound}")
     if "power" in metrics:
         parts = _shares(details.get("power_parts"))
         yield f"power  {metrics['power']:10.1f} µW   ±{noise['power']:.1%}  {parts}"

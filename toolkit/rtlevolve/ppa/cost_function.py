@@ -11,7 +11,7 @@ from rtlevolve.ppa.settings import Objective
 
 _TINY = 1e-9
 """A design of bare wires has no area, and a cost must be positive."""
-_LATE, _LATENESS_POWER = 1.5, 8
+_MISS_PENALTY, _MISS_EXPONENT = 1.5, 8
 """Where the original misses its clock, so that speed outweighs area until the clock is met."""
 AIMS: dict[Objective, tuple[str, ...]] = {
     "area": ("area",),
@@ -81,7 +81,7 @@ class CostFunction:
         return getattr(figures, AIMS[self.objective][0]) or 0.0
 
     def ranked(self, by_recipe: Mapping[str, Figures]) -> list[str]:
-        """The best within the limit first. After those come the late ones, fastest first."""
+        """The best within the limit first. After those come the others, fastest first."""
 
         def rank(name: str) -> tuple[bool, float, float]:
             figures = by_recipe[name]
@@ -113,7 +113,9 @@ class CostFunction:
             is_faster = figures.delay < base.delay * (1 - self.noise.delay)
             delay = figures.delay if is_faster else max(figures.delay, base.delay)
             delay = base.delay if base.delay < delay <= allowed else delay
-            cost *= _LATE * (delay / self.limit) ** _LATENESS_POWER if delay > self.limit else 1
+            cost *= (
+                _MISS_PENALTY * (delay / self.limit) ** _MISS_EXPONENT if delay > self.limit else 1
+            )
         faults = []
         if allowed is not None and figures.delay > allowed * (1 + self.leeway + _TINY):
             faults.append(f"its delay, {figures.delay:.2f} ns, is over the limit of {allowed:.2f}")

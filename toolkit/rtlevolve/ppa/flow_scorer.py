@@ -24,7 +24,7 @@ from rtlevolve.ppa.timing import timer
 from rtlevolve.ppa.trial import Trial, reorderings
 
 _CONTENDING = 1.08
-"""A recipe this far behind on the original is run on a candidate only if the others are late."""
+"""A recipe this far behind on the original is run on a candidate only if the others miss timing."""
 _FEW_CELLS = 200
 """In a design this small one edit can change which recipe is best, and recipes cost little."""
 _CONTENDING_IF_SMALL = 1.35
@@ -203,7 +203,7 @@ class FlowScorer:
     def quick(self, design: Design, parent: Score | None = None) -> Score:
         """A screen: the recipe that counted for the parent, and no check of its netlist.
 
-        If this is late, the full score may still find a faster and larger netlist in time. A
+        If this misses timing, the full score may still find a faster and larger netlist in time. A
         design that gains nothing under that recipe is tried under others that it may now suit.
         """
         figures = self.cost_function.original

@@ -112,8 +112,8 @@ def area_on_curve(netlists: Collection[Figures], delay: float) -> float:
     smaller = [one for one in netlists if one.area < best.area]
     if not smaller:
         return best.area
-    late = min(smaller, key=lambda one: one.delay)
-    return best.area + (late.area - best.area) * (delay - best.delay) / (late.delay - best.delay)
+    slow = min(smaller, key=lambda one: one.delay)
+    return best.area + (slow.area - best.area) * (delay - best.delay) / (slow.delay - best.delay)
 
 
 def recipe_advice(recipe: str, counted: Figures, stock: Figures, to_beat: float) -> str | None:

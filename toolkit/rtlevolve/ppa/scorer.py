@@ -6,23 +6,22 @@
 
 import copy
 import math
-import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import Literal, Self
+from typing import Self
 
 from rtlevolve.core.candidate import Score
 from rtlevolve.core.details import Details
 from rtlevolve.core.digest import digest
-from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import InputError, ToolError, ToolTimeoutError
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.clocking import Clocking
 from rtlevolve.ppa import recipes, verdict
 from rtlevolve.ppa.circuit import GateCircuit
+from rtlevolve.ppa.combining import combined, cost_ratio, faults_of, scaled, stored, with_miniature
 from rtlevolve.ppa.conditions import Conditions
 from rtlevolve.ppa.cost_function import AIMS
-from rtlevolve.ppa.flow_scorer import MOST_LOSS, FlowScorer
+from rtlevolve.ppa.flow_scorer import FlowScorer
 from rtlevolve.ppa.flows.choice import Choice, choose_flows, flow_name, liberty_files
 from rtlevolve.ppa.flows.config_file import ConfigFile
 from rtlevolve.ppa.flows.flow import Flow
@@ -46,10 +45,7 @@ _QUICK_SECONDS = 3.0
 """A user's script that takes no longer than this needs no stand-in."""
 _PLAIN_LOSS = 1.05
 """A screen that is this much worse in one flow need not be run in another."""
-_LOSS = 1 + MOST_LOSS.area
 _STAND_IN_ERROR = 0.015
-_INHERITED = ("recipe", "faults", "stimuli", "unearned", "judges", "guides", "time_used")
-"""What a flow needs of a parent's score."""
 
 
 @dataclass(eq=False)
@@ -167,7 +163,7 @@ class Scorer:
             starts = (
                 [each.original.score for each in flows] for flows in (self.judges, self.guides)
             )
-            self.original = self._combined(*starts)
+            self.original = combined(self.judges, *starts)
         used = max(judge.time_used(self.design) for judge in self.judges)
         self.original = replace(self.original, details={**self.original.details, "time_used": used})
 
@@ -185,8 +181,8 @@ class Scorer:
         patient = replace(self.conditions, settings=replace(self.settings, patience=None))
         self.judges = side_by_side(judge_like, small.judges, self.settings.jobs)
         self.guides, self.max_delay = [], self.judges[0].cost_function.limit
-        start = self._combined([judge.original.score for judge in self.judges], [])
-        self.original = _with_miniature(start, small.original)
+        start = combined(self.judges, [judge.original.score for judge in self.judges], [])
+        self.original = with_miniature(start, small.original)
 
     def _first_judge(self, choice: Choice, limit: DelayLimit) -> FlowScorer:
         flow, is_shared = choice.judges[0], len(choice.judges) > 1
@@ -271,12 +267,12 @@ class Scorer:
         if self.guides == self.judges[:1]:
             return self.guides[0].quick(design, parent)
         if self.small:
-            was = _stored(parent, "miniature")[0]
+            was = stored(parent, "miniature")[0]
             now = self.small[1].quick(self.small[0].of(design), was)
-            return _scaled(parent, now.cost / was.cost, was, now, now.details["faults"])
-        old, new = _stored(parent, "guides"), self._guided(design, parent)
-        ratio = _ratio(self.guides, new) / _ratio(self.guides, old)
-        return _scaled(parent, ratio, old[0], new[0], _faults(self.guides, new))
+            return scaled(parent, now.cost / was.cost, was, now, now.details["faults"])
+        old, new = stored(parent, "guides"), self._guided(design, parent)
+        ratio = cost_ratio(self.guides, new) / cost_ratio(self.guides, old)
+        return scaled(parent, ratio, old[0], new[0], faults_of(self.guides, new))
 
     def full(self, design: Design, parent: Score | None = None, bar: float = math.inf) -> Score:
         """By the real flows, with the cost traced to source lines.
@@ -288,24 +284,24 @@ class Scorer:
         parent = parent or self.original
         if not self.small:
             return self._judged(design, parent, bar)
-        was = _stored(parent, "miniature")[0]
+        was = stored(parent, "miniature")[0]
         small_bar = bar * (1 + _STAND_IN_ERROR) * was.cost / parent.cost
         now = self.small[1].full(self.small[0].of(design), was, small_bar)
         if now.cost > small_bar or (not now.feasible and bar < parent.cost):
-            score = _scaled(parent, now.cost / was.cost, was, now, now.details["faults"])
+            score = scaled(parent, now.cost / was.cost, was, now, now.details["faults"])
             inherited = Details(judges=parent.details["judges"], guides=[])
-            return _with_miniature(replace(score, details={**now.details, **inherited}), now)
-        return _with_miniature(self._judged(design, parent, bar), now)
+            return with_miniature(replace(score, details={**now.details, **inherited}), now)
+        return with_miniature(self._judged(design, parent, bar), now)
 
     def _judged(self, design: Design, parent: Score, bar: float) -> Score:
         if self.guides == self.judges[:1]:
             found = self.judges[0].full(design, parent)
         else:
-            pairs = list(zip(self.judges, _stored(parent, "judges"), strict=True))
+            pairs = list(zip(self.judges, stored(parent, "judges"), strict=True))
             # An array's few contenders each take long, and little else is left to do meanwhile.
             jobs = self.settings.jobs if self.small else 1
             scores = side_by_side(lambda pair: pair[0].full(design, pair[1]), pairs, jobs)
-            found = self._combined(scores, self._guided(design, parent))
+            found = combined(self.judges, scores, self._guided(design, parent))
             if self.guides and "lines" not in found.details:
                 traced = self.guides[0].checked(design).score.details
                 found = replace(found, details={**traced, **found.details})
@@ -398,22 +394,10 @@ class Scorer:
 
     def _guided(self, design: Design, parent: Score) -> list[Score]:
         scores: list[Score] = []
-        for guide, was in zip(self.guides, _stored(parent, "guides"), strict=True):
+        for guide, was in zip(self.guides, stored(parent, "guides"), strict=True):
             is_lost = scores and scores[0].cost > _PLAIN_LOSS * self.guides[0].original.score.cost
             scores.append(was if is_lost and self.flow_name is None else guide.quick(design, was))
         return scores
-
-    def _combined(self, judged: Sequence[Score], guided: Sequence[Score]) -> Score:
-        """In the first judge's units, with what the next edit needs of each flow's score."""
-        faults = _faults(self.judges, judged)
-        details: Details = {
-            **judged[0].details,
-            "faults": faults,
-            "judges": _kept(judged),
-            "guides": _kept(guided),
-        }
-        cost = self.judges[0].original.score.cost * _ratio(self.judges, judged)
-        return Score(cost, judged[0].metrics, not faults, details)
 
     def _stock_figures(self, design: Design) -> Figures | ToolError | None:
         """Shown beside a portfolio or the user's recipes."""
@@ -431,44 +415,6 @@ class Scorer:
             made = trial.figures(self.conditions.stimulus(held_out=True))
             self._stock[design.key] = made.get(STOCK) or trial.faults[STOCK]
         return self._stock[design.key]
-
-
-def _kept(scores: Sequence[Score]) -> list[Json]:
-    return [
-        {**vars(s), "details": {k: v for k, v in s.details.items() if k in _INHERITED}}
-        for s in scores
-    ]
-
-
-def _with_miniature(score: Score, small: Score) -> Score:
-    used = max(each.details.get("time_used", 0.0) for each in (score, small))
-    return replace(score, details={**score.details, "miniature": _kept([small]), "time_used": used})
-
-
-def _scaled(parent: Score, ratio: float, was: Score, now: Score, faults: Sequence[str]) -> Score:
-    """The parent's figures, each changed as it changes from `was` to `now`."""
-    metrics = {
-        name: value * (now.metrics[name] / old if (old := was.metrics[name]) else 1.0)
-        for name, value in parent.metrics.items()
-        if name in now.metrics and name in was.metrics
-    }
-    return Score(parent.cost * ratio, metrics, not faults, Details(faults=faults))
-
-
-def _stored(score: Score, role: Literal["judges", "guides", "miniature"]) -> list[Score]:
-    return [Score(**each) for each in score.details[role]]
-
-
-def _ratio(flows: Sequence[FlowScorer], scores: Sequence[Score]) -> float:
-    """To the original's cost. A loss in one flow is not offset by a gain in another."""
-    ratios = [s.cost / flow.original.score.cost for flow, s in zip(flows, scores, strict=True)]
-    losses = [r for r, s in zip(ratios, scores, strict=True) if r > _LOSS and not s.feasible]
-    return max(losses, default=statistics.geometric_mean(ratios))
-
-
-def _faults(flows: Sequence[FlowScorer], scores: Sequence[Score]) -> list[str]:
-    pairs = zip(flows, scores, strict=True)
-    return [f"in {f.flow.title}, {fault}" for f, s in pairs for fault in s.details["faults"]]
 
 
 def _check_library(library: Library, plain: GateCircuit, settings: ScoreSettings) -> list[str]:

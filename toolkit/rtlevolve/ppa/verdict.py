@@ -108,8 +108,8 @@ def pays(scorer: FlowScorer, earlier: Design, later: Design) -> bool:
     if scorer.power_doubt(before.powers.get(rival), after.powers.get(after.method)):
         del now["power"]
     noise, cost_function = scorer.measure_noise(), scorer.cost_function
-    is_late = cost_function.limit is not None and was["delay"] > cost_function.limit
-    aims = (*AIMS[cost_function.objective], *["delay"] * is_late)
+    misses_timing = cost_function.limit is not None and was["delay"] > cost_function.limit
+    aims = (*AIMS[cost_function.objective], *["delay"] * misses_timing)
     return any(now[m] < was[m] * (1 - getattr(noise, m)) for m in aims if m in now)
 
 

@@ -21,7 +21,6 @@ from rtlevolve.report.folder import RESULT, damaged, read_versioned
 from rtlevolve.report.result import Record, read_result
 from rtlevolve.report.wording import one_line
 
-_ONLY_IF = "it holds only if"
 _EXIT_CODES = {Proved: 0, Different: 1, Refused: 2, Undecided: 3}
 
 
@@ -29,7 +28,7 @@ def proof_record(design: Design, clocking: Clocking, verdict: Proved) -> Json:
     """One entry of a step's `evidence["proofs"]`. It has no time in it, so that a run repeats."""
     assumed = verdict.assumptions
     conditions = [*assumed.start, *(f"{name} is kept, and not judged" for name in assumed.frozen)]
-    conditions += (f"{_ONLY_IF} {each} in every cycle" for each in assumed.assumed)
+    conditions += (f"it holds only if {each} in every cycle" for each in assumed.assumed)
     return {
         "top": design.top,
         "parameters": dict(design.parameters),
@@ -37,13 +36,14 @@ def proof_record(design: Design, clocking: Clocking, verdict: Proved) -> Json:
         "values": dict(assumed.parameters),
         "engines": list(verdict.engines),
         "conditions": conditions,
+        "assumed": list(assumed.assumed),
         "new_power_up_states": assumed.new_power_up_states,
     }
 
 
 def needs_assumptions(steps: Iterable[Step]) -> bool:
     proofs = (proof for step in steps for proof in step.evidence.get("proofs", ()))
-    return any(each.startswith(_ONLY_IF) for proof in proofs for each in proof["conditions"])
+    return any(proof.get("assumed") for proof in proofs)
 
 
 @dataclass(frozen=True)

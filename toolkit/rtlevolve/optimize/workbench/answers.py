@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from rtlevolve.core.candidate import Rejected
 from rtlevolve.core.edit import Texts
-from rtlevolve.optimize.workbench.standing import InFlow, Late
+from rtlevolve.optimize.workbench.standing import InFlow, TimingMiss
 from rtlevolve.optimize.workbench.state import State
 from rtlevolve.report.wording import change, figure, one_line, percent
 
@@ -21,7 +21,7 @@ def proved(state: State, number: int) -> Iterator[str]:
     for flow, first, parent in zip(version.standing.flows, firsts, parents, strict=True):
         if flow.metrics == parent.metrics:
             yield f"  In {flow.title}: no figure differs from version {version.parent}."
-            yield from _late(flow.late, first) if flow.late else ()
+            yield from _timing_miss(flow.late, first) if flow.late else ()
             continue
         yield f"  In {flow.title}:"
         for name, value in flow.metrics.items():
@@ -31,7 +31,7 @@ def proved(state: State, number: int) -> Iterator[str]:
             if version.parent:
                 line += f" in all, {change(parent.metrics[name], value)} from this step"
             yield line + (f" (limit {figure(flow.limits[name])})" if name in flow.limits else "")
-        yield from _late(flow.late, first) if flow.late else ()
+        yield from _timing_miss(flow.late, first) if flow.late else ()
     yield f"  {_verdict(state, number)}"
 
 
@@ -100,7 +100,7 @@ def _summary(state: State, number: int) -> str:
     )
 
 
-def _late(late: Late, first: InFlow) -> Iterator[str]:
+def _timing_miss(late: TimingMiss, first: InFlow) -> Iterator[str]:
     delay = late.metrics["delay"]
     area = change(first.metrics["area"], late.metrics["area"])
     which = "Its fastest netlist" if late.is_fastest else f"Its netlist with area {area}"

@@ -13,7 +13,7 @@ from rtlevolve.ppa.scorer import Scorer
 
 
 @dataclass(frozen=True)
-class Late:
+class TimingMiss:
     """A netlist that misses timing."""
 
     recipe: str
@@ -34,7 +34,7 @@ class InFlow:
     """Its cost over the original's."""
     gains: bool
     objection: str | None = None
-    late: Late | None = None
+    late: TimingMiss | None = None
 
 
 @dataclass(frozen=True)
@@ -81,17 +81,19 @@ def _in_flow(judge: FlowScorer, design: Design) -> InFlow:
         metrics["fastest delay"], limits["fastest delay"] = fastest or 0.0, allowed
     pays_for_it = objection or measured.method != judge.method
     if pays_for_it and usual and not cost_function.in_time(usual):
-        late = _late(judge, design, judge.method, limits["delay"], is_fastest=False)
+        late = _timing_miss(judge, design, judge.method, limits["delay"], is_fastest=False)
     if allowed and not late and metrics["fastest delay"] > allowed:
         known = [m.name for m in judge.flow.for_speed if m.name in judge.original.by_method]
         name = min(known, key=lambda name: judge.original.by_method[name].delay)
-        late = _late(judge, design, name, allowed, is_fastest=True)
+        late = _timing_miss(judge, design, name, allowed, is_fastest=True)
     ratio = measured.score.cost / judge.original.score.cost
     gains = ratio < 1 - Noise().in_cost(cost_function.objective)
     return InFlow(judge.flow.title, metrics, limits, ratio, gains, objection, late)
 
 
-def _late(judge: FlowScorer, design: Design, name: str, limit: float, *, is_fastest: bool) -> Late:
+def _timing_miss(
+    judge: FlowScorer, design: Design, name: str, limit: float, *, is_fastest: bool
+) -> TimingMiss:
     measured = judge.under(name, design)
     path = critical_path(every_line(design.texts), measured.score)
-    return Late(name, is_fastest, dict(measured.counted.metrics), limit, path)
+    return TimingMiss(name, is_fastest, dict(measured.counted.metrics), limit, path)
