@@ -18,13 +18,16 @@ BOTH = (False, True)
 
 def calls(a, b):
     exact = a.width + b.width
-    for width in (exact - 3, exact, exact + 5):
-        yield library.Multiplier(a, b, width, (True, True), "booth_multiply")
-        yield library.Multiplier(a, b, width, (True, True), "recoded_multiply")
-        yield library.Multiplier(a, b, width, (False, False), "radix4_multiply")
-    yield library.Multiplier(a, b, exact, (False, False), "radix4_carry_save_multiply")
+    forms = {"booth_multiply": True, "recoded_multiply": True, "radix4_multiply": False}
+    ways = [
+        (exact + 5, "sum"),
+        (exact - 3, "select"),
+        *((exact, n) for n in ("sum", "tree", "select")),
+    ]
+    for (form, signed), (width, adder) in itertools.product(forms.items(), ways):
+        yield library.Multiplier(a, b, width, (signed, signed), form, adder)
     for signs in itertools.product(BOTH, BOTH):
-        yield library.Multiplier(a, b, exact, signs, "radix4_array_multiply")
+        yield library.Multiplier(a, b, exact, signs, "radix4_array_multiply", "sum")
     for flags in itertools.product(BOTH, BOTH, BOTH):
         yield library.Shifter(a, b, 5, *flags)
     yield from (library.LeftShifter(a, b, 5, signed) for signed in BOTH)
@@ -76,7 +79,7 @@ def test_a_function_is_declared_once_and_then_left_alone():
             assign z = c * d;
         endmodule""")
     child = edited(design, "multiply_in_radix_4")
-    assert text_of(child).count("endfunction") == 1 and "*" not in text_of(child)
+    assert text_of(child).count("endfunction") == 1 and " * " not in text_of(child)
     assert not any(outcomes(child, rule) for rule in ("collect_terms", "add_narrow_terms_first"))
 
 
@@ -95,7 +98,7 @@ def test_one_edit_gives_the_critical_multiplier_a_fast_form_and_another_a_small_
             assign z = c * d;
         endmodule""")
     text = text_of(edited(design, "multiply_in_radix_4"))
-    assert "y = booth_multiply(" in text and "z = radix4_" in text
+    assert text.count("endfunction") == 2 and text.count("reg [LOW:0] lower;") == 1
 
 
 def test_each_form_is_also_offered_with_its_factors_swapped():

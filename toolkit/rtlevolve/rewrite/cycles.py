@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from rtlevolve.hdl.facts import facts_of
 from rtlevolve.hdl.ir import nodes as ir
-from rtlevolve.hdl.ir.circuit import Circuit
+from rtlevolve.hdl.ir.circuit import Circuit, Flop
 from rtlevolve.hdl.ir.loads import Load
 from rtlevolve.hdl.ir.nodes import FALSE, TRUE, And, Node, Not, Or, Register, Select
 from rtlevolve.hdl.ir.simulate import Simulation, joined, run
@@ -30,9 +30,23 @@ def is_cleared(circuit: Circuit, nodes: Iterable[Node]) -> bool:
     return all(steps and steps[0][1] for steps in firsts)
 
 
+def controlled(register: Register, flop: Flop) -> Load:
+    """A constant that is chosen under the last enable is data, unless an input resets to it."""
+    load = Load.of(register, flop.next)
+    kept = [i + 1 for i, (c, k) in enumerate(load.steps) if k is None or (not i and _is_pin(c))]
+    return load.first(register, max(kept, default=0))
+
+
+def _is_pin(condition: Node) -> bool:
+    return isinstance(condition.value if isinstance(condition, Not) else condition, ir.Input)
+
+
 def stored_bits(circuit: Circuit, register: Register) -> set[Node]:
     """What its flops load. Synthesis gives none to a constant, and one to a repeated bit."""
-    facts, data = facts_of(circuit), Load.of(register, circuit.registers[register].next).data
+    facts, flop = facts_of(circuit), circuit.registers[register]
+    data = Load.of(register, flop.next).data
+    if isinstance(data, ir.Const):  # A table of constants, and no row of clears.
+        data = controlled(register, flop).data
     known = facts.value(data)
     varying = facts.demanded(register) & ~(known.zeros | known.ones)
     return {ir.Slice(data, place, 1) for place in range(data.width) if varying >> place & 1}

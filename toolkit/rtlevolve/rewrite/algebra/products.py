@@ -1,14 +1,15 @@
 """The forms in which the library can build a product."""
 
+import itertools
 from collections.abc import Iterator
 
 from rtlevolve.hdl.facts import Facts
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.nodes import Extend, Mul, Node, Slice
 from rtlevolve.rewrite.algebra.sums import shortest
-from rtlevolve.rewrite.library import Form, Multiplier
+from rtlevolve.rewrite.library import Adder, Form, Multiplier
 
-_FEWEST_ROWS = 4
+_FEWEST_ROWS, _FEWEST_FOR_A_TREE = 4, 6
 
 
 def multipliers(
@@ -32,20 +33,20 @@ def multipliers(
     )
     forms: list[Form] = ["booth_multiply", "recoded_multiply"]
     forms += [] if signed else ["radix4_multiply"]
+    width = min(exact, node.width)
+    ways: list[tuple[int, Adder]] = [(width, "sum")]
+    if b.width >= _FEWEST_FOR_A_TREE:
+        ways += [(width, "tree"), (width, "select")]
     # At the width of a sum around it, the rows join that sum's tree.
-    is_added = any(isinstance(user, ir.Add | ir.Sub) for user in facts.users(node))
-    for width in dict.fromkeys([min(exact, node.width), *[node.width] * is_added]):
-        for form in forms:
-            by_sign = form != "radix4_multiply"
-            x, y = with_signs if by_sign else (a, b)
-            call = Multiplier(x, y, width, (by_sign, by_sign), form)
-            yield Extend(call, node.width, signed), call
-    forms = ["radix4_array_multiply"]
-    if not signed and b.width > _FEWEST_ROWS:
-        forms.append("radix4_carry_save_multiply")
-    for form in forms:
-        call = Multiplier(a, b, min(exact, node.width), (a_signed, b_signed), form)
+    if node.width > width and any(isinstance(n, ir.Add | ir.Sub) for n in facts.users(node)):
+        ways.append((node.width, "sum"))
+    for (bits, adder), form in itertools.product(ways, forms):
+        by_sign = form != "radix4_multiply"
+        x, y = with_signs if by_sign else (a, b)
+        call = Multiplier(x, y, bits, (by_sign, by_sign), form, adder)
         yield Extend(call, node.width, signed), call
+    call = Multiplier(a, b, width, (a_signed, b_signed), "radix4_array_multiply", "sum")
+    yield Extend(call, node.width, signed), call
 
 
 def _factor(operand: Node, room: int, facts: Facts) -> tuple[Node, bool]:

@@ -8,13 +8,9 @@ from typing import ClassVar, Literal, get_args
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.nodes import Const, Extend, Node, Slice
 
-Form = Literal[
-    "booth_multiply",
-    "recoded_multiply",
-    "radix4_multiply",
-    "radix4_carry_save_multiply",
-    "radix4_array_multiply",
-]
+Form = Literal["booth_multiply", "recoded_multiply", "radix4_multiply", "radix4_array_multiply"]
+Adder = Literal["sum", "tree", "select"]
+"""How rows are added: by `+`, by full adders and one `+`, or by those and a carry-select adder."""
 FUNCTIONS = (
     *get_args(Form),
     *("folded_square", "long_divide", "long_remainder", "staged_shift"),
@@ -25,10 +21,10 @@ _ROW_AREAS = {
     "booth_multiply": (1.75, 1.5),
     "recoded_multiply": (1.55, 2.0),
     "radix4_multiply": (1.5, 0.5),
-    "radix4_carry_save_multiply": (1.43, 0.5),
     "radix4_array_multiply": (1.38, 0.5),
 }
 """For each bit of a row, and for each row: fitted to LibreLane's netlists."""
+_ADDER_AREAS = {"sum": 1.0, "tree": 0.96, "select": 1.02}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,6 +82,7 @@ class Multiplier(Function):
     width: int
     signs: tuple[bool, bool]
     form: Form
+    adder: Adder
     role = "product"
 
     @property
@@ -102,7 +99,8 @@ class Multiplier(Function):
         places = range(0, self.multiplier.width, 2)
         rows = [max(min(self.multiplicand.width + 1, self.width - place), 0) for place in places]
         per_bit, per_row = _ROW_AREAS[self.form]
-        return per_bit * sum(rows) + per_row * len(rows) - rows[0] * ("radix4" not in self.form)
+        area = per_bit * sum(rows) + per_row * len(rows) - rows[0] * ("radix4" not in self.form)
+        return area * _ADDER_AREAS[self.adder]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

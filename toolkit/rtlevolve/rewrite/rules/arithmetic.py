@@ -9,7 +9,7 @@ from rtlevolve.hdl.ir.circuit import Change, Circuit
 from rtlevolve.hdl.ir.nodes import Const, Extend, Mul, Node, Slice
 from rtlevolve.rewrite.algebra.products import multipliers
 from rtlevolve.rewrite.algebra.sums import shortest
-from rtlevolve.rewrite.library import Decoder, Divider, Form, Multiplier, Square
+from rtlevolve.rewrite.library import Adder, Decoder, Divider, Form, Multiplier, Square
 from rtlevolve.rewrite.rule import Rewrite, rule
 
 _FEWEST_BITS = 4
@@ -17,18 +17,24 @@ _NAMES: dict[Form, str] = {
     "booth_multiply": "Booth rows",
     "recoded_multiply": "recoded radix-4 rows",
     "radix4_multiply": "radix-4 rows",
-    "radix4_carry_save_multiply": "carry-save radix-4 rows",
     "radix4_array_multiply": "an array of radix-4 rows",
 }
-_SLOWNESS: dict[Form, float] = {
-    "booth_multiply": 0.0,
-    "recoded_multiply": 0.07,
+_ADDERS: dict[Adder, str] = {
+    "sum": "",
+    "tree": " and a tree of full adders",
+    "select": ", a tree and a carry-select adder",
+}
+_SLOWNESS: dict[Form | Adder, float] = {
+    "booth_multiply": 0.04,
+    "recoded_multiply": 0.09,
     "radix4_multiply": 0.11,
-    "radix4_carry_save_multiply": 0.2,
     "radix4_array_multiply": 0.5,
+    "sum": 0.02,
+    "tree": 0.0,
+    "select": -0.06,
 }
 """What each adds to the fastest delay of an unsigned `*` in LibreLane, as a fraction."""
-_LIMIT, _SPREAD, _LEAST_CHANCE = 0.05, 0.12, 0.15
+_LIMIT, _SPREAD, _LEAST_CHANCE = 0.05, 0.25, 0.15
 
 
 @rule(
@@ -54,15 +60,16 @@ def multiply_in_radix_4(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
     forms = ((s, *each) for s in (False, True) for each in multipliers(node, facts, is_swapped=s))
     for is_swapped, new, call in forms:
         used = min(call.width, facts.demanded(node).bit_length())
-        area = Multiplier(call.multiplicand, call.multiplier, used, call.signs, call.form).area
+        area = Multiplier(
+            call.multiplicand, call.multiplier, used, call.signs, call.form, call.adder
+        ).area
         gain = (facts.area(node) + _sign_rows(node, facts) - area) * _chance(node, call, facts)
         is_wide = call.width > sum(each.width for each in call.operands)
-        title = f"Build the multiplier of {{name}} from {_NAMES[call.form]}"
-        if gain > 0 and not (is_swapped and (is_wide or _SLOWNESS[call.form] > _SPREAD)):
-            gain *= 0.8 if is_wide or is_swapped else 1
-            found.append(
-                Rewrite(Change({node: new}), title, f"{call.form} {is_wide} {is_swapped}", gain)
-            )
+        title = f"Build the multiplier of {{name}} from {_NAMES[call.form]}{_ADDERS[call.adder]}"
+        if gain > 0 and not (is_swapped and (is_wide or "array" in call.form)):
+            gain *= 0.8 if is_swapped else 1.1 if is_wide else 1
+            variant = f"{call.form} {call.adder} {is_wide} {is_swapped}"
+            found.append(Rewrite(Change({node: new}), title, variant, gain))
     # So that one edit gives each multiplier the form that its own slack allows.
     if found:
         yield replace(max(found, key=lambda each: each.gain or 0), variant="likeliest")
@@ -72,11 +79,11 @@ def multiply_in_radix_4(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
 def _chance(node: Mul, call: Multiplier, facts: Facts) -> float:
     """That the design is still within the default delay limit."""
     own = facts.arrival(node) - max(map(facts.arrival, node.operands))
-    slowness = _SLOWNESS[call.form]
+    slowness = _SLOWNESS[call.form] + _SLOWNESS[call.adder]
     if any(shortest(each, facts)[1] for each in node.operands):
         slowness -= _LIMIT  # Synthesis extends signed factors, which costs time too.
     elif call.form == "recoded_multiply" and call.multiplier.width % 2:
-        slowness *= 2  # The last carry is a row of its own.
+        slowness += _LIMIT  # The last carry is a row of its own.
     if facts.demanded(node).bit_length() <= call.multiplicand.width:
         slowness /= 3  # Its late rows are short.
     late = (facts.longest_path(node) + slowness * own) / facts.longest_path() - 1

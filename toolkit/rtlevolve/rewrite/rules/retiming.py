@@ -14,7 +14,7 @@ from rtlevolve.hdl.ir.circuit import Change, Circuit
 from rtlevolve.hdl.ir.loads import Load
 from rtlevolve.hdl.ir.nodes import FALSE, Const, Node, Register
 from rtlevolve.rewrite.algebra.sums import Signed, Sum, whole_sums
-from rtlevolve.rewrite.cycles import stored_bits
+from rtlevolve.rewrite.cycles import controlled, stored_bits
 from rtlevolve.rewrite.rule import Rewrite, rule
 
 _LEAST_SAVED_BITS = 2
@@ -174,10 +174,7 @@ def _groups(circuit: Circuit) -> list[dict[Register, Load]]:
     """Registers that clear and hold together. A declared power-up value cannot move."""
     groups: dict[object, dict[Register, Load]] = defaultdict(dict)
     for register, flop in circuit.registers.items():
-        load = Load.of(register, flop.next)
-        # A constant that is chosen under the last enable is data, unless an input resets to it.
-        kept = [i + 1 for i, (c, k) in enumerate(load.steps) if k is None or (not i and _is_pin(c))]
-        load = load.first(register, max(kept, default=0))
+        load = controlled(register, flop)
         if flop.initial is None and (
             flop.reset is FALSE or load.shape[:1] == ((flop.reset, False),)
         ):
@@ -310,10 +307,6 @@ def _bits(circuit: Circuit, node: Node) -> int:
 def _bit_cost(load: Load) -> float:
     """In full adders: a flop, and a select or gate for each step."""
     return 1 + sum(0.2 if constant else 0.5 for _, constant in load.steps)
-
-
-def _is_pin(condition: Node) -> bool:
-    return isinstance(condition.value if isinstance(condition, ir.Not) else condition, ir.Input)
 
 
 def _is_wiring(node: Node) -> bool:

@@ -20,6 +20,7 @@ from rtlevolve.rewrite.writer.sizes import Size
 from rtlevolve.rewrite.writer.terms import Term
 
 _DECLARATION = re.compile(r"(?m)^\t(?:input|reg|integer)(?: signed)?(?: \[.*\])? ([\w, ]+);")
+_CONSTANT = re.compile(r"(?:localparam|,) ([A-Z]+) = ")
 _OURS = re.compile(rf"(?:{'|'.join(FUNCTIONS)})\d*")
 
 
@@ -101,7 +102,8 @@ def _with_own_names(text: str, module: Any, draft: Draft) -> str:
     code = without_comments(draft.source.text(draft.span(module)))
     ours = rf"(?s)\bfunction automatic \[[^\n]*\] {_OURS.pattern};.*?endfunction"
     taken = {*IDENTIFIER.findall(re.sub(ours, "", code)), *draft.names}
-    for word in (w for found in _DECLARATION.findall(text) for w in found.split(", ")):
+    variables = (word for found in _DECLARATION.findall(text) for word in found.split(", "))
+    for word in (*variables, *_CONSTANT.findall(text)):
         if word in taken:
             own = functools.partial(re.sub, rf"\b{word}\b", f"{word}_here")
             parts = (line.partition("//") for line in text.split("\n"))

@@ -13,6 +13,7 @@ from rtlevolve.hdl.ir.circuit import Circuit
 from rtlevolve.hdl.ir.source import Assignment, Expression, Occurrence, Scope, Signal, Source
 from rtlevolve.hdl.lexical import names_in, spelled, without_comments
 from rtlevolve.hdl.slang import Span
+from rtlevolve.rewrite.writer.calls import is_in_library
 from rtlevolve.rewrite.writer.draft import Draft, UnwritableError, encloses, member_of, nodes_in
 
 _SINK = "unused_"
@@ -76,7 +77,12 @@ class _Modules:
         module, kept = self.span(name), set()
         found: defaultdict[Any, list[Signal]] = defaultdict(list)
         for each in self.source.occurrences:
-            if isinstance(each, Assignment) and each.context.scope in scopes:
+            # What a library function does not need at these widths, it needs at others.
+            if (
+                isinstance(each, Assignment)
+                and each.context.scope in scopes
+                and not is_in_library(each)
+            ):
                 node = _syntax_of(each)
                 span = node and self.source.expanded(node.sourceRange)
                 if module and span and encloses(module, span):
