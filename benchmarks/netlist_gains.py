@@ -46,7 +46,7 @@ def synthesise(text, recipe_files):
         return (folder / "netlist.v").read_text()
 
 
-def abc_verdict(gold, gate, top, library, seconds=20):
+def abc_verdict(gold, gate, top, library, seconds):
     kinds = [name for name in library if f"{name} " in gold and library[name].has_state]
     script = "".join(
         TO_LOGIC.format(side=side, top=top, registers=" t:".join(kinds or ["none"]))
@@ -86,9 +86,11 @@ def measure(source, options, flags):
         command = [sys.executable, "-m", "rtlevolve", "netlist", start, "--out", out, *flags]
         subprocess.run([*command, "--liberty", options.liberty], capture_output=True, check=True)
     result = json.loads((out / "result.json").read_text())
+    if not options.cec_seconds:
+        return result, "not run"
     if not (verdict := options.out / f"{top}.verdict").exists():
         optimized = (out / result["optimized"]).read_text()
-        verdict.write_text(abc_verdict(start.read_text(), optimized, top, library))
+        verdict.write_text(abc_verdict(start.read_text(), optimized, top, library, options.cec_seconds))
     return result, verdict.read_text()
 
 
@@ -98,6 +100,7 @@ def main():
     parser.add_argument("out", type=Path)
     parser.add_argument("--liberty", required=True)
     parser.add_argument("--start", choices=("stock", "smallest"), default="stock")
+    parser.add_argument("--cec-seconds", type=int, default=20, help="for ABC's check; 0 for none")
     options, flags = parser.parse_known_args()
     options.out.mkdir(parents=True, exist_ok=True)
     print("| Design | Area before | Area | Power | Delay | Moves | Windows | ABC's `cec` |")
