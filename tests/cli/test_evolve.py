@@ -66,6 +66,47 @@ def test_a_gain_within_the_noise_is_not_kept(here, evolve):
     assert (here / "run" / "changes.patch").read_bytes() == b""
 
 
+def test_a_model_gets_the_feedback_on_an_edit_that_did_not_pay(here, evolve):
+    told = COST.replace("$size}", '$size, \\"noise\\": 5, \\"feedback\\": \\"$size misses\\"}')
+    evolve([told], [120], calls=2)
+    assert "120 misses" in (here / "prompts.txt").read_text()
+
+
+def test_held_out_cases_judge_only_the_start_and_the_result(here, evolve):
+    slower = f'{SIZE}echo $size >> "{here}/judged.txt"; echo "{{\\"cost\\": $((977 - size))}}"'
+    (here / "other.sh").write_text(slower)
+    done = evolve([COST], [60, 40], "--holdout", "sh other.sh", calls=2)
+    result = result_of(done)
+    assert (result["after"], result["holdout"]["after"]) == ({"cost": 40}, {"cost": 937})
+    assert "held-out cases from 877 to 937" in done.stdout
+    assert (here / "judged.txt").read_text().split() == ["100", "40"]
+    assert "877" not in (here / "prompts.txt").read_text()
+
+
+@pytest.mark.parametrize(("least", "delivered"), [(50, 60), (70, 100)])
+def test_a_winner_that_fails_held_out_cases_gives_way_to_an_ancestor(here, least, delivered):
+    (here / "cost.sh").write_text(COST)
+    (here / "other.sh").write_text(f"{COST}; [ $size -ge {least} ]")
+    (here / "model.sh").write_text(
+        "size=$(sed -n 's/^size = \\([0-9]*\\).*/\\1/p' | head -1)\n"
+        "printf 'EDIT: Shrink\\n```\\nsize = %s\\n```\\n' $((size - 40))"
+    )
+    judges = ("--evaluator", "sh cost.sh", "--holdout", "sh other.sh")
+    model = ("--mutator-command", "sh model.sh", "--max-calls", 2, "--model-jobs", 1)
+    done = invoke("evolve", "knob.txt", "--out", "run", *judges, *model)
+    result = result_of(done)
+    assert (result["after"], result["improved"]) == ({"cost": delivered}, delivered < 100)
+    assert f"size = {delivered}" in (here / "run/optimized/knob.txt").read_text()
+    assert "The winner gave way" in done.stdout
+    assert "The winner gave way" in (here / "run/report.md").read_text()
+
+
+def test_a_holdout_that_fails_on_the_start_is_refused_before_any_search(here, evolve):
+    done = evolve([COST], [40], "--holdout", "false")
+    assert (done.exit_code, "--holdout: it fails on the file" in done.stderr) == (2, True)
+    assert not (here / "prompts.txt").exists()
+
+
 def test_a_gain_that_does_not_repeat_is_not_kept(here, evolve):
     lucky_once = f'{SIZE}mkdir "{here}/seen$size" || size=100\necho "{{\\"cost\\": $size}}"'
     assert not result_of(evolve([lucky_once], [40]))["improved"]

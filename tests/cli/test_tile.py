@@ -103,6 +103,21 @@ def test_measured_times_take_the_place_of_the_model(here):
     )
 
 
+def test_a_model_is_told_of_the_kernel_and_of_each_training_shapes_time(here):
+    (here / "own.py").write_text(FIXED)
+    (here / "reply.txt").write_text(f"```\n{FIXED.replace('64, 64, 64', '32, 64, 64')}```\n")
+    kernel = ("--measure", "sh -c 'echo $4' kernel", "--task", "L1 holds 32 KiB.")
+    model = ("--mutator", "command", "--mutator-command", "sh -c 'cat > prompt; cat reply.txt'")
+    budget = ("--max-calls", 2, "--model-jobs", 1, "--repeats", 1)
+    result = tile("four.csv", "--start", "own.py", *kernel, *model, *budget)
+    prompt = (here / "prompt").read_text()
+    assert "L1 holds 32 KiB." in prompt
+    for half, is_told in (("training", True), ("holdout", False)):
+        for row in result[half]:
+            told = "m={m} n={n} k={k}: 32 x 64 x 64 mnk takes 0.50 of".format(**row)
+            assert (told in prompt) == is_told
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -27,6 +27,12 @@ Example:
     required=True,
     help="Gets a candidate's path and prints JSON. Repeat it for stages, the cheapest first.",
 )
+@click.option(
+    "--holdout",
+    metavar="CMD",
+    multiple=True,
+    help="An evaluator with other cases, which judges only the start and the result.",
+)
 @click.option("--minimize", metavar="KEY", help='The figure to lower. ["cost"]')
 @click.option("--maximize", metavar="KEY", help='The figure to raise. ["score", if no "cost"]')
 @click.option("--task", metavar="TEXT", default="", help="What the model should know of the job.")
@@ -47,6 +53,7 @@ Example:
 def evolve(
     file: str,
     evaluators: tuple[str, ...],
+    holdout: tuple[str, ...],
     minimize: str | None,
     maximize: str | None,
     task: str,
@@ -76,8 +83,9 @@ def evolve(
     assert seconds is not None
     memory = evaluator_memory << 30 or None
     commands = [UserCommand.parse("--evaluator", text, seconds, memory) for text in evaluators]
-    key = minimize or maximize
-    marked = run.load_marked_text(file, commands, Goal(key, bool(maximize)) if key else None, task)
+    held_out = [UserCommand.parse("--holdout", text, seconds, memory) for text in holdout]
+    goal = Goal(key, bool(maximize)) if (key := minimize or maximize) else None
+    marked = run.load_marked_text(file, commands, goal, task, held_out)
     choice, search = settings.mutator_choice(), settings.search_settings(resume)
     if dry_run:
         click.echo(run.dry_run(marked, choice, settings.seed))
@@ -92,4 +100,4 @@ def evolve(
         shown.doing(f"Evaluating {file} as it is")
         outcome = run.evolve_text(marked, out, search, choice, shown.searching)
     where = f"See {out / 'changes.patch'} and {out / 'report.html'}."
-    print_outcome(outcome, out, [where], as_json)
+    print_outcome(outcome, out, [*outcome.notes, where], as_json)

@@ -45,6 +45,9 @@ Examples:
     default=3,
     help="How often the search measures a tiling. [3]",
 )
+@click.option(
+    "--task", metavar="TEXT", default="", help="What a model should know of the kernel or machine."
+)
 @options.search
 @options.mutators
 @options.config
@@ -55,6 +58,7 @@ def tile(
     start: str | None,
     measure: str | None,
     repeats: int,
+    task: str,
     resume: bool,
     dry_run: bool,
     as_json: bool,
@@ -78,7 +82,7 @@ def tile(
     if measure is not None:
         kernel = Kernel(UserCommand.parse("--measure", measure, KERNEL_SECONDS), repeats)
     workload = data_folder("flows") / "tiling" / "models.csv" if shapes is None else shapes
-    problem = load_problem(workload, accelerator, start, settings.seed, kernel)
+    problem = load_problem(workload, accelerator, start, settings.seed, kernel, task)
     choice, search = settings.mutator_choice(), settings.search_settings(resume)
     if dry_run:
         click.echo(run.dry_run(problem, choice, settings.seed))

@@ -21,6 +21,13 @@ class Stages:
     """Its path is the file's name alone."""
     commands: tuple[UserCommand, ...]
 
+    def score(self, texts: Texts, goal: Goal) -> Score | Rejected:
+        printed = self.run(texts)
+        try:
+            return printed if isinstance(printed, Rejected) else goal.score(printed)
+        except VerdictError as error:
+            return Rejected("evaluator", str(error))
+
     def run(self, texts: Texts) -> Json | Rejected:
         """All that the stages print, merged; or the first failure."""
         try:
@@ -68,30 +75,25 @@ class TextEvaluator:
         texts = parent.texts
         for edit in proposal:
             texts = edit.apply(texts)
-        score = self._score(texts)
+        score = self.stages.score(texts, self.goal)
         if isinstance(score, Rejected):
             return score
         is_noisy = score.details["noise"] or parent.score.details["noise"]
         if is_noisy and not beats_beyond_noise(score, parent.score):
-            return Rejected("noise", self._no_gain(score, parent.score))
+            # The feedback is often all that tells a model why its idea did not pay.
+            reason = f"{self._no_gain(score, parent.score)}\n{score.details['feedback']}"
+            return Rejected("noise", reason.strip())
         steps = [Step(edit, {}, None) for edit in proposal[:-1]] + [Step(proposal[-1], {}, score)]
         return Accepted(Candidate(texts, score, (*parent.steps, *steps)))
 
     def confirm(self, candidate: Candidate) -> Rejected | None:
         """Once more: the best of many is often the luckiest, in its inputs or in its timing."""
-        score = self._score(candidate.texts)
+        score = self.stages.score(candidate.texts, self.goal)
         if isinstance(score, Rejected):
             return score
         if not beats_beyond_noise(score, self.start):
             return Rejected("noise", f"judged a second time, {self._no_gain(score, self.start)}")
         return None
-
-    def _score(self, texts: Texts) -> Score | Rejected:
-        printed = self.stages.run(texts)
-        try:
-            return printed if isinstance(printed, Rejected) else self.goal.score(printed)
-        except VerdictError as error:
-            return Rejected("evaluator", str(error))
 
     def _no_gain(self, score: Score, other: Score) -> str:
         new, old = self.goal.value(score), self.goal.value(other)

@@ -6,6 +6,7 @@ from pathlib import Path
 from pygments.lexers import find_lexer_class_for_filename
 from pygments.lexers.special import TextLexer
 
+from rtlevolve.core.candidate import Candidate
 from rtlevolve.core.diff import unified_patch
 from rtlevolve.core.edit import Json
 from rtlevolve.core.text import TextFile
@@ -13,6 +14,7 @@ from rtlevolve.report.highlight import side_by_side
 from rtlevolve.report.layout import FolderLayout
 from rtlevolve.report.page import render
 from rtlevolve.search.result import HistoryEntry, SearchResult
+from rtlevolve.text.holdout import HoldoutResult
 from rtlevolve.text.verdict import Goal
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -25,10 +27,26 @@ class TextRun:
     commands: tuple[str, ...]
     goal: Goal
     search: SearchResult
+    holdout: HoldoutResult | None = None
+
+    @property
+    def delivered(self) -> Candidate:
+        return self.holdout.delivered if self.holdout else self.search.best
+
+    @property
+    def improved(self) -> bool:
+        return self.delivered.key != self.search.start.key
+
+    @property
+    def notes(self) -> list[str]:
+        if self.holdout is None or self.holdout.failure is None:
+            return []
+        heir = "an ancestor" if self.improved else "the file as it is"
+        return [f"The winner gave way to {heir}, as it fails --holdout: {self.holdout.failure}"]
 
     @property
     def best(self) -> TextFile:
-        (text,) = self.search.best.texts.values()
+        (text,) = self.delivered.texts.values()
         return replace(self.original, text=text)
 
     @property
@@ -48,13 +66,17 @@ class TextRun:
         return trials[-_REJECTIONS_SHOWN:]
 
     def headline(self) -> str:
-        before, after = (self.goal.value(c.score) for c in (self.search.start, self.search.best))
-        if not self.search.improved:
+        before, after = (self.goal.value(c.score) for c in (self.search.start, self.delivered))
+        if not self.improved:
             return f"No gain found: {self.goal.key} stays at {before}"
-        return f"{self.goal.key} went from {before} to {after} (tested, not proved)"
+        change = f"{self.goal.key} went from {before} to {after}"
+        if self.holdout:
+            before, after = map(self.goal.value, (self.holdout.before, self.holdout.after))
+            change += f", and on held-out cases from {before} to {after}"
+        return f"{change} (tested, not proved)"
 
     def table(self) -> list[tuple[str, ...]]:
-        before, after = (c.score.details["figures"] for c in (self.search.start, self.search.best))
+        before, after = (c.score.details["figures"] for c in (self.search.start, self.delivered))
         shared = [name for name in before if name in after]
         rows = [(name, f"{before[name]:.6g}", f"{after[name]:.6g}") for name in shared]
         return [("Figure", "Before", "After"), *rows]
@@ -63,15 +85,22 @@ class TextRun:
         def trial_of(trial: HistoryEntry) -> Json:
             return {"title": trial.title, "stage": trial.stage, "reason": trial.reason}
 
+        holdout = self.holdout and {
+            "before": self.holdout.before.details["figures"],
+            "after": self.holdout.after.details["figures"],
+            "feedback": self.holdout.after.details["feedback"],
+            "failure": self.holdout.failure,
+        }
         return {
             "file": self.original.path,
             "evaluators": list(self.commands),
             "goal": vars(self.goal),
             "evidence": "tested",
-            "improved": self.search.improved,
+            "improved": self.improved,
             "before": self.search.start.score.details["figures"],
-            "after": self.search.best.score.details["figures"],
-            "edits": [step.edit.title for step in self.search.best.steps],
+            "after": self.delivered.score.details["figures"],
+            "holdout": holdout,
+            "edits": [step.edit.title for step in self.delivered.steps],
             "last_rejections": [trial_of(trial) for trial in self.rejected],
             "search": self.search.to_json(),
         }

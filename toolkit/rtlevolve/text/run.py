@@ -17,6 +17,7 @@ from rtlevolve.search.engine import evolve
 from rtlevolve.search.result import Progress
 from rtlevolve.search.settings import SearchSettings
 from rtlevolve.text.evaluator import Stages, TextEvaluator
+from rtlevolve.text.holdout import Holdout
 from rtlevolve.text.report import TextRun
 from rtlevolve.text.verdict import Goal, VerdictError
 from rtlevolve.tools.user_command import UserCommand
@@ -32,6 +33,8 @@ class MarkedText:
     """None for whichever of the usual keys the evaluator prints."""
     task: str = ""
     """The user's words to the model."""
+    holdout: tuple[UserCommand, ...] = ()
+    """Stages that judge only the start and the result."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,13 +47,14 @@ class _TextBriefing(Briefing):
 
 
 def load_marked_text(
-    path: str, commands: Sequence[UserCommand], goal: Goal | None, task: str = ""
+    path: str, commands: Sequence[UserCommand], goal: Goal | None, task: str = "", holdout: Sequence[UserCommand] = ()
 ) -> MarkedText:
     file = read_text_file(path)
     if not marked_blocks(path, file.text):
         fix = "put what may change between comment lines EVOLVE-BLOCK-START and EVOLVE-BLOCK-END"
         raise InputError("nothing in this file is marked", path, fix)
-    return MarkedText(file, tuple(command.from_anywhere() for command in commands), goal, task)
+    stages, held_out = (tuple(c.from_anywhere() for c in each) for each in (commands, holdout))
+    return MarkedText(file, stages, goal, task, held_out)
 
 
 def evolve_text(
@@ -67,6 +71,8 @@ def evolve_text(
         )
     with claim_folder(out, "text", [marked.file.path]) as folder:
         evaluator, start, briefing = _prepare(marked)
+        held_out = replace(evaluator.stages, commands=marked.holdout)
+        holdout = Holdout.of(held_out, evaluator.goal, start) if marked.holdout else None
         settings = replace(
             settings,
             # One at a time unless asked, since evaluators that measure time disturb each other.
@@ -78,7 +84,8 @@ def evolve_text(
         identity = {"--evaluator": commands, "goal": vars(evaluator.goal)}
         mutators = choice.mutators([], briefing)
         search = evolve(start, evaluator, mutators, settings, folder.store, progress, identity)
-        run = TextRun(marked.file, tuple(commands), evaluator.goal, search)
+        judged = holdout.judge(search.best) if holdout else None
+        run = TextRun(marked.file, tuple(commands), evaluator.goal, search, judged)
         folder.publish(run.to_json(), run.files())
     search.require_whole()
     return run

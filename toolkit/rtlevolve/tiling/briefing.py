@@ -35,7 +35,7 @@ class TilingBriefing(Briefing):
         facts = {
             "chip": chip,
             "axes": ["mnk"[axis] for axis in chip.axes],
-            "measured": not isinstance(self.evaluator.training.model, CycleModel),
+            "measured": self.evaluator.training.is_measured,
             "most_lines": self.evaluator.most_lines,
             "most_columns": MOST_COLUMNS,
             "most_steps": MOST_STEPS,

@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from typing import Protocol, Self
 
 from rtlevolve.core.candidate import Accepted, Candidate, Outcome, Rejected, Score, Step
+from rtlevolve.core.details import Details
 from rtlevolve.core.protocols import Proposal
 from rtlevolve.tiling.accelerator import Accelerator
+from rtlevolve.tiling.cycles import CycleModel
 from rtlevolve.tiling.heuristic import Heuristic
 from rtlevolve.tiling.legality import Shape, Tiling
 from rtlevolve.tiling.outline import FILE
@@ -19,6 +21,7 @@ from rtlevolve.tiling.workload import Product, geometric_mean
 MOST_LINES = 40
 _NEARBY_WEIGHT = 0.5
 _HOPED_FOR_NEARBY = 0.004
+_SHAPES_TOLD = 20
 
 
 class KernelError(Exception):
@@ -42,11 +45,28 @@ class TimedShapes:
     def of(cls, products: Sequence[Product], model: CostModel, start: Heuristic) -> Self:
         return cls(tuple(products), model, tuple(_costs(products, model, start)))
 
+    @property
+    def is_measured(self) -> bool:
+        return not isinstance(self.model, CycleModel)
+
     def time(self, heuristic: Heuristic) -> float:
         """As a share of the start's."""
+        return geometric_mean(self._shares(heuristic), self.products)
+
+    def by_shape(self, heuristic: Heuristic) -> str:
+        """For a model, which cannot work measured times out: the shapes that moved most."""
+        if not self.is_measured:
+            return ""
+        shares = zip(self._shares(heuristic), (p.shape for p in self.products), strict=True)
+        moved = sorted(shares, key=lambda row: -abs(math.log(row[0])))[:_SHAPES_TOLD]
+        return "\n".join(
+            f"- {shape}: {heuristic.tiling(shape)} takes {share:.2f} of the start's time"
+            for share, shape in sorted(moved, reverse=True)
+        )
+
+    def _shares(self, heuristic: Heuristic) -> list[float]:
         costs = _costs(self.products, self.model, heuristic)
-        ratios = [cost / start for cost, start in zip(costs, self.start_costs, strict=True)]
-        return geometric_mean(ratios, self.products)
+        return [cost / start for cost, start in zip(costs, self.start_costs, strict=True)]
 
 
 def _costs(products: Sequence[Product], model: CostModel, heuristic: Heuristic) -> list[float]:
@@ -91,9 +111,8 @@ class TilingEvaluator:
                 nearby = self.neighbours.time(heuristic)
             score = self._score(heuristic, source, time, nearby)
             if score.cost > bar:
-                return Rejected(
-                    "score", "it is slower, or no faster for its length", cost=score.cost
-                )
+                reason = f"it is slower, or no faster for its length\n{score.details['feedback']}"
+                return Rejected("score", reason.strip(), cost=score.cost)
             self._probe(heuristic, source)
         except HeuristicError as error:
             return Rejected("legality", str(error))
@@ -118,5 +137,9 @@ class TilingEvaluator:
             cost=time * nearby**_NEARBY_WEIGHT * math.exp(self.price_of_size * heuristic.size),
             metrics={"time": time, "lines": count_lines(source)},
             feasible=time <= 1,
-            details={"nearby": nearby},
+            details=Details(
+                nearby=nearby,
+                feedback=self.training.by_shape(heuristic),
+                faults=["it is slower than the start"] * (time > 1),
+            ),
         )

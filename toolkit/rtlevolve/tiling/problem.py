@@ -28,6 +28,8 @@ class TilingProblem:
     start_is_default: bool = True
     kernel: Kernel | None = None
     """If given, costs are measured and not modelled."""
+    task: str = ""
+    """The user's words to the model."""
 
     def identity(self) -> Json:
         """What must be the same for a run to be resumed."""
@@ -44,6 +46,7 @@ def load_problem(
     start_file: str | None,
     seed: int,
     kernel: Kernel | None = None,
+    task: str = "",
 ) -> TilingProblem:
     products = read_workload(shapes)
     accelerator = read_accelerator(accelerator_file) if accelerator_file else Accelerator()
@@ -53,7 +56,7 @@ def load_problem(
         start = default_heuristic(accelerator)
     training, holdout = map(tuple, split(products, seed))
     inputs = tuple(str(path) for path in (shapes, accelerator_file, start_file) if path)
-    return TilingProblem(accelerator, training, holdout, start, inputs, not start_file, kernel)
+    return TilingProblem(accelerator, training, holdout, start, inputs, not start_file, kernel, task)
 
 
 def _read_start(path: str, accelerator: Accelerator, products: Sequence[Product]) -> str:

@@ -47,7 +47,7 @@ def evolve_tiling(
         evaluator = evaluator_for(problem)
         shapes = tuple(product.shape for product in problem.training)
         moves = [HeuristicMutator(kind, problem.accelerator, shapes) for kind in MOVES]
-        mutators = choice.mutators(moves, TilingBriefing(evaluator=evaluator))
+        mutators = choice.mutators(moves, TilingBriefing(task=problem.task, evaluator=evaluator))
         if problem.kernel:
             # Two kernels at once would disturb each other's timing, and could share no cache.
             calls = 2 * problem.kernel.repeats * len(shapes)
@@ -70,7 +70,8 @@ def evolve_tiling(
 
 def dry_run(problem: TilingProblem, choice: MutatorChoice, seed: int) -> str:
     evaluator = evaluator_for(problem)
-    return choice.dry_run(evaluator.first(), TilingBriefing(evaluator=evaluator), seed)
+    briefing = TilingBriefing(task=problem.task, evaluator=evaluator)
+    return choice.dry_run(evaluator.first(), briefing, seed)
 
 
 def evaluator_for(problem: TilingProblem) -> TilingEvaluator:
