@@ -1,7 +1,9 @@
-"""Runs the XLA example with its scripted mutator, and prints what became of each edit.
+"""Runs the XLA example and prints what became of each edit, and the time on held-out sizes.
 
 python -m venv jax && jax/bin/pip install -r flows/xla/requirements.txt
 python benchmarks/evolve_xla.py jax/bin/python
+
+The edits are a recorded, model-written reply. Every check and every timing is run afresh.
 """
 
 import argparse
@@ -27,6 +29,9 @@ def main() -> None:
         print(f"rejected at {trial['stage']}: {trial['title']}: {trial['reason']}")
     for title in result["edits"]:
         print(f"kept: {title}")
+    holdout = result["holdout"]
+    print(f"\n{holdout['feedback']}")
+    print("Held-out sizes: {cost:.3f} ± {noise:.3f} of the start's time".format(**holdout["after"]))
 
 
 if __name__ == "__main__":

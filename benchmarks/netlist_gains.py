@@ -90,7 +90,9 @@ def measure(source, options, flags):
         return result, "not run"
     if not (verdict := options.out / f"{top}.verdict").exists():
         optimized = (out / result["optimized"]).read_text()
-        verdict.write_text(abc_verdict(start.read_text(), optimized, top, library, options.cec_seconds))
+        verdict.write_text(
+            abc_verdict(start.read_text(), optimized, top, library, options.cec_seconds)
+        )
     return result, verdict.read_text()
 
 

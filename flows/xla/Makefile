@@ -1,12 +1,13 @@
-# Evolves the StableHLO that JAX emits for blocked attention. With a real model:
+# Evolves the StableHLO that JAX emits for blocked attention, from a recorded reply. With a real model:
 #     make MUTATOR='--model NAME --candidates 50'
 PYTHON = venv/bin/python
-MUTATOR = --mutator-command '$(PYTHON) scripted_mutator.py' --max-calls 1
+MUTATOR = --mutator-command 'cat model_written.txt' --max-calls 1
+EVALUATE = $(PYTHON) evaluate.py
 
 evolve: attention.mlir
-	rtlevolve evolve attention.mlir $(MUTATOR) --out run \
-	    --evaluator '$(PYTHON) evaluate.py check' --evaluator '$(PYTHON) evaluate.py time' \
-	    --task 'This is StableHLO for attention. The cost is its run time under XLA on a CPU.'
+	rtlevolve evolve attention.mlir $(MUTATOR) --task "$$(cat task.txt)" --out run \
+	    --evaluator '$(EVALUATE) check training' --evaluator '$(EVALUATE) time training' \
+	    --holdout '$(EVALUATE) check holdout' --holdout '$(EVALUATE) time holdout'
 
 attention.mlir: lower.py | $(PYTHON)
 	$(PYTHON) lower.py > $@

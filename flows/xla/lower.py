@@ -1,12 +1,20 @@
 """Lowers blocked attention, with its pre- and post-processing, from JAX to StableHLO text.
 
 python lower.py > attention.mlir
+
+The sizes that vary are left as names, such as ${TOKENS}, which evaluate.py fills in.
 """
+
+import re
 
 import jax
 import jax.numpy as jnp
 
-TOKENS, HEADS, WIDTH, BLOCK = 512, 4, 32, 128
+WIDTH, BLOCK = 32, 128
+# Numbers that occur nowhere else in the text, so that names can take their place.
+BLOCKS, HEADS = 1009, 1013
+TOKENS = BLOCKS * BLOCK
+NAMES = {TOKENS: "TOKENS", BLOCKS: "BLOCKS", HEADS: "HEADS", HEADS * WIDTH: "FEATURES"}
 
 
 def split_heads(x):
@@ -43,7 +51,10 @@ def attention(q, k, v, gate):
 
 def main():
     operand = jax.ShapeDtypeStruct((TOKENS, HEADS * WIDTH), jnp.float32)
-    lines = jax.jit(attention).lower(*[operand] * 4).as_text().rstrip().splitlines()
+    text = jax.jit(attention).lower(*[operand] * 4).as_text().rstrip()
+    for size, name in NAMES.items():
+        text = re.sub(rf"(?<!\d){size}(?!\d)", f"${{{name}}}", text)
+    lines = text.splitlines()
     # The module's first two lines hold main's signature, which callers depend on.
     marked = [*lines[:2], "// EVOLVE-BLOCK-START", *lines[2:-1], "// EVOLVE-BLOCK-END", lines[-1]]
     print("\n".join(marked))

@@ -9,15 +9,18 @@
 #include <time.h>
 
 enum { M, N, K };
-enum { ROWS = 6, COLS = 16, LANES = 8, RUNS = 3 };
-
-typedef float Vector __attribute__((vector_size(LANES * sizeof(float)), aligned(4), may_alias));
+enum { RUNS = 3 };
 
 static long size[3], tile[3];
 static int nest[3];
 static float *a, *b, *c, *packed_a, *packed_b;
 
 static long least(long x, long y) { return x < y ? x : y; }
+
+// EVOLVE-BLOCK-START
+enum { ROWS = 6, COLS = 16, LANES = 8 };
+
+typedef float Vector __attribute__((vector_size(LANES * sizeof(float)), aligned(4), may_alias));
 
 // Strips of ROWS rows, each stored column by column and padded with zeros.
 static void pack_a(const float *from, long rows, long depth) {
@@ -81,6 +84,7 @@ static void multiply(void) {
             for (at[inner] = 0; at[inner] < size[inner]; at[inner] += tile[inner])
                 multiply_tiles(at, last);
 }
+// EVOLVE-BLOCK-END
 
 // Checks C x = A (B x) for one x. The elements are small integers, so both sides are exact.
 static int is_right(void) {
@@ -107,6 +111,14 @@ static float *new_matrix(long rows, long cols) {
     return matrix;
 }
 
+static void allocate(void) {
+    a = new_matrix(size[M], size[K]);
+    b = new_matrix(size[K], size[N]);
+    c = new_matrix(size[M], size[N]);
+    packed_a = new_matrix(tile[M] + ROWS, tile[K]);
+    packed_b = new_matrix(tile[K], tile[N] + COLS);
+}
+
 // This thread's time on the CPU, which other programs disturb less than the wall clock.
 static double now(void) {
     struct timespec time;
@@ -131,11 +143,7 @@ int main(int count, char **words) {
         fprintf(stderr, "usage: matmul M N K TM TN TK ORDER, as in: 512 512 512 96 64 256 mnk\n");
         return 2;
     }
-    a = new_matrix(size[M], size[K]);
-    b = new_matrix(size[K], size[N]);
-    c = new_matrix(size[M], size[N]);
-    packed_a = new_matrix(tile[M] + ROWS, tile[K]);
-    packed_b = new_matrix(tile[K], tile[N] + COLS);
+    allocate();
 
     double best = 0;
     for (int run = 0; run < RUNS; run++) {

@@ -47,7 +47,11 @@ class _TextBriefing(Briefing):
 
 
 def load_marked_text(
-    path: str, commands: Sequence[UserCommand], goal: Goal | None, task: str = "", holdout: Sequence[UserCommand] = ()
+    path: str,
+    commands: Sequence[UserCommand],
+    goal: Goal | None,
+    task: str = "",
+    holdout: Sequence[UserCommand] = (),
 ) -> MarkedText:
     file = read_text_file(path)
     if not marked_blocks(path, file.text):

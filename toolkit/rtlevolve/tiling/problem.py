@@ -56,7 +56,9 @@ def load_problem(
         start = default_heuristic(accelerator)
     training, holdout = map(tuple, split(products, seed))
     inputs = tuple(str(path) for path in (shapes, accelerator_file, start_file) if path)
-    return TilingProblem(accelerator, training, holdout, start, inputs, not start_file, kernel, task)
+    return TilingProblem(
+        accelerator, training, holdout, start, inputs, not start_file, kernel, task
+    )
 
 
 def _read_start(path: str, accelerator: Accelerator, products: Sequence[Product]) -> str:
