@@ -38,7 +38,7 @@ def calls(a, b):
     yield library.StagedLeftShifter(a, b)
     other = Extend(b, a.width, True)
     yield from (library.Comparator(a, other, signed) for signed in BOTH)
-    yield library.PrefixAdder(a, other, Slice(b, 1, 1))
+    yield from (library.FastAdder(a, other, Slice(b, 1, 1), selects) for selects in BOTH)
 
 
 @pytest.mark.parametrize(("n", "m"), [(7, 4), (6, 5)])

@@ -3,11 +3,11 @@
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from rtlevolve.hdl.facts import facts_of
 from rtlevolve.hdl.ir import nodes as ir
-from rtlevolve.hdl.ir.circuit import Circuit, Flop
+from rtlevolve.hdl.ir.circuit import Change, Circuit, Flop
 from rtlevolve.hdl.ir.loads import Load
 from rtlevolve.hdl.ir.nodes import FALSE, TRUE, And, Node, Not, Or, Register, Select
 from rtlevolve.hdl.ir.simulate import Simulation, joined, run
@@ -17,10 +17,22 @@ _CYCLES, _RUNS = 24, 32
 
 def reached_states(circuit: Circuit) -> Simulation:
     """Samples of the cycles after a reset, under random inputs."""
+    return joined(_after_reset(circuit), circuit)
+
+
+def seems_unobserved(circuit: Circuit, change: Change) -> bool:
+    """Whether the change leaves all that is observed as it was, in those cycles."""
+    changed = circuit.changed(change)
+    pairs = list(zip(circuit.observed, changed.observed, strict=True))
+    cycles = zip(_after_reset(circuit), _after_reset(changed), strict=True)
+    return all((before[a] == after[b]).all() for before, after in cycles for a, b in pairs)
+
+
+def _after_reset(circuit: Circuit) -> Iterator[Simulation]:
     pin, level = likely_reset(circuit)
     levels = itertools.chain([level], itertools.repeat(1 - level))
     cycles = run(circuit, _CYCLES, _RUNS, inputs=({pin: each} if pin else {} for each in levels))
-    return joined(itertools.islice(cycles, 1, None), circuit)
+    return itertools.islice(cycles, 1, None)
 
 
 def is_cleared(circuit: Circuit, nodes: Iterable[Node]) -> bool:

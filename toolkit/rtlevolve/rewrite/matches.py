@@ -4,7 +4,7 @@ import functools
 import importlib
 import itertools
 import pkgutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -30,6 +30,8 @@ from rtlevolve.rewrite.writer.write import drafts, sites
 
 _MOST_ALONE = 4
 """Of many like sites, only this many are also tried one at a time."""
+_MOST_WAYS_ALONE = 2
+"""And each in only this many of the ways in which its rule can rewrite it."""
 _WRONG = "the edit does not hold wherever its text is used"
 _SHARE_OF_A_PART = 0.4
 """Where the joined edit has been tried, its parts are seldom news."""
@@ -189,13 +191,17 @@ def matches_of(rule: Rule, module: Module) -> Iterator[Match]:
         stated = [each.gain for each in rewrites if each.gain is not None]
         gain = sum(stated) if stated else saving(circuit, rewrites[-1].change) * len(rewrites)
         by_variant[variant].append(Site(span, name, rewrites, gain * module.copies))
-    for like in by_variant.values():
+    ways = Counter[Span]()
+    for like in sorted(by_variant.values(), key=lambda like: -sum(each.gain for each in like)):
         sure = [each for each in like if not each.lanes[0].alone and each.gain >= 0]
         if len(sure) > 1:
             yield Match(rule, module, tuple(sure), sum(each.gain for each in sure))
         best = sorted(sure, key=lambda each: -each.gain)[:_MOST_ALONE]
         for site in like:
-            if site in best or site not in sure:
+            ways[site.span] += 1
+            if (
+                site in best and (len(sure) == 1 or ways[site.span] <= _MOST_WAYS_ALONE)
+            ) or site not in sure:
                 share = _SHARE_OF_A_PART if len(sure) > 1 and site in sure else 1
                 yield Match(rule, module, (site,), site.gain * share)
 

@@ -75,23 +75,31 @@ def outcomes(matches: Sequence[Match]) -> Iterator[tuple[Match, Edit | Dropped]]
 def _ranked(matches: Sequence[Match], parent: Candidate, objective: str) -> list[Match]:
     """By expected gain, raised by up to half on the lines that the score finds dearest.
 
-    No gain counts while the parent misses its limits, so then what saves delay comes first.
+    No gain counts while the parent misses its limits. What saves delay then comes first, and
+    before all what lies on its measured critical path.
     """
     metric = "power" if objective == "power" else "area"
     lines = parent.score.details.get("lines", ())
     costs = {(each["path"], each["line"]): cost_in(each, metric) for each in lines}
     dearest = max(costs.values(), default=0.0) or 1.0
 
+    critical = {
+        (each["path"], each["line"]) for each in parent.score.details.get("critical_path", ())
+    }
+
     # Once one way of rewriting a place is kept, the others are moot, so other places go between.
     ways: dict[object, set[float]] = defaultdict(set)
     for match in matches:
         ways[_place(match)].add(match.gain)
 
-    def promise(match: Match) -> tuple[bool, float]:
+    def promise(match: Match) -> tuple[int, float]:
         rank = sum(gain > match.gain for gain in ways[_place(match)])
-        spans = (site.span for site in match.sites)
-        cost = max(costs.get((s.path, line_of(parent.texts[s.path], s.start)), 0) for s in spans)
-        repairs = not parent.score.feasible and match.rule.serves("delay")
+        spans = [site.span for site in match.sites]
+        places = {(s.path, line_of(parent.texts[s.path], s.start)) for s in spans}
+        cost = max(costs.get(place, 0) for place in places)
+        repairs = 0
+        if not parent.score.feasible and match.rule.serves("delay"):
+            repairs = 1 + bool(places & critical)
         return repairs, match.gain * (1 + cost / dearest / 2) / (1 + rank)
 
     return sorted(matches, key=promise, reverse=True)

@@ -30,6 +30,8 @@ class Rewrite:
     """For the proof: what a new register holds, where no signal of the original has that value."""
     codes: Mapping[int, int] = field(default_factory=dict)
     """Where the change only re-encodes one register: the new code for each present one."""
+    reads: Mapping[Node, Node] = field(default_factory=dict)
+    """Where logic moves behind the one register that it loaded: what it now reads for each node."""
     alone: bool = False
     """A guess that may well be refuted, so it is never joined with others."""
 

@@ -15,7 +15,7 @@ FUNCTIONS = (
     *get_args(Form),
     *("folded_square", "long_divide", "long_remainder", "staged_shift"),
     *("checked_shift_left", "mirrored", "one_hot", "leading_zeros"),
-    *("normalised", "staged_shift_left", "less_than", "prefix_add"),
+    *("normalised", "staged_shift_left", "less_than", "prefix_add", "carry_select_add"),
 )
 _ROW_AREAS = {
     "booth_multiply": (1.75, 1.5),
@@ -345,12 +345,16 @@ class Comparator(Function):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PrefixAdder(Function):
+class FastAdder(Function):
     augend: Node
     addend: Node
     carry: Node
+    selects: bool
     role = "sum"
-    function = "prefix_add"
+
+    @property
+    def function(self) -> str:
+        return "carry_select_add" if self.selects else "prefix_add"
 
     @property
     def meaning(self) -> Node:
@@ -358,4 +362,4 @@ class PrefixAdder(Function):
 
     @property
     def area(self) -> float:
-        return 1.05 * self.width
+        return (1.3 if self.selects else 1.05) * self.width

@@ -67,7 +67,7 @@ def multiply_in_radix_4(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
         is_wide = call.width > sum(each.width for each in call.operands)
         title = f"Build the multiplier of {{name}} from {_NAMES[call.form]}{_ADDERS[call.adder]}"
         if gain > 0 and not (is_swapped and (is_wide or "array" in call.form)):
-            gain *= 0.8 if is_swapped else 1.1 if is_wide else 1
+            gain *= 0.8 if is_swapped else 1.3 if is_wide else 1
             variant = f"{call.form} {call.adder} {is_wide} {is_swapped}"
             found.append(Rewrite(Change({node: new}), title, variant, gain))
     # So that one edit gives each multiplier the form that its own slack allows.

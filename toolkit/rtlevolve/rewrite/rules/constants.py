@@ -8,11 +8,12 @@ from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.circuit import Change, Circuit
 from rtlevolve.hdl.ir.nodes import Const, Mul, Node, Slice, resize
 from rtlevolve.rewrite.adder_graph import ShiftAdd, adder_graphs, odd_part
-from rtlevolve.rewrite.algebra.sums import shortest
+from rtlevolve.rewrite.algebra.sums import Sum, shortest
 from rtlevolve.rewrite.rule import Rewrite, rule
 
 _RIVALS = 2
 _MOST_CONSTANTS = 16
+_FEWEST_DIGITS = 3
 
 
 @rule(
@@ -43,7 +44,7 @@ def shift_and_add(circuit: Circuit) -> Iterator[Rewrite]:
             continue
         room = max(node.width for node in factors)
         rows = sum(Const(f, n.width).value.bit_count() - 1 for n, f in factors.items())
-        stem = (circuit.name(value) or "value").rpartition(".")[2].partition("[")[0]
+        stem = _stem(circuit, value)
         for rank, graph in enumerate(
             adder_graphs(targets, value.width)[:_RIVALS] if targets else [()]
         ):
@@ -66,6 +67,61 @@ def shift_and_add(circuit: Circuit) -> Iterator[Rewrite]:
                 named = (k for k in multiples if k > 1 and (k in steps or room > value.width))
                 names = dict(_named(f"{stem}_x{k}", multiples[k]) for k in named)
                 yield Rewrite(Change(values), variant=str(rank), gain=gain, names=names)
+
+
+@rule(
+    "constants",
+    "Multiply by the signed digits of a constant in {name}",
+    example="""
+    module top (input signed [11:0] x, output signed [21:0] y);
+        assign y = x * 22'sd475;
+    endmodule
+    """,
+)
+def add_signed_digits(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
+    """x * 475  ->  512x - 32x - 4x - x, as one sum of unsigned rows
+
+    There are fewer rows than the constant has ones, none extends a sign, and one carry chain will
+    do, so it is faster than a chain of shifts and additions.
+    """
+    if not isinstance(node, Mul) or not isinstance(factor := node.right, Const):
+        return
+    value, signed = shortest(node.left, facts_of(circuit))
+    number, width = factor.signed_value, node.width
+    digits = list(_signed_digits(number))
+    extension = signed * (width - value.width) / 2
+    gain = 0.7 * (
+        factor.value.bit_count() * (value.width + extension) - (len(digits) + 0.5) * value.width
+    )
+    if len(digits) < _FEWEST_DIGITS or value.width < 2 or gain <= 1:
+        return
+    sign, rest = ir.top_bit(value), Slice(value, 0, value.width - 1)
+    raised = ir.concat(ir.Not(sign), rest) if signed else value
+    constant = -(signed * number << value.width - 1)
+    constant -= sum(value.mask << place for place, digit in digits if digit < 0)
+    rows = (
+        ir.Shl(ir.Extend(raised if digit > 0 else ir.Not(raised), width, False), Const(place, 32))
+        for place, digit in reversed(digits)
+    )
+    yield Rewrite(
+        Change({node: Sum(width, tuple((row, 1) for row in rows), constant).node}),
+        gain=gain,
+        names={raised: f"{_stem(circuit, value)}_offset"} if signed else {},
+        comment=f"Times {number}. The last term takes back what inverting has added",
+    )
+
+
+def _signed_digits(number: int) -> Iterator[tuple[int, int]]:
+    """The places and signs of those that are not 0, in the form with the fewest."""
+    for place in range(number.bit_length() + 1):
+        if number & 1:
+            yield place, (digit := 2 - (number & 3))
+            number -= digit
+        number >>= 1
+
+
+def _stem(circuit: Circuit, value: Node) -> str:
+    return (circuit.name(value) or "value").rpartition(".")[2].partition("[")[0]
 
 
 def _named(name: str, multiple: Node) -> tuple[Node, str]:

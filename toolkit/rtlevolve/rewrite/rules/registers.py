@@ -9,7 +9,13 @@ from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.circuit import Change, Circuit
 from rtlevolve.hdl.ir.loads import Load
 from rtlevolve.hdl.ir.nodes import FALSE, TRUE, And, Const, Node, Not, Or, Register, Select
-from rtlevolve.rewrite.cycles import is_cleared, needed_next, reached_states, stored_bits
+from rtlevolve.rewrite.cycles import (
+    is_cleared,
+    needed_next,
+    reached_states,
+    seems_unobserved,
+    stored_bits,
+)
 from rtlevolve.rewrite.rule import Rewrite, rule
 
 _LEAST_GATED_BITS = 4
@@ -189,6 +195,38 @@ def drop_unobserved_load(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
         bits = facts_of(circuit).demanded(node).bit_count()
         gain = bits * (0.02 + sum(0.4 if is_hold else 0.25 for is_hold in kinds))
         yield Rewrite(Change(registers={node: flop}), gain=gain)
+
+
+@rule(
+    "registers",
+    "Load {name} from the select that reads it",
+    example="""
+    module top (input clk, rst, valid, ready, input [7:0] d, output [7:0] y, output reg full);
+        reg [7:0] spare;
+        assign y = full ? spare : d;
+        always @(posedge clk) begin
+            full <= !rst && (full || valid) && !ready;
+            if (valid && !full && !ready) spare <= d;
+        end
+    endmodule
+    """,
+    goals=("area",),
+)
+def hold_through_bypass(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
+    """if (catch) r <= d, and y = full ? r : d  ->  r <= y
+
+    The select behind a skid register can hold it too, so it needs none of its own.
+    """
+    if not isinstance(node, Register) or node.width < _LEAST_GATED_BITS:
+        return
+    flop = circuit.registers[node]
+    load = Load.of(node, flop.next)
+    clears = tuple(step for step in load.steps if step[1])
+    for bypass in set(circuit.users[node]) - load.selects(node) if clears != load.steps else ():
+        if isinstance(bypass, Select) and {bypass.then, bypass.otherwise} == {node, load.data}:
+            change = Change(registers={node: replace(flop, next=Load(clears, bypass).next(node))})
+            if seems_unobserved(circuit, change):
+                yield Rewrite(change, gain=0.35 * node.width)
 
 
 @rule(

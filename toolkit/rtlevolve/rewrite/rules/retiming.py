@@ -103,7 +103,7 @@ def register_operands(circuit: Circuit) -> Iterator[Rewrite]:
                 flop = replace(circuit.registers[register], reset_value=0)
                 flops = {each: replace(flop, next=own.next(each)) for each, own in new.items()}
                 change = Change({register: ir.substitute([load.data], stored)[0]}, flops)
-                yield Rewrite(change, gain=saved * _bit_cost(load))
+                yield Rewrite(change, gain=saved * _bit_cost(load), reads={**stored})
 
 
 @rule(

@@ -9,7 +9,7 @@ from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.circuit import Change, Circuit
 from rtlevolve.hdl.ir.nodes import Lt, Node, Select
 from rtlevolve.rewrite.algebra.sums import shortest, whole_sums
-from rtlevolve.rewrite.library import PrefixAdder
+from rtlevolve.rewrite.library import FastAdder
 from rtlevolve.rewrite.rule import Rewrite, rule
 
 _Operation = tuple[type[Node], bool, bool]
@@ -117,9 +117,9 @@ def select_last(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
     goals=("delay",),
 )
 def look_ahead_for_carries(circuit: Circuit) -> Iterator[Rewrite]:
-    """a + b  ->  a parallel-prefix adder
+    """a + b  ->  a parallel-prefix or a carry-select adder
 
-    Where it maps for area, synthesis lets the carries of its own adder ripple, but not of this one.
+    Where it maps for area, synthesis lets the carries of its own adder ripple, but not of these.
     """
     facts = facts_of(circuit)
     for node, total in whole_sums(circuit, facts):
@@ -130,13 +130,17 @@ def look_ahead_for_carries(circuit: Circuit) -> Iterator[Rewrite]:
             continue
         (a, first), (b, second) = words
         carry = ir.Slice(carries[0][0], 0, 1) if carries else ir.Const(second < 0, 1)
-        new = PrefixAdder(a, b if second > 0 else ir.Not(b), carry)
+        prefix, select = (
+            FastAdder(a, b if second > 0 else ir.Not(b), carry, s) for s in (False, True)
+        )
         # A product's rows and the sum behind it are one tree, which this would part.
         is_fused = any(isinstance(ir.unextended(each)[0], ir.Mul) for each in (a, b))
         samples = facts.logic.samples
-        if first > 0 and not is_fused and (samples[new] == samples[node]).all():
+        if first > 0 and not is_fused and (samples[prefix] == samples[node]).all():
             gain = _on_longest_path(circuit, node, min(bits[each] for each in words) / 8)
-            yield Rewrite(Change({node: new}), gain=gain)
+            yield Rewrite(Change({node: prefix}), gain=gain)
+            title = "Add the halves of {name} side by side"
+            yield Rewrite(Change({node: select}), title, "select", 0.8 * gain)
 
 
 def _if_faster(circuit: Circuit, old: Node, new: Node, names: dict[Node, str]) -> Iterator[Rewrite]:

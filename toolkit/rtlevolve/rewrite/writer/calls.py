@@ -59,7 +59,7 @@ def _result_size(call: Function, sizes: Sequence[Size], guessed: Size, full: lis
             return sizes[0].log2
         case library.Shifter() if call.kept.width == call.value.width:
             return sizes[0] + (call.width - call.kept.width)
-        case library.Mirror() | library.StagedLeftShifter() | library.PrefixAdder():
+        case library.Mirror() | library.StagedLeftShifter() | library.FastAdder():
             return sizes[0]
     exact = (*sizes, sum(sizes, Size(0)), sizes[0] * 2, *full)
     return guessed if guessed.terms else next((s for s in exact if s.value == call.width), guessed)

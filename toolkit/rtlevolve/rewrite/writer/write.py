@@ -3,13 +3,14 @@
 import functools
 import itertools
 from collections import Counter
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Collection, Container, Iterator, Mapping
 from dataclasses import replace
 
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.circuit import Circuit
 from rtlevolve.hdl.ir.nodes import Node
 from rtlevolve.hdl.ir.source import Assignment, Expression, Occurrence, Phi, Scope, Source
+from rtlevolve.rewrite.cycles import controlled
 from rtlevolve.rewrite.library import Function
 from rtlevolve.rewrite.rule import Rewrite
 from rtlevolve.rewrite.writer.codes import recode
@@ -42,6 +43,14 @@ def drafts(
     if rewrite.codes:
         yield _recoded(draft.copy(), rewrite)
         return
+    if rewrite.reads:
+        try:
+            _Writer(tried := draft.copy(), circuit, rewrite, modules, is_for_all).redirect(
+                rewrite.reads
+            )
+            yield tried
+        except UnwritableError as error:
+            yield error
     uses = itertools.islice(shared_uses(circuit, rewrite.change.values), _MOST_SHARED_USES)
     ways = (*((each, is_for_all) for each in uses), (None, is_for_all), (None, not is_for_all))
     for shared, for_all in ways:
@@ -144,6 +153,28 @@ class _Writer:
             places.assign_whole(old, values[old])
         for maker, old in sorted(makers, key=lambda pair: self._position(self._reached(pair[0]))):
             self._replace(maker, old)
+        self._registers.finish(places)
+
+    def redirect(self, reads: Mapping[Node, Node]) -> None:
+        """The logic before a dropped register keeps its text, and reads other registers."""
+        source, places = self._source, self._places
+        if len(self._dropped) != 1 or not isinstance(register := self._dropped[0], ir.Register):
+            raise UnwritableError(_NEEDED_AS_IT_IS)
+        data = controlled(register, self._circuit.registers[register]).data
+        self._registers.drop(places, register, data)
+        pending, seen = [source.setters[register]], set[Occurrence]()
+        while pending:
+            at = pending.pop()
+            (new,) = ir.substitute([at.node], reads)
+            if isinstance(at, Expression) and at.read and new is not at.node and _is_wiring(new):
+                if not places.may_edit(at):
+                    raise UnwritableError(_NEEDED_AS_IT_IS)
+                if self._is_first_lane(at):
+                    places.put(at, new, ())
+            else:
+                news = [each for each in source.feeding(at, this_cycle=True) if each not in seen]
+                seen.update(news)
+                pending += news
         self._registers.finish(places)
 
     def _share(self, shared: Shared) -> None:
