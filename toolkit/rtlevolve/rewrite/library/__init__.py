@@ -18,7 +18,7 @@ FUNCTIONS = (
     *("normalised", "staged_shift_left", "less_than", "prefix_add", "carry_select_add"),
 )
 _ROW_AREAS = {
-    "booth_multiply": (1.75, 1.5),
+    "booth_multiply": (1.52, 2.0),
     "recoded_multiply": (1.55, 2.0),
     "radix4_multiply": (1.5, 0.5),
     "radix4_array_multiply": (1.38, 0.5),

@@ -95,8 +95,7 @@ def add_signed_digits(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
     )
     if len(digits) < _FEWEST_DIGITS or value.width < 2 or gain <= 1:
         return
-    sign, rest = ir.top_bit(value), Slice(value, 0, value.width - 1)
-    raised = ir.concat(ir.Not(sign), rest) if signed else value
+    raised = ir.Xor(value, Const(signed << value.width - 1, value.width))
     constant = -(signed * number << value.width - 1)
     constant -= sum(value.mask << place for place, digit in digits if digit < 0)
     rows = (
