@@ -23,7 +23,6 @@ from rtlevolve.equiv.combinational.exhaustive import by_enumeration
 from rtlevolve.equiv.combinational.generalising import generalised
 from rtlevolve.equiv.combinational.problem import Engine, Holds, Problem, Workspace
 from rtlevolve.equiv.combinational.sat import by_sat
-from rtlevolve.equiv.combinational.signatures import EVERY_LANE, Signatures
 from rtlevolve.equiv.combinational.split import best_split
 from rtlevolve.equiv.combinational.sweep import Sweep
 from rtlevolve.equiv.hints import Hints
@@ -37,6 +36,7 @@ from rtlevolve.equiv.sequential.induction import Induction
 from rtlevolve.equiv.sequential.reachability import by_reachability
 from rtlevolve.equiv.verdict import Different
 from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.logic.signatures import EVERY_LANE, Signatures
 from rtlevolve.hdl.reading.build import read_verilog_modules
 from rtlevolve.hdl.reading.clocking import Clocking, ClockInput, Reset
 from rtlevolve.hdl.reading.lowering import SourceView, lower

@@ -131,3 +131,38 @@ def test_a_patch_adds_no_clock_gate_to_a_design_that_has_none():
     gate = f"""{head} reg held; always @* if (!clk) held = en;
         wire gated = clk & held; always @(posedge gated) q <= a;"""
     assert "gates a clock" in judge_bodies(PORTS, gold, gate, as_patch=True).reason
+
+
+SIGN = """reg p, q; reg [3:0] s; assign {{y, z}} = {{s, {0}q}};
+    always @(posedge clk) begin s <= {1}; p <= {2}; q <= {0}p; end"""
+
+
+@pytest.mark.parametrize(
+    ("beside", "first", "is_free"),
+    [
+        ("a[2:0] + b[2:0]", "a[3] ^ b[3]", True),
+        ("a[2:0] + b[2:0]", "a[3] & b[3]", False),
+        ("a[2:0] + b[2:0]", "a[3] ^ rx", False),
+        ("a[2:0] + 4'd3", "a[3] ^ b[3]", False),
+    ],
+)
+def test_the_sign_of_a_product_is_no_synchroniser(beside, first, is_free):
+    verdict = judge_bodies(PORTS, *(SIGN.format(sign, beside, first) for sign in ("", "~")))
+    assert isinstance(verdict, Proved) if is_free else "may cross" in verdict.reason
+
+
+def test_a_one_hot_state_machine_is_no_synchroniser():
+    body = """reg [{top}:0] s; assign y = s == {c} ? a : 0, z = s == {e} ? b : 0;
+        always @(posedge clk or negedge rst_n) if (!rst_n) s <= {a}; else case (s)
+        {a}: s <= rx ? {b} : {a}; {b}: s <= {c}; {c}: s <= {d}; {d}: s <= {e}; default: s <= {a};
+        endcase"""
+    gold = body.format(top=4, a=1, b=2, c=4, d=8, e=16)
+    verdict = judge_bodies(PORTS, gold, body.format(top=2, a=0, b=1, c=2, d=3, e=4))
+    assert isinstance(verdict, Proved), verdict
+    row = "reg [4:0] s; always @(posedge clk) s <= {{s[3:0], {0}rx}}; assign {{y, z}} = {0}s[4];"
+    assert (
+        "synchroniser"
+        in judge_bodies(
+            PORTS, row.format(""), row.format("").replace("s[", "t[").replace(" s", " t")
+        ).reason
+    )

@@ -511,3 +511,33 @@ def test_values_are_not_sampled_again_for_a_check_in_a_generate_branch(block, on
     cases = [case for case in proved_in(design, "a != 0", "|a") if "translate_off" in case]
     assert cases
     assert (len(cases) == 1) == only_watches
+
+
+@pytest.mark.parametrize(("default", "holds"), [(1, True), (2, False)])
+def test_a_new_parameter_must_default_to_the_old_behaviour(default, holds):
+    old = """half #(4) u(a, y); endmodule
+        module half #(parameter H = 4) (input [H-1:0] i, output [H-1:0] o); assign o = i >> 1;"""
+    new = old.replace("#(4)", "#(4, 1)").replace("H = 4", f"H = 4, G = {default}")
+    design = design_of(f"module top(input [3:0] a, output [3:0] y); {old} endmodule")
+    assert isinstance(findings(design, old, new.replace(">> 1", ">> G"))[-1][1], Proved) == holds
+
+
+TWICE = "assign y = s ? `MOST(a, b) : t ? `MOST(a, b) : `MOST(b, 4'd3);"
+
+
+@pytest.mark.parametrize(
+    ("new", "beside", "verdict"),
+    [
+        ("assign y = s || t ? `MOST(a, b) : `MOST(b, 4'd3);", "", Proved),
+        ("assign y = s ? `MOST(a, b) : t ? (a > b ? a : b) : `MOST(b, 4'd3);", "", Different),
+        ("assign y = `MOST(b, s || t ? a : 4'd3);", "", Refused),
+        ("assign y = s || t ? `MOST(a, b) : `MOST(b, 4'd3);", "if (N > 5) wire w = s;", Refused),
+    ],
+)
+def test_like_uses_of_a_macro_may_merge_but_none_be_spelled_out(new, beside, verdict):
+    design = design_of(f"""`define MOST(p, q) ((p) > (q) ? (p) : (q))
+        module top #(parameter N = 4) (input s, t, input [3:0] a, b, output [3:0] y);
+        {TWICE}
+        {beside}
+        endmodule""")
+    assert isinstance(findings(design, TWICE, new)[-1][1], verdict)

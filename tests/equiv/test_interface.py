@@ -42,3 +42,13 @@ def test_what_no_instance_can_see_may_change():
     gate = GOLD.replace("output [H-1:0] o", "output reg [H - 1 : 0] o")
     gate = gate.replace("assign o", "always @* o").replace("N = 4", "N = 5")
     assert judge(GOLD, gate, as_patch=True).differences == ()
+
+
+@pytest.mark.parametrize(
+    ("parameters", "given", "is_kept"),
+    [("H = 4, G = 1", "W", True), ("G = 1, H = 4", ".H(W)", False), ("H = 4, G", "W, 1", False)],
+)
+def test_a_submodule_may_gain_a_last_parameter_with_a_default(parameters, given, is_kept):
+    gate = GOLD.replace("H = 4", parameters).replace("#(W)", f"#({given})").replace(">> 1", ">> G")
+    verdict = judge(GOLD, gate, path="top.sv", as_patch=True)
+    assert isinstance(verdict, Proved) if is_kept else "keep the interface" in verdict.reason

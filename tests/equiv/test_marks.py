@@ -77,3 +77,23 @@ def test_all_under_a_marked_module_or_instance_stays(on_module, in_header, on_in
 def test_a_marked_operator_keeps_its_statement():
     gold = "assign y = 0; assign z = a * (* use_dsp *) b;"
     assert isinstance(judge_bodies(PORTS, gold, gold.replace("a *", "(a | a) *")), Refused)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"), [("", "// synopsys full_case parallel_case"), ("(* parallel_case *)", "")]
+)
+@pytest.mark.parametrize(("second", "may_go"), [("2'b01", True), ("2'b?1", False)])
+def test_a_promise_may_go_with_a_case_whose_labels_keep_it(before, after, second, may_go):
+    gold = f"""reg [4:0] t; assign y = t, z = 0; always @* {before} casez (a[1:0]) {after}
+        2'b1?: t = 2; {second}: t = 1; 2'b00: t = 0; endcase"""
+    verdict = judge_bodies(PORTS, gold, "assign y = a[1] ? 2 : a[0], z = 0;")
+    assert isinstance(verdict, Proved) if may_go else "drops" in verdict.reason
+
+
+def test_an_idle_promise_is_no_licence_to_drop_another():
+    case = """reg [4:0] {0}; always @* case (1'b1) {1}
+        a[0]: {0} = 1; a[1]: {0} = 2; default: {0} = 0; endcase
+        reg u; assign y = t, z = u; always @* case (en) // synopsys parallel_case
+        1'b0: u = a[0]; 1'b1: u = b[0]; endcase"""
+    gold, gate = case.format("t", "// synopsys parallel_case"), case.format("t", "")
+    assert "drops a pragma" in judge_bodies(PORTS, gold, gate).reason

@@ -98,7 +98,7 @@ def test_twin_fields_that_are_given_names_keep_their_places():
 def test_a_skid_stage_may_follow_its_input_and_hold_a_difference(form, load):
     found = verdict(SKID_PORTS, SKID.format(**LATE, load=CAUGHT), SKID.format(**form, load=load))
     assert isinstance(found, Proved), found
-    assert "induction" in found.engines
+    assert any("induction" in engine for engine in found.engines)
 
 
 @pytest.mark.parametrize("load", ["skid <= given;", "if (valid) skid <= given;"])

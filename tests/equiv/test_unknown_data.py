@@ -135,3 +135,21 @@ def test_what_a_block_with_a_hazard_gives_is_not_relied_on():
     assert not isinstance(verdict, Proved), verdict
     verdict = judge(f"{stale} assign y = t + t;", f"{stale} assign y = 2 * t;")
     assert verdict.assumptions.frozen == ("the block that sets t",)
+
+
+def test_a_mask_that_is_computed_stops_an_x_where_it_is_0():
+    gold = (
+        "always_comb case (a) 0: y = a; 1: y = k[0]; 2: y = |k[1:0]; default: y = |k[2:0]; endcase"
+    )
+    assert isinstance(judge(gold, "assign y = |(k[2:0] & ~(3'b111 << a));"), Proved)
+    assert (
+        "an x on k"
+        in judge(gold, "assign y = |(k[2:0] * (a != 0) & ~(3'b111 << a) | k[0] ^ k[0]);").reason
+    )
+
+
+def test_masks_that_widen_an_x_of_the_originals_are_blamed_and_not_its_conditions():
+    head = "logic t; always_comb if (a[b]) t = 1; else t = 0; assign y[7] = t; wire s = b[a];"
+    gold = f"{head} assign y[6:0] = s ? {{a, 3'd7}} : {{b, 3'd7}};"
+    gate = f"{head} assign y[6:0] = {{7{{s}}}} & {{a, 3'd7}} | {{7{{!s}}}} & {{b, 3'd7}};"
+    assert "condition" not in judge(gold, gate).reason

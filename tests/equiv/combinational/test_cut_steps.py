@@ -8,10 +8,10 @@ import pytest
 from rtlevolve.equiv.combinational.cuts import Cuts
 from rtlevolve.equiv.combinational.exhaustive import by_enumeration
 from rtlevolve.equiv.combinational.problem import Holds, Problem, Workspace
-from rtlevolve.equiv.combinational.signatures import Signatures
 from rtlevolve.equiv.combinational.sweep import Sweep
 from rtlevolve.hdl.logic.arithmetic import exact, resize, wrapped
 from rtlevolve.hdl.logic.graph import FALSE, Graph, Number
+from rtlevolve.hdl.logic.signatures import Signatures
 
 WIDTH = 10
 

@@ -3,9 +3,9 @@ import math
 
 from rtlevolve.equiv.combinational.problem import Problem, Workspace
 from rtlevolve.equiv.combinational.shapes import shape
-from rtlevolve.equiv.combinational.signatures import Signatures
 from rtlevolve.hdl.logic.arithmetic import exact
 from rtlevolve.hdl.logic.graph import AND, MAJORITY, MUX, XOR, Graph, Number
+from rtlevolve.hdl.logic.signatures import Signatures
 
 
 def test_the_order_in_which_gates_were_made_does_not_count():

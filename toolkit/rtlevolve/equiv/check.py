@@ -21,13 +21,15 @@ from rtlevolve.equiv.screen.portability import screen_portability
 from rtlevolve.equiv.screen.two_state import two_state_place
 from rtlevolve.equiv.sequential.facts import (
     Invariants,
+    by_phase,
     matched_facts,
     with_correspondences,
     with_ranges,
+    with_signals,
 )
 from rtlevolve.equiv.sequential.induction import Induction, Suspect
 from rtlevolve.equiv.sequential.reachability import by_reachability
-from rtlevolve.equiv.sequential.relation import Relation, relate
+from rtlevolve.equiv.sequential.relation import Clue, Relation, relate
 from rtlevolve.equiv.starts import screen_recovery, starts
 from rtlevolve.equiv.trials import Trials
 from rtlevolve.equiv.unknown_data import screen_unknown_data
@@ -172,6 +174,7 @@ def pair_up(
     *,
     as_patch: bool = False,
     promise: Promise | None = None,
+    clue: Clue = Clue.READERS,
 ) -> Pair | Different | Refused:
     if found := rewrites.screen_ports(gold, gate):
         return found
@@ -182,7 +185,7 @@ def pair_up(
     product = ProductMachine(sides[0], sides[1], clocking, kept, promise)
     if any(any(each.gold.unknown) for each in product.comparisons) and (place := two_state()):
         product.forbid_x(place)
-    first, *others = starts(product, relate(product, hints), as_patch=as_patch)
+    first, *others = starts(product, relate(product, hints, clue), as_patch=as_patch)
     return Pair(*first, hints, tuple(Pair(*start, hints) for start in others))
 
 
@@ -248,7 +251,11 @@ def _attempts(
     yield attempt(proved, 1)
     if induction.hard:
         yield attempt(matched.copy(), 1, thorough=True)
+    if (meeting := with_signals(matched, product)).signals:
+        yield attempt(meeting, 1)
     yield induction.search(proved, 2)
+    if phased := by_phase(matched, product, relation):
+        yield attempt(phased, 1)
     bounded = with_ranges(matched, product, pair.hints)
     if bounded.bounds:
         yield attempt(bounded.copy(), 1)
@@ -271,7 +278,7 @@ def _screened(
     try:
         if refused := rewrites.screen_text(gold, gate):
             return refused
-        if as_patch and (changes := differences(gold, gate)):
+        if as_patch and (changes := differences(gold, gate, as_patch=True)):
             return Refused(f"{changes[0]}; a patch must keep the interface")
         rewrite = reading.as_simulated(gate)
         if as_patch and (refused := screen_portability(gold, gate)):
@@ -294,30 +301,47 @@ def _paired(
     crossings = Crossings(original, clocking)
     kept = rewrites.kept_signals(gold, crossings)
     two_state = functools.partial(two_state_place, gold)
-    pair = pair_up(
-        original,
-        rewrite,
-        clocking,
-        hints,
-        kept,
-        two_state,
-        as_patch=as_patch,
-        promise=promise_of(gold, clocking),
-    )
-    if not isinstance(pair, Pair):
-        return pair
-    product, relation = pair.product, pair.relation
-    # A difference says more than a refusal, so simulation goes first.
-    trials = (start.trials.random() for start in (pair, *pair.others))
-    found = (
-        next(filter(None, trials), None)
-        or rewrites.screen_declared_values(product, relation)
-        or screen_crossings(crossings, Crossings(rewrite, clocking))
-        or rewrites.screen_kept(kept, original, rewrite)
-    )
-    if as_patch and not found:
-        found = screen_glitches(product, relation) or screen_recovery(product, relation)
-    return found or pair
+    promise = promise_of(gold, clocking)
+
+    def screened(clue: Clue) -> Pair | Different | Refused:
+        pair = pair_up(
+            original,
+            rewrite,
+            clocking,
+            hints,
+            kept,
+            two_state,
+            as_patch=as_patch,
+            promise=promise,
+            clue=clue,
+        )
+        if not isinstance(pair, Pair):
+            return pair
+        product, relation = pair.product, pair.relation
+        # A difference says more than a refusal, so simulation goes first.
+        trials = (start.trials.random() for start in (pair, *pair.others))
+        found = (
+            next(filter(None, trials), None)
+            or rewrites.screen_declared_values(product, relation)
+            or screen_crossings(crossings, Crossings(rewrite, clocking))
+            or rewrites.screen_kept(kept, original, rewrite)
+        )
+        if as_patch and not found:
+            found = screen_glitches(product, relation) or screen_recovery(product, relation)
+        return found or pair
+
+    first, *others = Clue
+    if not _starts_apart(found := screened(first)):
+        return found
+    pairs = (each for each in map(screened, others) if isinstance(each, Pair))
+    return next((pair for pair in pairs if not _starts_apart(pair)), found)
+
+
+def _starts_apart(found: Pair | Different | Refused) -> bool:
+    """Whether the fault may lie with how the registers were related."""
+    if isinstance(found, Pair):
+        return any(start.trials.doubt for start in (found, *found.others))
+    return isinstance(found, Different) and found.at_power_up
 
 
 @functools.lru_cache(maxsize=MOST_REMEMBERED)

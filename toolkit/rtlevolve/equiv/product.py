@@ -128,6 +128,8 @@ class ProductMachine:
             ),
             *map(self._compare_boundary, gold.live.boundaries),
         ]
+        self.size = len(graph.nodes)
+        """Before any proof adds to the graph."""
         self.reset_steps = clocking.reset_cycles * (1 + self.half_cycles)
         # A clock that logic makes may stand still during reset.
         ports = (tick for clock, tick in self.ticks.items() if clock in system.input_bits)

@@ -56,10 +56,17 @@ class Spread:
 
     `given` holds flags for inputs, registers and what boundaries give, by the machine's literals.
     With `zero_factors`, an input or a register of several bits that is 0 makes its product known.
+    With `data_masks`, known data stops an x in other data too, as it does in a simulator.
     """
 
     def __init__(
-        self, side: Side, flags: Flags, given: Mapping[int, int], *, zero_factors: bool = False
+        self,
+        side: Side,
+        flags: Flags,
+        given: Mapping[int, int],
+        *,
+        zero_factors: bool = False,
+        data_masks: bool = False,
     ) -> None:
         assert side.system.words
         self._side, self._words, self._flags = side, side.system.words, flags
@@ -71,6 +78,7 @@ class Spread:
         ]
         self._x = {net: given.get(words.bits[net], FALSE) for net in sources}
         self._tests: set[int] = set()
+        self._data_masks = data_masks
         for cell in words.cells:
             if storage := words.registers.get(cell):
                 (cleared,) = side.copy.word([storage.cleared])
@@ -159,7 +167,9 @@ class Spread:
         )
 
     def _is_mask(self, cell: WordCell, pin: str) -> bool:
-        """Control, a test's result, or bits that are repeated. Data stops no x in other data."""
+        """Control, a test's result, or bits that are repeated. Else it is data."""
+        if self._data_masks:
+            return True
         nets = [net for net in cell.inputs[pin] if net > ONE]
         return not any(self._of(nets)) or len(set(nets)) < len(nets) or self._tests.issuperset(nets)
 

@@ -8,6 +8,7 @@ from rtlevolve.equiv.product import OutputPair, ProductMachine, Side, Watch
 from rtlevolve.equiv.sequential.relation import Relation
 from rtlevolve.equiv.sequential.samples import stimulus_for
 from rtlevolve.equiv.verdict import Different, Moment, Refused, Trace
+from rtlevolve.hdl.logic.arithmetic import inverted
 from rtlevolve.hdl.logic.graph import TRUE, Word
 from rtlevolve.hdl.reading.operators import FourStateWord
 from rtlevolve.hdl.reading.system import Freedom
@@ -153,11 +154,7 @@ class Trials:
         first = self._mismatches(stimulus, start, (), cycle)[0]
         choices = product.free_bits(Freedom.CHOICE)
         if choices and first not in self._mismatches(stimulus, start, choices, cycle):
-            lines = [key.name for key in product.free if key.why is Freedom.CHOICE and key.name]
-            where = f" ({lines[0]})" if lines else ""
-            return Refused(
-                f"x reaches a condition{where}, which simulation and synthesis read differently"
-            )
+            return Refused(self._blame_on_x(first, stimulus, start, cycle))
         if first.watch is Watch.BOUNDARY:
             return Refused(f"the rewrite changes what goes into {first.name}, which is frozen")
         if first.watch is Watch.RESET:
@@ -182,6 +179,25 @@ class Trials:
             self.doubt = f"{first.name} differs for some power-up values of {self._unmatched()}"
         self.doubt += self._relation.hint_fates
         return None
+
+    def _blame_on_x(self, pair: OutputPair, stimulus: Planes, start: Table, cycle: int) -> str:
+        """The original may have such conditions too, which are not the rewrite's fault."""
+        product, graph = self._product, self._product.graph
+        choices = product.free_bits(Freedom.CHOICE)
+        spread = graph.any(map(graph.and_, pair.gate.unknown, inverted(pair.gold.unknown)))
+        if self._program([spread]).last(stimulus, start, choices, cycle + 1) == "1":
+            return (
+                f"an x that the original makes, as by a select out of range, reaches bits of "
+                f"{pair.name} that are known in the original; select with `?:`, not with masks"
+            )
+        keys = [key for key in product.free if key.why is Freedom.CHOICE and key.name]
+        old, new = (side.live.free for side in (product.gold, product.gate))
+        changed = sorted(keys, key=lambda key: (key in old, key in new))
+        where = f" ({changed[0].name})" if changed else ""
+        reason = f"x reaches a condition{where}, which simulation and synthesis read differently"
+        return reason + "; the original has such too, so neither add nor reorder them" * any(
+            key in old for key in keys
+        )
 
     def _unmatched(self) -> str:
         """The registers that power up unrelated, and what would relate them."""

@@ -9,12 +9,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from rtlevolve.equiv.combinational.signatures import Signatures
 from rtlevolve.equiv.product import ProductMachine, Watch
 from rtlevolve.equiv.sequential.samples import stimulus_for
 from rtlevolve.equiv.spreading import Flags, Spread
 from rtlevolve.equiv.verdict import Refused
 from rtlevolve.hdl.logic.graph import FALSE, MUX, RESULT, TRUE, VARIABLE, Word
+from rtlevolve.hdl.logic.signatures import Signatures
 from rtlevolve.hdl.logic.solver import Solver
 from rtlevolve.hdl.logic.substitution import Substitution
 from rtlevolve.hdl.reading.system import TransitionSystem
@@ -29,11 +29,11 @@ _POWER_UP = "that a register holds at power-up"
 
 def screen_unknown_data(product: ProductMachine) -> Refused | None:
     """By SAT where the two have the same registers; else, or if that leaves doubt, from reset."""
-    search = _SpreadSearch(product)
-    found = search.twins is not None and search.in_one_step()
-    if isinstance(found, Refused):
-        return found
-    return None if found else search.by_simulation()
+    # Following masks of data costs far more, so that is left for a rewrite that seems to leak.
+    return (
+        _SpreadSearch(product, data_masks=False).leak()
+        and _SpreadSearch(product, data_masks=True).leak()
+    )
 
 
 def _refusal(cause: str, reached: str) -> Refused:
@@ -45,7 +45,8 @@ def _refusal(cause: str, reached: str) -> Refused:
 
 
 class _SpreadSearch:
-    def __init__(self, product: ProductMachine) -> None:
+    def __init__(self, product: ProductMachine, *, data_masks: bool) -> None:
+        self._data_masks = data_masks
         self._product, self._graph, self._flags = product, product.graph, Flags(product.graph)
         gold, gate = product.gold, product.gate
         self._lanes = _lanes(gold.system)
@@ -58,6 +59,12 @@ class _SpreadSearch:
         same = {key for key in old if not key[2]} == {key for key in new if not key[2]}
         self.twins = {new[key]: old[key] for key in old.keys() & new.keys()} if same else None
         """The original's state variable for each of the rewrite's."""
+
+    def leak(self) -> Refused | None:
+        found = self.twins is not None and self.in_one_step()
+        if isinstance(found, Refused):
+            return found
+        return None if found else self.by_simulation()
 
     def in_one_step(self) -> Refused | bool:
         """Unless it finds a leak: whether it has shown that there is none, from any state."""
@@ -163,7 +170,13 @@ class _SpreadSearch:
         products = [sum(o.operator == "*" for o in side.system.graph.operations) for side in sides]
         return (
             Spread(gold, self._flags, old),
-            Spread(gate, self._flags, new, zero_factors=products[0] < products[1]),
+            Spread(
+                gate,
+                self._flags,
+                new,
+                zero_factors=products[0] < products[1],
+                data_masks=self._data_masks,
+            ),
         )
 
     def _leaks(self, spreads: tuple[Spread, Spread]) -> dict[str, int]:

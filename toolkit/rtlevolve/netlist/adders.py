@@ -10,8 +10,8 @@ import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from rtlevolve.equiv.combinational.signatures import EVERY_LANE, Signatures
 from rtlevolve.hdl.logic.graph import FALSE, TRUE, Graph
+from rtlevolve.hdl.logic.signatures import EVERY_LANE, Signatures
 from rtlevolve.hdl.logic.solver import Solver
 from rtlevolve.netlist.logic import Shell, Window
 from rtlevolve.netlist.network import Adder, Lut, NetLiteral, behind

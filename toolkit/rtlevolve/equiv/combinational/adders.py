@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from rtlevolve.equiv.combinational.problem import Workspace
-from rtlevolve.equiv.combinational.signatures import EVERY_LANE, Signatures
 from rtlevolve.hdl.logic.arithmetic import wrapped
 from rtlevolve.hdl.logic.graph import AND, FALSE, TRUE, XOR, Graph, Word
+from rtlevolve.hdl.logic.signatures import EVERY_LANE, Signatures
 from rtlevolve.hdl.logic.solver import Solver
 
 _STEPS_PER_BIT = 30

@@ -21,10 +21,10 @@ from rtlevolve.equiv.combinational.problem import (
 )
 from rtlevolve.equiv.combinational.sat import by_sat, with_multipliers_hidden
 from rtlevolve.equiv.combinational.shapes import shape
-from rtlevolve.equiv.combinational.signatures import Signatures, satisfying
 from rtlevolve.equiv.combinational.split import best_split
 from rtlevolve.equiv.combinational.sweep import Sweep
 from rtlevolve.hdl.logic.graph import Word
+from rtlevolve.hdl.logic.signatures import Signatures, satisfying
 from rtlevolve.hdl.logic.solver import Solver
 
 QUICK: Sequence[Engine] = (by_enumeration, by_sat)

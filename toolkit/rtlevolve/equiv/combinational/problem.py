@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from rtlevolve.equiv.combinational.signatures import Signatures
 from rtlevolve.hdl.logic.graph import RESULT, Graph, Operation, Word
+from rtlevolve.hdl.logic.signatures import Signatures
 from rtlevolve.hdl.logic.solver import Solver
 from rtlevolve.hdl.logic.substitution import Substitution
 

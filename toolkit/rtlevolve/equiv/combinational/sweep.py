@@ -9,7 +9,6 @@ from rtlevolve.equiv.combinational.exhaustive import by_enumeration
 from rtlevolve.equiv.combinational.problem import Answer, Fails, Holds, Problem
 from rtlevolve.equiv.combinational.ranges import Ranges
 from rtlevolve.equiv.combinational.sat import Sat
-from rtlevolve.equiv.combinational.signatures import EVERY_LANE, Signatures
 from rtlevolve.hdl.logic.arithmetic import resize
 from rtlevolve.hdl.logic.graph import (
     FALSE,
@@ -20,6 +19,7 @@ from rtlevolve.hdl.logic.graph import (
     Graph,
     Word,
 )
+from rtlevolve.hdl.logic.signatures import EVERY_LANE, Signatures
 from rtlevolve.hdl.logic.substitution import Substitution, peeled
 
 _SHORTEST_PART = 4

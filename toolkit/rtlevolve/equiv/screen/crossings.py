@@ -7,7 +7,7 @@ from functools import cached_property
 
 from rtlevolve.core.digest import digest
 from rtlevolve.equiv.verdict import Refused
-from rtlevolve.hdl.logic.graph import AND, MUX, VARIABLE, Graph, Word
+from rtlevolve.hdl.logic.graph import AND, MUX, RESULT, VARIABLE, Graph, Word
 from rtlevolve.hdl.reading.clocking import Clocking
 from rtlevolve.hdl.reading.system import Freedom, StateBit, TransitionSystem
 
@@ -279,12 +279,38 @@ class Crossings:
         outside = data & self._outside
         if outside and _SAYS_CROSSING.search(first.register):
             return True
+        if self._is_state_machine(first, second, readers) or self._mixes_operands(first, data):
+            return False
         # An input that many flops sample must already be synchronous.
         rare = [bit for bit in outside if len(readers[bit] & self.states.keys()) <= _MOST_SAMPLERS]
         wires = {bit for bit in outside if self.names[bit] in self.system.inputs}
         if wires.intersection(rare) or (rare and is_lone and len(outside - wires) == 1):
             return len(data) <= _MOST_DATA  # A lone wire, such as a button or a serial line.
         return bool(rare) and is_bus and len(data - self._resets) < _MOST_DATA
+
+    def _is_state_machine(
+        self, first: StateBit, second: StateBit, readers: Mapping[int, set[str]]
+    ) -> bool:
+        """Its first flop is decoded at once into every bit of its register, and they into it."""
+        register = self.system.registers[first.register]
+        others = {self.names[state] for state in register} - {_bit_name(first)}
+        is_decoded = others <= readers[first.state] and set(register) <= self.support(first)
+        return is_decoded and second.state in register and len(register) > _MOST_STAGES
+
+    def _mixes_operands(self, first: StateBit, data: set[int]) -> bool:
+        """It loads the parity of bits of several buses that feed arithmetic, as a sign does."""
+        data = data - self._resets
+        buses = [bits for bits in self.system.inputs.values() if not data.isdisjoint(bits)]
+        if len(buses) < max(len(data), 2) or data & _gated(self._graph, first.loaded):
+            return False
+        return not any(map(self._operands.isdisjoint, buses))
+
+    @cached_property
+    def _operands(self) -> set[int]:
+        """The variables that reach a flop through a sum or a product."""
+        graph = self._graph
+        cone = graph.cone(flop.loaded for flop in self.flops.values())
+        return set(graph.support(2 * n for n in cone if graph.nodes[n][0] == RESULT))
 
 
 def screen_crossings(gold: Crossings, gate: Crossings) -> Refused | None:

@@ -15,7 +15,13 @@ from rtlevolve.equiv.screen.hazards import Hazard, hazards_in, plain_text
 from rtlevolve.equiv.screen.instances import bodies
 from rtlevolve.equiv.screen.kept import Kept
 from rtlevolve.equiv.screen.lanes import Lanes, Runs
-from rtlevolve.equiv.screen.marks import Weight, marks, module_around, names_declared
+from rtlevolve.equiv.screen.marks import (
+    Weight,
+    is_idle_promise,
+    marks,
+    module_around,
+    names_declared,
+)
 from rtlevolve.equiv.screen.processes import Processes, processes_of
 from rtlevolve.equiv.screen.references import EVERY_MODULE, references
 from rtlevolve.equiv.screen.tokens import names_of, spelling
@@ -81,6 +87,8 @@ class Frozen:
     droppable: set[tuple[str, str]] = field(default_factory=set)
     places: dict[tuple[str, str], str] = field(default_factory=dict)
     addable: set[tuple[str, str]] = field(default_factory=set)
+    idle: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """How many of each item promise what their case's labels show anyway. Those may go."""
     kept: Kept = field(default_factory=Kept)
 
     def add_runs(self, what: str, text: str, place: str, runs: Runs, droppable: bool) -> None:
@@ -140,10 +148,12 @@ def _add_marks(frozen: Frozen, parsed: Parsed) -> None:
             frozen.droppable.add((mark.what, mark.text))
         if not mark.targets:
             frozen.add(mark.what, mark.text, mark.place)
+            frozen.idle[mark.what, mark.text] += is_idle_promise(parsed, mark)
             frozen.keep(" ".join(re.findall(r'"[^"]*"', mark.text)), EVERY_MODULE)
         for target in mark.targets:
             names = names_declared(target)
             frozen.add(mark.what, text := f"{mark.text} on {names}", mark.place)
+            frozen.idle[mark.what, text] += is_idle_promise(parsed, mark)
             if mark.text == _KEEP_CODES:
                 frozen.addable.add((mark.what, text))
             if mark.weight is not Weight.FREEZES:

@@ -1,7 +1,7 @@
 """What an instance may rely on: a module's ports and parameters, as they are declared."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,8 @@ from rtlevolve.equiv.screen.instances import bodies
 from rtlevolve.equiv.screen.tokens import spelling, type_name
 from rtlevolve.hdl.design import MOST_REMEMBERED, Design
 from rtlevolve.hdl.elaboration.closure import nodes_of
+from rtlevolve.hdl.elaboration.instantiations import instantiations
+from rtlevolve.hdl.elaboration.symbols import default_of
 from rtlevolve.hdl.slang import parse
 
 _Kind = syntax.SyntaxKind
@@ -25,10 +27,15 @@ class _Interface:
     """Each port's ranges and named type as written, which hold at all parameter values."""
     parameters: Mapping[str, str]
     """In order, as written."""
+    optional: Collection[str]
+    """The parameters that have a default."""
 
 
-def differences(gold: Design, gate: Design) -> list[str]:
-    """Between the two tops, and between the modules of one name under them."""
+def differences(gold: Design, gate: Design, *, as_patch: bool = False) -> list[str]:
+    """Between the two tops, and between the modules of one name under them.
+
+    A patch may give a submodule more parameters, if no instance that is written can tell.
+    """
     old, new = _interfaces(gold), _interfaces(gate)
     by_module = {module: each for (module, _), each in new.items()}
     found: list[str] = []
@@ -38,8 +45,19 @@ def differences(gold: Design, gate: Design) -> list[str]:
         if after := same or by_module.get(module):
             ports = list(_changes("port", module, before.ports, after.ports)) if same else []
             found += ports or _changes("port", module, before.ranges, after.ranges)
-            found += _changes("parameter", module, before.parameters, after.parameters)
+            if not (as_patch and _only_appends(before, after) and _is_submodule(gold, module)):
+                found += _changes("parameter", module, before.parameters, after.parameters)
     return list(dict.fromkeys(found))
+
+
+def _only_appends(before: _Interface, after: _Interface) -> bool:
+    old, new = [*before.parameters.items()], [*after.parameters.items()]
+    added = [name for name, _ in new[len(old) :]]
+    return bool(added) and new[: len(old)] == old and all(name in after.optional for name in added)
+
+
+def _is_submodule(design: Design, module: str) -> bool:
+    return any(each.module == module for each in instantiations(design))
 
 
 def _changes(
@@ -72,6 +90,7 @@ def _interface(body: Any) -> _Interface:
         {name: _port(port) for name, port in ports.items()},
         {name: _port_as_written(port) for name, port in ports.items()},
         {p.name: _parameter(p) for p in body.parameters if not p.isLocalParam},
+        {p.name for p in body.parameters if default_of(p)},
     )
 
 

@@ -14,9 +14,11 @@ from typing import Any
 from pyslang import syntax
 
 from rtlevolve.core.text import line_of
+from rtlevolve.equiv.screen.places import ConstantFolder
 from rtlevolve.equiv.screen.tokens import spelling
 from rtlevolve.hdl import lexical
 from rtlevolve.hdl.elaboration.closure import nodes_of
+from rtlevolve.hdl.elaboration.elaborated import Statement, code_of
 from rtlevolve.hdl.slang import Parsed
 
 _Kind = syntax.SyntaxKind
@@ -31,6 +33,7 @@ _HARMLESS = re.compile(
     r'|keep_hierarchy|x_interface_\w+|a?sync_set_reset(?:\s*"[^"]*")?',
     re.IGNORECASE,
 )
+_PROMISES = re.compile(r"(?:/[/*]\s*\w+\s+)?(?:(?:full|parallel)_case\b[\s,]*)+(?:\*/)?", re.I)
 _LINT = re.compile(
     r"(?:lint_|coverage|(?:dis|en)able|tracing_|timing_o|message_|split_var|isolate_assignments|(?:no_)?inline_).*",
     re.DOTALL,
@@ -88,6 +91,22 @@ def marks(parsed: Parsed, members: Sequence[Any]) -> Iterator[Mark]:
                 place = f"{path}:{line_of(text, start)}"
                 if targets or what == "a pragma":
                     yield Mark(what, " ".join(text[start:end].split()), place, weight, targets)
+
+
+def is_idle_promise(parsed: Parsed, mark: Mark) -> bool:
+    """A `full_case` or `parallel_case` on a case that is both, by its labels alone."""
+    if not _PROMISES.fullmatch(mark.text):
+        return False
+    cases = [
+        (site.node, ConstantFolder(site.owner))
+        for site in code_of(parsed).sites[Statement.Case]
+        if site.node.syntax in mark.targets
+        or (not mark.targets and parsed.place(site.node.syntax.closeParen.location) == mark.place)
+    ]
+    return bool(cases) and all(
+        values.is_parallel(case) and (case.defaultCase is not None or values.is_full(case))
+        for case, values in cases
+    )
 
 
 def names_declared(target: Any) -> list[str]:

@@ -1,5 +1,6 @@
 """Says which bits of which variable an expression names, given the values known so far."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -116,6 +117,18 @@ class ConstantFolder:
             if set(digits) <= set("01" + wild) and "1" not in digits[width:]:
                 cubes.append({at: d for at, d in enumerate(digits[:width]) if d not in wild})
         return _cover_all(cubes)
+
+    def is_parallel(self, case: Any) -> bool:
+        """Whether its labels are constants, no two of which match one value."""
+        labels = [label for item in case.items for label in item.expressions]
+        if any(label.kind.name == "ValueRange" for label in labels):
+            return False
+        values = [label.eval(self._context).value for label in labels]
+        if not all(isinstance(value, SVInt) for value in values):
+            return False
+        digits = [[str(value[index]) for index in range(value.bitWidth)] for value in values]
+        pairs = (zip(a, b, strict=False) for a, b in itertools.combinations(digits, 2))
+        return all(("0", "1") in (both := set(pair)) or ("1", "0") in both for pair in pairs)
 
 
 def _cover_all(cubes: list[dict[int, str]]) -> bool:

@@ -19,8 +19,8 @@ def screen_text(gold: Design, gate: Design) -> Refused | None:
     for item in new_items - old_items:
         if item not in after.addable:
             return Refused(f"{after.places[item]}: the rewrite adds or changes {item[0]}")
-    for item in old_items - new_items:
-        if item not in before.droppable:
+    for item, count in (old_items - new_items).items():
+        if item not in before.droppable and count > before.idle[item] - after.idle[item]:
             return Refused(f"{before.places[item]}: the rewrite drops {item[0]}, which is frozen")
     used = {use.module for use in module_uses(gate)}
     old, new = module_spans(gold), module_spans(gate)

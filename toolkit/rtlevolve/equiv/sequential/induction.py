@@ -1,17 +1,20 @@
 """Proof by induction over clock cycles, on whichever guessed facts turn out to be inductive."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from rtlevolve.equiv.combinational.portfolio import EnginePortfolio
-from rtlevolve.equiv.combinational.problem import Answer, Fails, Holds, OutOfTimeError
-from rtlevolve.equiv.combinational.signatures import EVERY_LANE, Signatures
+from rtlevolve.equiv.combinational.problem import Answer, Fails, Holds, OutOfTimeError, Problem
 from rtlevolve.equiv.product import ProductMachine, Watch
+from rtlevolve.equiv.sequential.enables import Transition, by_enables
 from rtlevolve.equiv.sequential.facts import Invariants, registers_of
 from rtlevolve.equiv.sequential.relation import Relation
+from rtlevolve.equiv.sequential.retiming import no_pulses
 from rtlevolve.equiv.sequential.unrolling import State, Unrolling
-from rtlevolve.hdl.logic.graph import TRUE, Word
+from rtlevolve.hdl.logic.graph import TRUE, VARIABLE, Word
+from rtlevolve.hdl.logic.signatures import EVERY_LANE, Signatures
 from rtlevolve.hdl.logic.substitution import Substitution
 
 _MOST_ROUNDS = 100
@@ -27,10 +30,24 @@ class Suspect:
 
 @dataclass(frozen=True)
 class _Claim:
+    """That two words over the state are equal."""
+
     name: str
     states: Word
+    """Those whose guesses it stands for, under one of their guards."""
     left: Word
     right: Word
+    guard: int = TRUE
+    has_logic: bool = False
+
+
+class _Goal(NamedTuple):
+    """A claim in one state, or in one case of that."""
+
+    claim: _Claim
+    left: Word
+    right: Word
+    when: Word = ()
 
 
 class Induction:
@@ -43,7 +60,7 @@ class Induction:
     ) -> None:
         self._product, self._relation, self._portfolio = product, relation, portfolio
         self._graph = product.graph
-        self._unrolling = Unrolling(product, portfolio.space, cuts or {})
+        self._unrolling = Unrolling(product, portfolio.space, cuts or {}, self._holds)
         self._engines: set[str] = set()
         self._reset_engines: frozenset[str] = frozenset()
         self._thorough = False
@@ -91,16 +108,16 @@ class Induction:
         """The state with each variable replaced by what it is known to equal."""
         graph, now = self._graph, Substitution(self._graph, state)
         guesses = {bit: options[0] for bit, options in facts.equalities.items()}
-        values = {bit: guess.value for bit, guess in guesses.items() if guess.guard == TRUE}
+        values = {bit: guess.value for bit, guess in guesses.items() if guess.guards == (TRUE,)}
         # Each pass is sound alone, and doubles the length of the chains that are followed.
         for _ in range(6):
             values = dict(
                 zip(values, Substitution(graph, values).word(values.values()), strict=True)
             )
         plain = Substitution(graph, values)
-        for bit, (value, guard) in guesses.items():
-            if guard != TRUE:
-                values[bit] = graph.mux(plain.bit(guard), bit, plain.bit(value))
+        for bit, (value, guards) in guesses.items():
+            if guards != (TRUE,):
+                values[bit] = graph.mux(plain.bit(graph.any(guards)), bit, plain.bit(value))
         return {**state, **dict(zip(values, now.word(values.values()), strict=True))}
 
     def _through_reset(self) -> State | Suspect | None:
@@ -118,15 +135,18 @@ class Induction:
     def _base(self, facts: Invariants, state: State, depth: int) -> list[Substitution] | None:
         """The first frames after reset; None if a fact failed there and was given up."""
         frames: list[Substitution] = []
+        before = self._relation.start
         for step in range(self._product.reset_steps, self._product.reset_steps + depth):
             state = self._unrolling.following(frames[-1]) if frames else state
-            if not self._all_hold(facts, state, ()):
+            if not self._all_hold(facts, before, state, (), held_before=bool(frames)):
                 return None
             last = len(frames) == depth - 1
             # The last frame's outputs are covered by the step, so its logic is never needed.
-            reduced = self.reduced(facts, state)
+            before = self.reduced(facts, state)
             frames.append(
-                Substitution(self._graph, {}) if last else self._unrolling.frame(step, reduced)
+                Substitution(self._graph, {})
+                if last
+                else self._unrolling.frame(step, before, facts.signals.values())
             )
         return frames
 
@@ -136,75 +156,81 @@ class Induction:
         """The last frame from any state that obeys the facts, and the bounds assumed up to it."""
         assumed: Word = ()
         for step in range(depth):
-            state = self.reduced(facts, state)
-            assumed += Substitution(self._graph, state).word(facts.bounds.values())
-            frame = self._unrolling.frame(step, state)
+            before = self.reduced(facts, state)
+            assumed += Substitution(self._graph, before).word(facts.bounds.values())
+            frame = self._unrolling.frame(step, before, facts.signals.values())
             state = self._unrolling.following(frame)
-        return (frame, assumed) if self._all_hold(facts, state, assumed) else None
+        holds = self._all_hold(facts, before, state, assumed, held_before=True)
+        return (frame, assumed) if holds else None
 
-    def _all_hold(self, facts: Invariants, state: State, assumed: Word) -> bool:
-        """Gives up the facts that are not proved in this state."""
-        claims = self._claims(facts, state)
-        signatures = self._portfolio.space.signatures
-        if self._give_up_refuted(facts, claims, signatures, signatures.where(assumed)):
-            return False
-        held = True
-        for claim in claims:
-            answer = self._decide(claim.name, claim.left, claim.right, assumed)
-            if isinstance(answer, Holds):
+    def _all_hold(
+        self, facts: Invariants, before: State, state: State, assumed: Word, *, held_before: bool
+    ) -> bool:
+        """Gives up the facts that are not proved in `state`, which follows on `before`."""
+        goals = list(self._goals(facts, before, state, held_before))
+        signatures, failed = self._portfolio.space.signatures, dict[_Claim, list[bool]]()
+        for goal in goals:
+            if any(wrong := _wrong(goal, signatures, signatures.where(assumed + goal.when))):
+                failed.setdefault(goal.claim, wrong)
+        for goal in () if failed else goals:
+            if goal.claim in failed:
                 continue
-            held = False
-            if isinstance(answer, Fails):
-                variables = self._graph.support(claim.left + claim.right)
-                given = {bit: EVERY_LANE * (bit in answer.true_variables) for bit in variables}
-                if self._give_up_refuted(facts, [claim], Signatures(self._graph, given), 1):
-                    continue
-            self._give_up(
-                facts, claim, [a != b for a, b in zip(claim.left, claim.right, strict=True)]
-            )
-        return held
+            answer = self._decide(goal.claim.name, goal.left, goal.right, assumed + goal.when)
+            if not isinstance(answer, Holds):
+                failed[goal.claim] = self._blamed(goal, answer)
+        # Under its next guard a fact says something else, which may be what the others need.
+        guarded = (claim for claim in failed if claim.guard != TRUE)
+        retried = [c for c in guarded if any(len(facts.equalities[s]) > 1 for s in c.states)]
+        for claim in retried or failed:
+            _give_up(facts, claim, failed[claim])
+        return not failed
 
-    def _claims(self, facts: Invariants, state: State) -> list[_Claim]:
-        """One for each register and guard, since algebra proves words and not bits."""
+    def _blamed(self, goal: _Goal, answer: Fails | None) -> list[bool]:
+        """The bits that a counterexample shows to be wrong, or else all that may be."""
+        if answer:
+            variables = self._graph.support(goal.left + goal.right)
+            given = {bit: EVERY_LANE * (bit in answer.true_variables) for bit in variables}
+            if any(wrong := _wrong(goal, Signatures(self._graph, given), 1)):
+                return wrong
+        return [a != b for a, b in zip(goal.left, goal.right, strict=True)]
+
+    def _goals(
+        self, facts: Invariants, before: State, state: State, held_before: bool
+    ) -> Iterator[_Goal]:
+        """Logic of registers is taken case by case, as no engine sees through their enables."""
         graph, now = self._graph, Substitution(self._graph, state)
-        claims = [_Claim(name, (), (TRUE,), (now.bit(bit),)) for name, bit in facts.bounds.items()]
+        for claim in self._claims(facts):
+            if not claim.has_logic:
+                goals = [_Goal(claim, now.word(claim.left), now.word(claim.right))]
+            else:
+                read, goals = graph.support(claim.left + claim.right), []
+                step = Transition(*(tuple(each[bit] for bit in read) for each in (before, state)))
+                for case in by_enables(graph, step):
+                    if not (held_before and case.before == case.after):
+                        then = Substitution(graph, dict(zip(read, case.after, strict=True))).word
+                        goals.append(_Goal(claim, then(claim.left), then(claim.right), case.when))
+            yield from (goal for goal in goals if goal.left != goal.right)
+
+    def _claims(self, facts: Invariants) -> Iterator[_Claim]:
+        """One for each register and guard, since algebra proves words and not bits."""
+        graph, following = self._graph, self._product.following
+        yield from (_Claim(name, (), (TRUE,), (bit,)) for name, bit in facts.bounds.items())
+        quiet = Substitution(graph, no_pulses(self._product)).word
+        for name, (gold, gate) in facts.signals.items():
+            yield _Claim(name, (), quiet(gold), quiet(gate), has_logic=True)
         words = [*registers_of(self._product)]
         named = {bit for _, word in words for bit in word}
-        words += [
-            ("a clock's level", (bit,)) for bit in self._product.following if bit not in named
-        ]
+        words += [("a clock's level", (bit,)) for bit in following if bit not in named]
         for name, word in words:
             groups: defaultdict[int, list[int]] = defaultdict(list)
-            for bit in word:
-                if bit in facts.equalities:
-                    groups[facts.equalities[bit][0].guard].append(bit)
+            for bit in filter(facts.equalities.__contains__, word):
+                for guard in facts.equalities[bit][0].guards:
+                    groups[guard].append(bit)
             for guard, bits in groups.items():
-                values = now.word(facts.equalities[bit][0].value for bit in bits)
-                when = now.bit(guard)
-                left, right = (
-                    tuple(graph.and_(when, b) for b in w) for w in (values, now.word(bits))
-                )
-                if left != right:
-                    claims.append(_Claim(f"register {name}", tuple(bits), left, right))
-        return claims
-
-    def _give_up_refuted(
-        self, facts: Invariants, claims: list[_Claim], signatures: Signatures, lanes: int
-    ) -> bool:
-        refuted = False
-        for claim in claims:
-            pairs = zip(signatures.of(claim.left), signatures.of(claim.right), strict=True)
-            if any(wrong := [bool((a ^ b) & lanes) for a, b in pairs]):
-                self._give_up(facts, claim, wrong)
-                refuted = True
-        return refuted
-
-    def _give_up(self, facts: Invariants, claim: _Claim, wrong: list[bool]) -> None:
-        if not claim.states:
-            del facts.bounds[claim.name]
-        for state, is_wrong in zip(claim.states, wrong, strict=False):
-            if is_wrong:
-                facts.give_up(state)
+                values = [facts.equalities[bit][0].value for bit in bits]
+                left, right = (tuple(graph.and_(guard, b) for b in w) for w in (values, bits))
+                has_logic = any(graph.nodes[value >> 1][0] > VARIABLE for value in values)
+                yield _Claim(f"register {name}", tuple(bits), left, right, guard, has_logic)
 
     def _compare(
         self, frame: Substitution, assumed: Word, wanted: Callable[[Watch], bool] = bool
@@ -232,6 +258,12 @@ class Induction:
             self.hard = self.hard or self._with_parting(name)
         return answer
 
+    def _holds(self, part: Problem) -> bool:
+        answer = self._portfolio.decide(part.left, part.right, (), thorough=False)
+        if isinstance(answer, Holds):
+            self._engines |= answer.engines
+        return isinstance(answer, Holds)
+
     def _with_parting(self, name: str) -> str:
         signal = self._portfolio.parting_signal()
         return f"{name}, where the sides part at the rewrite's signal {signal}," if signal else name
@@ -242,3 +274,18 @@ class Induction:
         return Suspect(
             answer.true_variables, self._unrolling.steps_of(answer.true_variables, steps)
         )
+
+
+def _wrong(goal: _Goal, signatures: Signatures, lanes: int) -> list[bool]:
+    pairs = zip(signatures.of(goal.left), signatures.of(goal.right), strict=True)
+    return [bool((a ^ b) & lanes) for a, b in pairs]
+
+
+def _give_up(facts: Invariants, claim: _Claim, wrong: list[bool]) -> None:
+    facts.bounds.pop(claim.name, None)
+    facts.signals.pop(claim.name, None)
+    for state, is_wrong in zip(claim.states, wrong, strict=False):
+        # One of several guards goes for the whole word, which so stays a word.
+        guards = facts.equalities[state][0].guards
+        if is_wrong or len(guards) > 1:
+            facts.give_up(state, claim.guard)

@@ -15,7 +15,7 @@ def recoded(graph: Graph, samples: Mapping[int, int], old: Word, new: Word) -> W
     A new code that never occurs stands for an old one that never does. That is only a guess,
     which induction checks like any other match.
     """
-    olds, news = _occurrences(samples, old), _occurrences(samples, new)
+    olds, news = occurrences(samples, old), occurrences(samples, new)
     if not olds or not news:
         return None
     table = {
@@ -37,7 +37,7 @@ def recoded(graph: Graph, samples: Mapping[int, int], old: Word, new: Word) -> W
     return result
 
 
-def _occurrences(samples: Mapping[int, int], word: Word) -> dict[int, int]:
+def occurrences(samples: Mapping[int, int], word: Word) -> dict[int, int]:
     """The samples in which a word has each of its values; nothing if it has very many."""
     found = {0: samples[TRUE]}
     for position, bit in enumerate(word):

@@ -5,6 +5,7 @@ import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from enum import Enum
 
 from rtlevolve.equiv.hints import Hints, hinted_value
 from rtlevolve.equiv.product import ProductMachine, Side
@@ -12,7 +13,7 @@ from rtlevolve.equiv.sequential.recoding import recoded
 from rtlevolve.equiv.sequential.retiming import Guess, Retiming, fields, no_pulses
 from rtlevolve.equiv.sequential.samples import disagreement, is_settled, sample
 from rtlevolve.hdl.logic.arithmetic import resize
-from rtlevolve.hdl.logic.graph import FALSE, RESULT, TRUE, VARIABLE, Word
+from rtlevolve.hdl.logic.graph import FALSE, RESULT, TRUE, Word
 from rtlevolve.hdl.logic.substitution import Substitution
 
 _LEAST_AGREEMENT = 0.2
@@ -42,12 +43,24 @@ class Relation:
         return bool(self.moved)
 
 
-def relate(product: ProductMachine, hints: Hints) -> Relation:
+class Clue(Enum):
+    """What is trusted first, of a register that differs from its namesake or has none."""
+
+    READERS = "what reads it"
+    LOADS = "what it loads"
+    NAME = "its name"
+
+
+def relate(product: ProductMachine, hints: Hints, first: Clue = Clue.READERS) -> Relation:
     matcher = _RegisterMatcher(product)
     retiming = Retiming(product, matcher.is_open)
     matcher.match_names(only_if_equal=True)
     matcher.match_recoded()
     matcher.match_aliases()
+    if first is Clue.LOADS:
+        matcher.match_fields(retiming.by_loads, only_if_equal=True)
+    elif first is Clue.NAME:
+        matcher.match_names(only_if_equal=False)
     matcher.match_fields(retiming.by_readers, only_if_equal=True)
     matcher.match_renamed(only_if_whole=True)
     # Likeness alone comes last: a skid register is often like the one that it feeds.
@@ -342,13 +355,8 @@ class _RegisterMatcher:
             operation = graph.operations[index]
             words += (operation.result.bits, operation.left.bits, operation.right.bits)
         words = list(dict.fromkeys(map(Substitution(graph, no_pulses(product)).word, words)))
-        outside: set[int] = set()
-        for number in graph.cone((bit for word in words for bit in word), in_gates=True):
-            kind, *fanins = graph.nodes[number]
-            if kind == VARIABLE:
-                outside |= set() if 2 * number in side.flops else {number}
-            elif any(bit >> 1 in outside for bit in fanins[: 1 if kind == RESULT else 3]):
-                outside.add(number)
+        roots = [bit for word in words for bit in word]
+        outside = graph.readers(set(graph.support(roots)) - side.flops.keys(), roots)
         return [w for w in words if w and not any(bit >> 1 in outside for bit in w)]
 
 

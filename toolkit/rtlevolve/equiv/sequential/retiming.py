@@ -5,7 +5,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rtlevolve.equiv.product import ProductMachine, Side, Watch
-from rtlevolve.hdl.logic.graph import FALSE, MUX, TRUE, Graph, Word
+from rtlevolve.equiv.sequential.enables import without_enables
+from rtlevolve.hdl.logic.graph import AND, FALSE, MUX, TRUE, Graph, Word
 from rtlevolve.hdl.logic.substitution import Substitution
 from rtlevolve.hdl.reading.system import Freedom
 
@@ -21,7 +22,7 @@ class Guess(NamedTuple):
 
 
 class Retiming:
-    def __init__(self, product: ProductMachine, is_open: Callable[[int], bool]) -> None:
+    def __init__(self, product: ProductMachine, is_open: Callable[[int], bool] = bool) -> None:
         self._product, self._graph, self._is_open = product, product.graph, is_open
 
     def by_readers(self, side: Side, equals: Mapping[int, int]) -> Iterator[Guess]:
@@ -54,17 +55,19 @@ class Retiming:
         """The logic before a register, applied to the other side's registers of its operands."""
         product = self._product
         other = product.gold if side is product.gate else product.gate
-        loads = {bit: state for state in other.flops if (bit := self._loaded(state)) > TRUE}
+        loads = {bit: state for state in other.flops if (bit := self.loaded(state)) > TRUE}
         translate, later = Substitution(self._graph, equals), Substitution(self._graph, loads)
         for state in filter(self._is_open, side.flops):
-            yield Guess(state, later.bit(translate.bit(self._loaded(state))))
+            yield Guess(state, later.bit(translate.bit(self.loaded(state))))
 
-    def _loaded(self, state: int) -> int:
-        """Without the enable, if there is one."""
-        following = self._running[state]
-        kind, _, *arms = self._graph.nodes[following >> 1]
-        arms = [arm ^ (following & 1) for arm in arms]
-        return arms[arms[0] == state] if kind == MUX and state in arms else following
+    def loaded(self, state: int) -> int:
+        return without_enables(self._graph, state, self._running[state])
+
+    def sticks_at(self, state: int) -> int | None:
+        """The constant that a flop keeps once it has it, if its enables alone show that."""
+        following = self.loaded(state)
+        kind, a, b, _ = self._graph.nodes[following >> 1]
+        return following & 1 if kind == AND and state ^ (following & 1) in (a, b) else None
 
     @cached_property
     def _quiet(self) -> Substitution:

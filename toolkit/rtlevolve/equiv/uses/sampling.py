@@ -166,8 +166,11 @@ def _of_base(contract: Contract, base: Design, edited: Design, module: str) -> I
 
 
 def _symbols(base: Design, edited: Design, module: str) -> list[Symbol]:
-    """An edit may start to use a macro or a constant, too."""
-    both = (*symbols(edited, (module,)), *symbols(base, (module,)))
+    """An edit may start to use a macro or a constant. A parameter that it adds, no use sets."""
+    found = [closure(each).modules.get(module) for each in (base, edited)]
+    old, new = (set(settable_names(each)) if each else set() for each in found)
+    kept = (s for s in symbols(edited, (module,)) if s.scope != module or s.name not in new - old)
+    both = (*kept, *symbols(base, (module,)))
     return list({each.reference: each for each in both}.values())
 
 

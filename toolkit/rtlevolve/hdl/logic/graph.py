@@ -183,6 +183,14 @@ class Graph:
         """The variables that the literals depend on, as literals."""
         return [2 * number for number in self.cone(roots) if self.nodes[number][0] == VARIABLE]
 
+    def readers(self, variables: Container[int], roots: Iterable[int]) -> set[int]:
+        """Of the nodes that the roots depend on, those that depend on one of these variables."""
+        found: set[int] = set()
+        for number in self.cone(roots, in_gates=True):
+            if 2 * number in variables or any(bit >> 1 in found for bit in self.fanins(number)):
+                found.add(number)
+        return found
+
     def _both_ands(self, a: int, b: int) -> bool:
         return self.nodes[a >> 1][0] == AND == self.nodes[b >> 1][0]
 

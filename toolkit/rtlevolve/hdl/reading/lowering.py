@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from rtlevolve.core.digest import digest
 from rtlevolve.hdl.logic.arithmetic import constant, inverted
 from rtlevolve.hdl.logic.graph import AND, FALSE, RESULT, TRUE, VARIABLE, Graph, Word
+from rtlevolve.hdl.logic.signatures import Signatures
 from rtlevolve.hdl.logic.solver import Solver
 from rtlevolve.hdl.logic.substitution import Substitution
 from rtlevolve.hdl.reading.netlist import FROZEN, SHORTED, NetName, WordCell, WordNetlist
@@ -101,7 +102,7 @@ class _Lowering:
     ) -> None:
         self._netlist, self._reading, self._tracked = netlist, reading, tracked
         graph = self._graph = Graph()
-        self._solver = Solver(graph)
+        self._solver, self._signatures = Solver(graph), Signatures(graph)
         self._bits = {ZERO: FALSE, ONE: TRUE, UNKNOWN: FALSE, FLOATING: FALSE}
         self._unknown = {UNKNOWN: TRUE, FLOATING: TRUE}
         self._free: dict[FreeValue, int] = {}
@@ -194,11 +195,9 @@ class _Lowering:
 
     def _settled(self, value: FourStateWord) -> FourStateWord:
         """The same value, without the x flags that can never be true."""
-        never = {
-            flag
-            for flag in dict.fromkeys(value.unknown)
-            if flag > TRUE and self._solver.satisfiable([flag], conflicts=2000) is False
-        }
+        flags = [flag for flag in dict.fromkeys(value.unknown) if flag > TRUE]
+        unseen = (f for f, seen in zip(flags, self._signatures.of(flags), strict=True) if not seen)
+        never = {f for f in unseen if self._solver.satisfiable([f], conflicts=2000) is False}
         return FourStateWord(
             value.bits, tuple(FALSE if flag in never else flag for flag in value.unknown)
         )
