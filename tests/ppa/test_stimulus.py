@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from rtlevolve.hdl.assumptions import assuming
 from rtlevolve.hdl.design import Design
 from rtlevolve.ppa.liberty.library import load_library
 from rtlevolve.ppa.measure import Mapped
@@ -113,3 +114,29 @@ def test_a_gain_from_stopping_clocks_is_known_for_one():
     before, after = powers(ENABLED, "q <= {16{en}} & d | {16{!en}} & q", "if (en) q <= d", "booth")
     assert before.gated_off == 0
     assert after.needs_clock_gating(before)
+
+
+SHIFTER = """module top(input clk, en, input [2:0] pick, input [7:0] n, a, b, output reg [7:0] q);
+    always @(posedge clk) if (en) q <= (a << n) + b + pick; endmodule"""
+
+
+def assumed_activity(*promises):
+    design = assuming(Design.from_text(SHIFTER), promises)
+    return plan_activity(design, Synthesiser(load_library()).plain(design), None, Workload())
+
+
+@pytest.mark.parametrize("which", ["search", "held_out"])
+def test_default_stimuli_keep_what_is_assumed_and_vary_as_far_as_it_allows(which):
+    promises = "n < 6", "!en || a <= b", "pick == 1 || pick == 2 || pick == 4"
+    free, held = (
+        {name: np.array(numbers_in(bits)) for name, bits in getattr(each, which).levels.items()}
+        for each in (assumed_activity(), assumed_activity(*promises))
+    )
+    assert set(held["n"]) == set(range(6))
+    assert set(held["pick"]) == {1, 2, 4}
+    assert (held["a"] <= held["b"])[held["en"] == 1].all()
+    assert (held["en"] == free["en"]).all()
+    was_legal = (free["en"] == 0) | (free["a"] <= free["b"])
+    assert not was_legal.all()
+    assert (held["a"] == free["a"])[was_legal].all()
+    assert (np.diff(held["n"]) == 0)[np.diff(free["n"]) == 0].all()

@@ -1,6 +1,6 @@
 """Chooses the stimuli for a design, once, so that all its versions are measured alike."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from rtlevolve.hdl.elaboration.port_shapes import PortShape, input_shapes, signa
 from rtlevolve.hdl.reading.clocking import Clocking, find_clocking
 from rtlevolve.ppa.circuit import GateCircuit
 from rtlevolve.ppa.power.default_stimuli import default_stimuli
+from rtlevolve.ppa.power.legal_inputs import LegalInputs
 from rtlevolve.ppa.power.sampling import sample
 from rtlevolve.ppa.power.stimulus import Port, Stimulus, checking_stimulus, find_roles
 from rtlevolve.ppa.power.waveform import Recording, TooShortError
@@ -44,7 +45,8 @@ def plan_activity(
     }
     ports = find_roles(netlist, clocks, {reset.name: reset.active for reset in clocking.resets})
     shapes, signals = (input_shapes(design), signal_names(design)) if workload.path else ({}, [])
-    return activity_of(plain, ports, clocking.reset_cycles, workload, shapes, signals)
+    legal = LegalInputs(design).within if design.assumed else None
+    return activity_of(plain, ports, clocking.reset_cycles, workload, shapes, signals, legal)
 
 
 def activity_of(
@@ -54,13 +56,14 @@ def activity_of(
     workload: Workload,
     shapes: Mapping[str, PortShape],
     signals: Collection[str],
+    legal: Callable[[Stimulus], Stimulus] | None = None,
 ) -> Activity:
-    """`shapes` and `signals` are those of `Recording.read`."""
+    """`shapes` and `signals` are those of `Recording.read`. `legal` corrects default stimuli."""
     reset = max(reset_cycles, _LEAST_RESET_CYCLES)
     cycles = max(_FEWEST_CYCLES, min(_MOST_CYCLES, _GATE_CYCLES // (len(plain.areas) + 1)))
     checking = checking_stimulus(ports, max(_FEWEST_CYCLES, cycles // 2), reset)
     if workload.path is None:
-        return _made_up(ports, cycles, reset, checking)
+        return _made_up(ports, cycles, reset, checking, legal)
     try:
         recording = Recording.read(workload, ports, shapes, signals)
     except TooShortError as error:
@@ -68,15 +71,24 @@ def activity_of(
         if workload.testbench is None or workload.scope or workload.window:
             raise
         note = f"in {error.place} {error.cause}, so the default stimuli are used"
-        return replace(_made_up(ports, cycles, reset, checking), notes=(note,))
+        return replace(_made_up(ports, cycles, reset, checking, legal), notes=(note,))
     return _recorded(recording, workload, plain, 2 * cycles, checking)
 
 
-def _made_up(ports: tuple[Port, ...], cycles: int, reset: int, checking: Stimulus) -> Activity:
+def _made_up(
+    ports: tuple[Port, ...],
+    cycles: int,
+    reset: int,
+    checking: Stimulus,
+    legal: Callable[[Stimulus], Stimulus] | None,
+) -> Activity:
     search = default_stimuli(ports, cycles, reset, seed=1)
     held_out = default_stimuli(ports, 2 * cycles, reset, seed=2)
     controls = [f"{port.name} as {port.role}" for port in ports if port.role != "data"]
     description = f"{held_out.cycles} held-out cycles of {len(held_out.names)} default stimuli"
+    if legal:
+        search, held_out = legal(search), legal(held_out)
+        description += " that keep to --assume"
     return Activity(search, held_out, checking, description + _bracketed(controls))
 
 
