@@ -1,6 +1,7 @@
 import pytest
 
 from rtlevolve.hdl.design import Design
+from rtlevolve.ppa.flow_scorer import FlowScorer
 from rtlevolve.ppa.flows import open_flow
 from rtlevolve.ppa.flows.librelane import Synthesis
 from rtlevolve.ppa.flows.project import Project
@@ -8,6 +9,7 @@ from rtlevolve.ppa.liberty.library import load_library
 from rtlevolve.ppa.scorer import Scorer
 from rtlevolve.ppa.settings import ScoreSettings
 from rtlevolve.ppa.synthesis import Synthesiser
+from rtlevolve.ppa.trial import Trial
 from rtlevolve.ppa.tuning import tune
 from support.scoring import MAC, written
 
@@ -64,3 +66,39 @@ def test_with_no_config_settings_are_only_advice():
     assert same is scorer
     assert (tuning.config, tuning.text) == (None, None)
     assert "setting SYNTH_CLOCKGATE_MIN_WIDTH to 4" in tuning.advice
+
+
+GATED_PRODUCT = """module top (input clk, en, input signed [7:0] a, b, output reg signed [19:0] q);
+  always @(posedge clk) if (en) q <= a * b;
+endmodule
+"""
+
+
+def test_settings_that_pay_are_confirmed_together_with_no_time_spent_on_noise(
+    tmp_path, monkeypatch
+):
+    config = written(tmp_path, '{"DESIGN_NAME": "top"}', "config.json")
+    settings = ScoreSettings(flow="open", flow_config=config, objective="area", max_delay="none")
+    scorer, run, start = Scorer.of(Design.from_text(GATED_PRODUCT), settings), [], FlowScorer.of
+
+    def recorded(flow, *others, **named):
+        run.append(flow.methods[0].script)
+        return start(flow, *others, **named)
+
+    monkeypatch.setattr(FlowScorer, "of", recorded)
+    monkeypatch.setattr(Trial, "reordered", lambda *_: pytest.fail("the noise was measured"))
+    _, tuning = tune(scorer)
+    assert tuning.changes.items() >= {"SYNTH_MUL_BOOTH": True, **GATED}.items()
+    assert "booth" in run[0]
+    assert "clockgate" in run[0]
+    assert tuning.after.area < 0.8 * tuning.before.area
+
+
+def test_both_delay_limits_stay_those_of_the_design_as_it_came(tmp_path):
+    config = written(tmp_path, '{"DESIGN_NAME": "top"}', "config.json")
+    settings = ScoreSettings(flow="open", flow_config=config, objective="area")
+    scorer = Scorer.of(Design.from_text(HOLDER), settings)
+    tuned, tuning = tune(scorer)
+    assert tuning.after.delay != pytest.approx(tuning.before.delay, rel=0.02)
+    assert tuned.max_delay == pytest.approx(1.05 * tuning.before.delay)
+    assert tuned.judges[0].fastest_allowed == pytest.approx(1.05 * tuning.before.fastest_delay)

@@ -1,5 +1,6 @@
 """Searches LibreLane's own settings, which often gain more than any edit of the RTL does."""
 
+import itertools
 import json
 import math
 import time
@@ -10,20 +11,22 @@ from rtlevolve.core.errors import ToolError
 from rtlevolve.core.text import TextFile
 from rtlevolve.hdl.reading.build import build_system
 from rtlevolve.ppa import verdict
-from rtlevolve.ppa.cost_function import AIMS
+from rtlevolve.ppa.cost_function import AIMS, Noise
 from rtlevolve.ppa.flow_scorer import FlowScorer
 from rtlevolve.ppa.flows import open_flow
 from rtlevolve.ppa.flows.config_file import Setting
-from rtlevolve.ppa.flows.flow import Method
 from rtlevolve.ppa.flows.variables import STRATEGIES
-from rtlevolve.ppa.measure import Figures
 from rtlevolve.ppa.results import FlowFigures
 from rtlevolve.ppa.scorer import Scorer
 from rtlevolve.ppa.settings import DelayLimit
 
 _FEWEST_GATED = 4
 _LEAST_GAIN = 0.01
-_FINALISTS = 2
+_CLEAR_GAIN = Noise(area=0.08, delay=0.2, power=0.08)
+"""More than luck has been seen to give, so the noise need not be measured."""
+_STAND_IN_ERROR = 0.03
+_PRICE_OF_DELAY = 0.5
+"""A setting that is 2% slower must gain 1% more, as it takes that margin from the edits."""
 
 Changes = Mapping[str, Setting]
 
@@ -57,16 +60,15 @@ class Tuning:
 
 
 def tune(scorer: Scorer, seconds: float | None = None) -> tuple[Scorer, Tuning | None]:
-    """One setting at a time, each on top of those that have paid, for about `seconds` at most.
+    """For about `seconds`, or twice that while a config has no gain yet.
 
     The scorer that comes back has the new settings only if there is a config to patch.
     """
     if scorer.flow_name not in ("librelane", "open"):
         return scorer, None
     subject = scorer.small[1] if scorer.small else scorer
-    search = _SettingSearch(subject, time.monotonic() + (math.inf if seconds is None else seconds))
-    for alternatives in _alternatives(subject):
-        search.step(alternatives)
+    search = _SettingSearch(subject, math.inf if seconds is None else seconds)
+    search.run()
     if not search.changes:
         return scorer, None
     project, judge, kept, best = scorer.project, subject.judges[0], search.changes, search.best
@@ -97,12 +99,13 @@ def _gain(judge: FlowScorer, tuned: FlowScorer) -> float:
 
 
 def _alternatives(scorer: Scorer) -> Iterator[list[Changes]]:
-    """For each setting, the values to try. Those that decide the structure come first."""
+    """For each setting that decides the structure, the other values to try."""
     variables, library = scorer.project.variables, scorer.library
     if any(each.operator == "*" for each in build_system(scorer.design).graph.operations):
         yield [{"SYNTH_MUL_BOOTH": not variables.SYNTH_MUL_BOOTH}]
     adders = {"YOSYS": True, "RCA": variables.SYNTH_RCA_MAP, "CSA": variables.SYNTH_CSA_MAP}
-    yield [{"SYNTH_ADDER_TYPE": kind} for kind, is_there in adders.items() if is_there]
+    kinds = (kind for kind, is_there in adders.items() if is_there)
+    yield [{"SYNTH_ADDER_TYPE": kind} for kind in kinds if kind != variables.SYNTH_ADDER_TYPE]
     gate = library[library.clock_gate] if library.clock_gate else None
     if variables.SYNTH_CLOCKGATE_MIN_WIDTH is None:
         gating: dict[str, Setting] = {"SYNTH_CLOCKGATE_MIN_WIDTH": _FEWEST_GATED}
@@ -113,84 +116,146 @@ def _alternatives(scorer: Scorer) -> Iterator[list[Changes]]:
             pins = (gate.inputs[i] for i in (*gate.clock_gate_enables, gate.clock_pins[0]))
             cell = "/".join((gate.name, *pins, gate.outputs[0]))
             yield [gating | {"SYNTH_CLOCKGATE_POSEDGE_ICG": cell}]
+
+
+def _strategies(scorer: Scorer) -> list[Changes]:
+    """The one in use comes first.
+
+    ABC's own switches are left alone. SYNTH_ABC_DFF may merge or move registers unproved,
+    SYNTH_ABC_USE_MFS3 names a command that Yosys 0.71 lacks, and the rest only draw other luck.
+    """
+    variables, names = scorer.project.variables, STRATEGIES
     needs_speed = (
         scorer.judges[0].cost_function.chases_limit or scorer.settings.objective == "delay"
     )
-    if needs_speed or variables.is_buffered:
-        yield [{"SYNTH_STRATEGY": name} for name in STRATEGIES]
-    # They differ by little, which is worth a patch but not advice. The others are never smaller.
-    elif scorer.project.config is not None:
-        yield [{"SYNTH_STRATEGY": name} for name in STRATEGIES[:3]]
+    if needs_speed:
+        names = names[::-1]
+    elif not variables.is_buffered:
+        # They differ by little, which is worth a patch but not advice. The rest are never smaller.
+        names = names[:3] if scorer.project.config else ()
+    return [{}, *({"SYNTH_STRATEGY": n} for n in names if n != variables.SYNTH_STRATEGY)]
 
 
 class _SettingSearch:
-    """Our own recipes pick among the values, and then the flow itself must agree."""
+    """The stand-in ranks the structures, and the flow itself runs the best under each strategy.
 
-    def __init__(self, scorer: Scorer, deadline: float) -> None:
+    Settings are judged together, since one alone may be within the noise, or miss the delay limit.
+    """
+
+    def __init__(self, scorer: Scorer, seconds: float) -> None:
         self._scorer = scorer
         self._judge = scorer.judges[0]
-        self._deadline = deadline
+        self._began, self._seconds = time.monotonic(), seconds
         self.best = self._judge
         self.changes: Changes = {}
 
-    def step(self, alternatives: list[Changes]) -> None:
-        now, tried = self._scorer.project.with_settings(self.changes), []
-        for changes in alternatives:
-            project = now.with_settings(changes)
-            if project == now or time.monotonic() > self._deadline:
-                continue
-            was: Figures | None
-            if "SYNTH_STRATEGY" in changes:
-                was, found = self.best.original.counted, self._try(open_flow.recipe(project))
-            else:
-                was, found = (self._try(open_flow.stand_in(p).methods[0]) for p in (now, project))
-            if was and found and (ratio := self._cost(found) / self._cost(was)) < 1 - _LEAST_GAIN:
-                tried.append((ratio, {**self.changes, **changes}))
-        for _, changes in sorted(tried, key=lambda each: each[0])[:_FINALISTS]:
-            if tuned := self._confirmed(changes):
+    def run(self) -> None:
+        bar = math.inf
+        for estimate, structure in self._structures():
+            for strategy in _strategies(self._scorer):
+                if estimate > bar or self._is_late():
+                    return
+                changes = {**structure, **strategy}
+                if not changes or not self._is_better(self._flow(changes, for_speed=False)):
+                    continue
+                # No strategy changes the fastest delay.
+                if (tuned := self._if_fast(changes)) is None:
+                    break
                 self.best, self.changes = tuned, changes
-                return
+                bar = min(bar, estimate * (1 + _STAND_IN_ERROR))
 
-    def _cost(self, figures: Figures) -> float:
-        return self._judge.cost_function.score(self._judge.method, figures).cost
+    def _is_late(self) -> bool:
+        is_patient = self._scorer.project.config is not None and not self.changes
+        return time.monotonic() - self._began > self._seconds * (1 + is_patient)
 
-    def _try(self, method: Method) -> Figures | None:
-        conditions = self._scorer.conditions
-        trial = conditions.trial(conditions.original, open_flow.SLOWNESS, 1, checked=False)
-        trial.run([method])
-        return trial.figures(conditions.stimulus()).get(method.name)
+    def _structures(self) -> list[tuple[float, Changes]]:
+        """Each combination of the values that pay alone, by its cost relative to none."""
+        nothing: tuple[float, Changes] = 1.0, {}
+        choices = []
+        for values in _alternatives(self._scorer):
+            ratios = [(self._estimate(each), each) for each in values if not self._is_late()]
+            choices.append([nothing, *(pair for pair in ratios if pair[0] < 1 - _LEAST_GAIN)])
+        combined: list[tuple[float, Changes]] = [
+            (math.prod(r for r, _ in pairs), {k: v for _, each in pairs for k, v in each.items()})
+            for pairs in itertools.product(*choices)
+        ]
+        return sorted(combined, key=lambda pair: pair[0])
 
-    def _confirmed(self, changes: Changes) -> FlowScorer | None:
-        """The flow with those settings, if its netlist is right, within the limits, and better."""
-        scorer, judge = self._scorer, self._judge
+    def _estimate(self, changes: Changes) -> float:
+        conditions, project, judge = self._scorer.conditions, self._scorer.project, self._judge
+        costs = []
+        for each in (project, project.with_settings(changes)):
+            trial = conditions.trial(conditions.original, open_flow.SLOWNESS, 1, checked=False)
+            trial.run(open_flow.stand_in(each).methods)
+            found = trial.figures(conditions.stimulus()).values()
+            costs += [judge.cost_function.score(judge.method, one).cost for one in found]
+        return costs[1] / costs[0] if len(costs) == 2 else math.inf
+
+    def _flow(self, changes: Changes, *, for_speed: bool) -> FlowScorer | None:
+        """None if the flow fails or miscompiles under these settings, which rules them out."""
+        scorer = self._scorer
         flow = scorer.choose(scorer.project.with_settings(changes)).judges[0]
-        # Advice is about the strategy in use, and is not worth the fastest netlist's time.
-        for_speed = () if scorer.project.config is None else flow.for_speed
-        flow = replace(flow, for_a_clock=(), for_speed=for_speed)
+        flow = replace(flow, for_a_clock=(), for_speed=flow.for_speed if for_speed else ())
         try:
-            tuned = FlowScorer.of(flow, scorer.conditions, judge.limit, is_shared=False)
+            tuned = FlowScorer.of(flow, scorer.conditions, self._judge.limit, is_shared=False)
         except ToolError:
-            # The flow fails or miscompiles under these settings, which rules them out.
             return None
-        noise, figures = judge.measure_noise(), tuned.original.counted
-        cost_function = replace(judge.cost_function, noise=judge.allowance(noise))
+        return tuned if tuned.is_simulated else None
+
+    def _if_fast(self, changes: Changes) -> FlowScorer | None:
+        # Advice is about the strategy in use, and is not worth the fastest netlist's time.
+        has_config = self._scorer.project.config is not None
+        tuned, allowed = self._flow(changes, for_speed=has_config), self._judge.fastest_allowed
+        if tuned is None or allowed is None or not has_config:
+            return tuned
+        return tuned if (tuned.fastest(tuned.original) or math.inf) <= allowed else None
+
+    def _is_better(self, tuned: FlowScorer | None) -> bool:
+        """Than the best so far; and within the limits, and beyond noise from the original."""
+        judge, cost_function = self._judge, self._judge.cost_function
+        if tuned is None or self._price(tuned) > self._price(self.best) * (1 - _LEAST_GAIN):
+            return False
+        figures = tuned.original.counted
+        if not (cost_function.chases_limit or cost_function.in_time(figures)):
+            return False
         aims = (*AIMS[cost_function.objective], *["delay"] * cost_function.chases_limit)
-        was, now = self.best.original.counted.metrics, figures.metrics
-        is_real = any(now[m] < was[m] * (1 - getattr(noise, m)) for m in aims)
-        is_better = is_real and self._cost(figures) < self._cost(self.best.original.counted)
-        allowed = judge.fastest_allowed if for_speed else None
-        is_fast = allowed is None or (tuned.fastest(tuned.original) or math.inf) <= allowed
-        is_in_limits = is_fast and cost_function.score(judge.method, figures).feasible
-        return tuned if is_better and is_in_limits and tuned.is_simulated else None
+        was, now = judge.original.counted.metrics, figures.metrics
+
+        def holds(least_gain: Noise, most_loss: Noise) -> bool:
+            is_real = any(now[m] < was[m] * (1 - getattr(least_gain, m)) for m in aims)
+            allowing = replace(cost_function, noise=judge.allowance(most_loss))
+            return is_real and allowing.score(judge.method, figures).feasible
+
+        return holds(_CLEAR_GAIN, Noise()) or holds(*[judge.measure_noise()] * 2)
+
+    def _price(self, tuned: FlowScorer) -> float:
+        judge, figures = self._judge, tuned.original.counted
+        cost, delay = judge.cost_function.score(judge.method, figures).cost, figures.delay
+        before = judge.original.counted.delay
+        is_margin_used = judge.limit.factor is not None and delay > before > 0
+        return cost * math.pow(delay / before, _PRICE_OF_DELAY) if is_margin_used else cost
+
+
+@dataclass(frozen=True)
+class _LimitLeft(DelayLimit):
+    """`factor` binds the fastest attainable delay, and `counted` the netlist that counts."""
+
+    counted: float = 1.0
+
+    def resolve(self, smallest_delay: float) -> float | None:
+        return DelayLimit(self.ns, self.counted).resolve(smallest_delay)
 
 
 def _what_is_left(judge: FlowScorer, before: FlowFigures, after: FlowFigures) -> DelayLimit:
     """A margin is of the design as it came, so the settings and the edits share it."""
-    if judge.limit.factor is None:
+    if (factor := judge.limit.factor) is None:
         return judge.limit
-    pairs = (before.delay, after.delay), (before.fastest_delay, after.fastest_delay)
-    used = max((new / old for old, new in pairs if old and new), default=1.0)
-    return replace(judge.limit, factor=max(judge.limit.factor / used, min(judge.limit.factor, 1)))
+
+    def left(old: float | None, new: float | None) -> float:
+        return max(factor * old / new, min(factor, 1)) if old and new else factor
+
+    fastest = left(before.fastest_delay, after.fastest_delay) if factor >= 1 else factor
+    return _LimitLeft(judge.limit.ns, fastest, left(before.delay, after.delay))
 
 
 def _listed(changes: Changes) -> str:
