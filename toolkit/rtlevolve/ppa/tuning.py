@@ -20,11 +20,12 @@ from rtlevolve.ppa.results import FlowFigures
 from rtlevolve.ppa.scorer import Scorer
 from rtlevolve.ppa.settings import DelayLimit
 
-_FEWEST_GATED = 4
+_GATED_WIDTHS = 4, 16
+"""The fewest registers behind one gate. Fewer gates gain less, but may keep the delay."""
 _LEAST_GAIN = 0.01
 _CLEAR_GAIN = Noise(area=0.08, delay=0.2, power=0.08)
 """More than luck has been seen to give, so the noise need not be measured."""
-_STAND_IN_ERROR = 0.03
+_LEAST_ESTIMATED_GAIN = 0.02
 _PRICE_OF_DELAY = 0.5
 """A setting that is 2% slower must gain 1% more, as it takes that margin from the edits."""
 
@@ -100,22 +101,30 @@ def _gain(judge: FlowScorer, tuned: FlowScorer) -> float:
 
 def _alternatives(scorer: Scorer) -> Iterator[list[Changes]]:
     """For each setting that decides the structure, the other values to try."""
-    variables, library = scorer.project.variables, scorer.library
+    variables = scorer.project.variables
     if any(each.operator == "*" for each in build_system(scorer.design).graph.operations):
         yield [{"SYNTH_MUL_BOOTH": not variables.SYNTH_MUL_BOOTH}]
     adders = {"YOSYS": True, "RCA": variables.SYNTH_RCA_MAP, "CSA": variables.SYNTH_CSA_MAP}
     kinds = (kind for kind, is_there in adders.items() if is_there)
     yield [{"SYNTH_ADDER_TYPE": kind} for kind in kinds if kind != variables.SYNTH_ADDER_TYPE]
-    gate = library[library.clock_gate] if library.clock_gate else None
-    if variables.SYNTH_CLOCKGATE_MIN_WIDTH is None:
-        gating: dict[str, Setting] = {"SYNTH_CLOCKGATE_MIN_WIDTH": _FEWEST_GATED}
-        if variables.SYNTH_CLOCKGATE_POSEDGE_ICG:
-            yield [gating]
+    yield _gating(scorer)
+
+
+def _gating(scorer: Scorer) -> list[Changes]:
+    variables, library = scorer.project.variables, scorer.library
+    if variables.SYNTH_CLOCKGATE_MIN_WIDTH is not None:
+        return []
+    cell = {}
+    if not variables.SYNTH_CLOCKGATE_POSEDGE_ICG:
+        gate = library[library.clock_gate] if library.clock_gate else None
         # LibreLane would leave a test enable open.
-        elif gate and len(gate.clock_gate_enables) == 1:
-            pins = (gate.inputs[i] for i in (*gate.clock_gate_enables, gate.clock_pins[0]))
-            cell = "/".join((gate.name, *pins, gate.outputs[0]))
-            yield [gating | {"SYNTH_CLOCKGATE_POSEDGE_ICG": cell}]
+        if not gate or len(gate.clock_gate_enables) != 1:
+            return []
+        pins = (gate.inputs[i] for i in (*gate.clock_gate_enables, gate.clock_pins[0]))
+        cell["SYNTH_CLOCKGATE_POSEDGE_ICG"] = "/".join((gate.name, *pins, gate.outputs[0]))
+    widths = _GATED_WIDTHS if scorer.project.config else _GATED_WIDTHS[:1]
+    flops = len(build_system(scorer.design).flops)
+    return [{"SYNTH_CLOCKGATE_MIN_WIDTH": width, **cell} for width in widths if width <= flops]
 
 
 def _strategies(scorer: Scorer) -> list[Changes]:
@@ -150,10 +159,9 @@ class _SettingSearch:
         self.changes: Changes = {}
 
     def run(self) -> None:
-        bar = math.inf
-        for estimate, structure in self._structures():
+        for structure in self._structures():
             for strategy in _strategies(self._scorer):
-                if estimate > bar or self._is_late():
+                if self._is_late():
                     return
                 changes = {**structure, **strategy}
                 if not changes or not self._is_better(self._flow(changes, for_speed=False)):
@@ -162,24 +170,28 @@ class _SettingSearch:
                 if (tuned := self._if_fast(changes)) is None:
                     break
                 self.best, self.changes = tuned, changes
-                bar = min(bar, estimate * (1 + _STAND_IN_ERROR))
+            if self.changes:
+                return
 
     def _is_late(self) -> bool:
         is_patient = self._scorer.project.config is not None and not self.changes
         return time.monotonic() - self._began > self._seconds * (1 + is_patient)
 
-    def _structures(self) -> list[tuple[float, Changes]]:
-        """Each combination of the values that pay alone, by its cost relative to none."""
-        nothing: tuple[float, Changes] = 1.0, {}
+    def _structures(self) -> list[Changes]:
+        """Each combination of the values that pay alone, the likeliest first."""
         choices = []
         for values in _alternatives(self._scorer):
-            ratios = [(self._estimate(each), each) for each in values if not self._is_late()]
-            choices.append([nothing, *(pair for pair in ratios if pair[0] < 1 - _LEAST_GAIN)])
-        combined: list[tuple[float, Changes]] = [
-            (math.prod(r for r, _ in pairs), {k: v for _, each in pairs for k, v in each.items()})
-            for pairs in itertools.product(*choices)
-        ]
-        return sorted(combined, key=lambda pair: pair[0])
+            by_ratio: dict[float, Changes] = {1.0: {}}
+            for each in values:
+                if (
+                    not self._is_late()
+                    and (ratio := self._estimate(each)) < 1 - _LEAST_ESTIMATED_GAIN
+                ):
+                    # An equal cost is the same netlist.
+                    by_ratio.setdefault(ratio, each)
+            choices.append(by_ratio.items())
+        ranked = sorted(itertools.product(*choices), key=lambda c: math.prod(r for r, _ in c))
+        return [{k: v for _, each in pairs for k, v in each.items()} for pairs in ranked]
 
     def _estimate(self, changes: Changes) -> float:
         conditions, project, judge = self._scorer.conditions, self._scorer.project, self._judge
