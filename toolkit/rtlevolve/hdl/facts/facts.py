@@ -33,6 +33,10 @@ class Facts:
         """One bit: where it is 0, no output and no register's next value depends on `node`."""
         return self._observability[node]
 
+    def passes(self, user: Node, operand: Node) -> Node:
+        """One bit: where it is 0, `user` does not depend on its operand."""
+        return self._observability.passes(user, operand)
+
     def exclusive(self, first: Node, second: Node) -> bool:
         """Whether the two are never observed in the same cycle."""
         return self.logic.never(And(self.observed(first), self.observed(second)))

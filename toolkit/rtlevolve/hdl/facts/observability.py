@@ -24,11 +24,11 @@ class Observability:
             elif waiting := [user for user in users if user not in known]:
                 pending += waiting
             else:
-                ways = dict.fromkeys(And(known[user], self._passes(user, node)) for user in users)
+                ways = dict.fromkeys(And(known[user], self.passes(user, node)) for user in users)
                 known[node] = functools.reduce(_either, ways, FALSE)
         return known[wanted]
 
-    def _passes(self, user: Node, node: Node) -> Node:
+    def passes(self, user: Node, node: Node) -> Node:
         match user:
             case Select(condition, then, _) if node is not condition:
                 return condition if node is then else Not(condition)

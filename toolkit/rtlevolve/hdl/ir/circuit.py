@@ -5,8 +5,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from rtlevolve.hdl.ir.nodes import FALSE, TRUE, Input, Node, Opaque, Register, cone, substitute
-from rtlevolve.hdl.ir.source import Source
+from rtlevolve.hdl.ir.nodes import (
+    FALSE,
+    TRUE,
+    Input,
+    Node,
+    Opaque,
+    Register,
+    cone,
+    substitute,
+    unextended,
+)
+from rtlevolve.hdl.ir.source import Expression, Source
 
 
 @dataclass(frozen=True)
@@ -96,6 +106,17 @@ class Circuit:
     def name(self, node: Node) -> str | None:
         """The designer's name for a node, as a path. That of the outermost module is preferred."""
         return self._names.get(node)
+
+    @cached_property
+    def lookups(self) -> frozenset[Node]:
+        """The selects that an index into an array makes. Their number follows its size."""
+        texts = self.source.occurrences if self.source else ()
+        reads = (each for each in texts if isinstance(each, Expression) and each.read)
+        return frozenset(
+            unextended(each.node)[0]
+            for each in reads
+            if each.read and each.inputs and each.read.width > each.node.width
+        )
 
     def instance_outputs(self) -> list[tuple[str, Node]]:
         """Of the top's own instances: each as `module.port`, with its value."""

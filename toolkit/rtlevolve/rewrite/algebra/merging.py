@@ -81,8 +81,8 @@ class DatapathMerger:
                 yield node.with_operands([value, self.merged(test, amount, Const(0, amount.width))])
             case ir.Shl(value, amount) | ir.Shr(value, amount) if other is zero:
                 # The amount is masked too, or an x on it would spread.
-                idle = (zero, Const(0, amount.width))
-                yield node.with_operands(self._each(test, (value, amount), idle))
+                places = Select(test, amount, Const(0, amount.width))
+                yield node.with_operands([self.merged(test, value, zero), places])
             case ir.Xor(a, b) if other in (a, b):
                 yield ir.Xor(other, self.merged(test, b if other is a else a, zero))
 

@@ -154,7 +154,9 @@ def count_by_halving(circuit: Circuit) -> Iterator[Rewrite]:
         gain = waste + 0.12 * word.width
         if gain < _LEAST_GAIN / 2:
             continue
-        if new := found.made_of(Normaliser(word, stages, False), facts):
+        # A tree of choices halves the word already.
+        is_tree = _depth(private, facts) <= stages + 1 < word.width - 1
+        if not is_tree and (new := found.made_of(Normaliser(word, stages, False), facts)):
             yield Rewrite(Change({found.node: new}), variant="halving", gain=0.9 * gain)
         if waste > 0.1 * word.width and (new := found.made_of(LeadingZeros(word, stages), facts)):
             title = "Count the leading zeros for {name} with a priority encoder"
@@ -172,6 +174,14 @@ def count_by_halving(circuit: Circuit) -> Iterator[Rewrite]:
                 title = "Shift {name} by large steps first, which are counted first"
                 change = Change({node: StagedLeftShifter(shift.value, shift.amount)})
                 yield Rewrite(change, title, "order", 0.06 * shift.width)
+
+
+def _depth(logic: set[Node], facts: Facts) -> int:
+    """The most selects on one path."""
+    depths: dict[Node, int] = {}
+    for node in sorted(logic, key=facts.order.__getitem__):
+        depths[node] = isinstance(node, Select) + max(depths.get(n, 0) for n in node.operands)
+    return max(depths.values(), default=0)
 
 
 class _Count(NamedTuple):

@@ -37,8 +37,9 @@ def isolate_operands(circuit: Circuit) -> Iterator[Rewrite]:
     """
     facts = facts_of(circuit)
     guarded = defaultdict(list)
+    enables = _enables(circuit)
     for node in circuit.nodes:
-        for condition in factors(facts.observed(node)) if node.operands else ():
+        for condition in enables[node] if node.operands else ():
             guarded[condition].append(node)
     resets = _running(circuit)
     # Conditions that guard the same logic are one enable.
@@ -160,6 +161,16 @@ def skip_zero_products(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
                     yield replace(rewrite, variant=str(variant), gain=gain)
 
 
+def _enables(circuit: Circuit) -> dict[Node, list[Node]]:
+    """For each node, the bits that are 1 on every way by which it is observed."""
+    facts, found = facts_of(circuit), dict[Node, list[Node]]()
+    for node in reversed(circuit.nodes):
+        ways = [{*found[user], *factors(facts.passes(user, node))} for user in facts.users(node)]
+        common = set() if facts.is_root(node) else set.intersection(*ways)
+        found[node] = sorted(common, key=hash)
+    return found
+
+
 def _running(circuit: Circuit) -> set[Node]:
     """The tests that no reset is asserted, which nearly always hold."""
     pin, level = likely_reset(circuit)
@@ -184,15 +195,14 @@ def _gated(circuit: Circuit, condition: Node, uses: Iterable[tuple[Node, Node]])
 
 
 def _may_switch(operand: Node, circuit: Circuit) -> bool:
-    """Not a constant, a few bits, or a value that is gated or held already."""
+    """Not a constant, a few bits, a value that is gated already, or one made of held registers."""
     core = ir.unextended(operand)[0]
-    base = core.value if isinstance(core, ir.Slice) else core
-    if isinstance(base, Register) and any(
-        h for _, h in Load.of(base, circuit.registers[base].next).shape
-    ):
+    leaves = [each for each in ir.cone([core]) if isinstance(each, ir.Leaf)]
+    loads = [Load.of(n, circuit.registers[n].next) for n in leaves if isinstance(n, Register)]
+    if sum(any(holds for _, holds in load.shape) for load in loads) == len(leaves):
         return False
     is_gated = isinstance(core, Select) and any(map(ir.is_zero, core.operands))
-    return core.width >= _LEAST_BITS and not isinstance(core, Const) and not is_gated
+    return core.width >= _LEAST_BITS and not is_gated
 
 
 def _is_small(condition: Node, circuit: Circuit) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import networkx
 
-from rtlevolve.hdl.facts import facts_of
+from rtlevolve.hdl.facts import Facts, facts_of
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.circuit import Change, Circuit
 from rtlevolve.hdl.ir.loads import Load
@@ -192,10 +192,24 @@ def _regions(circuit: Circuit, loads: Mapping[Register, Load], limit: float) -> 
         operands = [each for each in node.operands if not isinstance(each, Const)]
         if operands and node not in selects and all(each in arrivals for each in operands):
             delay = facts.arrival(node) - max(map(facts.arrival, operands))
-            if (arrival := max(arrivals[each] for each in operands) + delay) <= limit:
+            arrival = max(arrivals[each] for each in operands) + delay
+            if isinstance(node, ir.Slice) and isinstance(whole := node.value, Register):
+                arrival = _arrival_of_field(
+                    facts, ir.Slice(loads[whole].data, node.low, node.width)
+                )
+            if arrival <= limit:
                 arrivals[node] = arrival
                 graph.add_edges_from((each, node) for each in operands)
     return list(networkx.connected_components(graph))
+
+
+def _arrival_of_field(facts: Facts, field: Node) -> float:
+    """The low bits of a sum or a product are ready before its top."""
+    if not isinstance(field, ir.Slice) or not isinstance(field.value, ir.Add | ir.Sub | ir.Mul):
+        return facts.arrival(field)
+    start = max(map(facts.arrival, field.value.operands))
+    share = ((field.low + field.width) / field.value.width) ** 0.5
+    return start + share * (facts.arrival(field) - start)
 
 
 def _narrowest_after(
@@ -224,33 +238,43 @@ def _narrowest_after(
 def _moved_forward(
     circuit: Circuit, loads: Mapping[Register, Load], cut: Collection[Node], variant: str
 ) -> Iterator[Rewrite]:
-    kept = {leaf for node in cut if _is_wiring(node) for leaf in ir.cone([node])}
-    moved = [node for node in circuit.nodes if node in cut and node not in kept]
+    wiring = ir.cone([node for node in cut if _is_wiring(node)])
+    moved = [node for node in circuit.nodes if node in cut and node not in wiring]
     read = [node for node in ir.cone(moved) if isinstance(node, Register)]
-    freed = [register for register in read if register not in kept]
-    saved = sum(_bits(circuit, each) for each in freed) - sum(_bits(circuit, n) for n in moved)
+    freed = [register for register in read if register not in wiring]
+    # Of a register that stays, synthesis drops the bits that nothing reads any more.
+    saved = sum(_bits(circuit, each) - _bits_read(each, cut, wiring) for each in read)
+    saved -= sum(_bits(circuit, node) for node in moved)
     if saved < _LEAST_SAVED_BITS or len(moved) > _MOST_NEW_REGISTERS:
         return
-    values, flops = {}, {}
+    values, flops, first = {}, {}, (freed or read)[0]
     for node in moved:
         core, signed = ir.unextended(node)
-        register = Register(f"{_name(circuit, node, freed[0])}", core.width)
+        register = Register(f"{_name(circuit, node, first)}", core.width)
         steps = []
-        for index, (condition, constant) in enumerate(loads[freed[0]].steps):
+        for index, (condition, constant) in enumerate(loads[first].steps):
             cleared: dict[Node, Node] = {r: loads[r].steps[index][1] or r for r in read}
             value = ir.substitute([core], cleared)[0]
             steps.append((condition, value if constant and isinstance(value, Const) else None))
         load = Load(tuple(steps), ir.substitute([core], {r: loads[r].data for r in read})[0])
-        flop = circuit.registers[freed[0]]
+        flop = circuit.registers[first]
         reset_value = steps[0][1].value if flop.reset is not FALSE and steps[0][1] else 0
         while register in flops or register in circuit.registers:
             register = Register(f"{register.name}_", core.width)
         values[node] = ir.Extend(register, node.width, signed)
         flops[register] = replace(flop, next=load.next(register), reset_value=reset_value)
-    gain = saved * _bit_cost(loads[freed[0]]) * (1 if variant == "in time" else 0.3)
+    gain = saved * _bit_cost(loads[first]) * (1 if variant == "in time" else 0.3)
     # As the old registers become wires, the logic behind them keeps its text.
     wires: dict[Node, Node] = {register: loads[register].data for register in freed}
     yield Rewrite(Change(values | wires, flops), variant=variant, gain=gain, alone=True)
+
+
+def _bits_read(register: Register, cut: Collection[Node], wiring: Collection[Node]) -> int:
+    mask = register.mask * (register in cut)
+    for node in wiring:
+        if register in node.operands:
+            mask |= node.mask << node.low if isinstance(node, ir.Slice) else register.mask
+    return mask.bit_count()
 
 
 def _min_cut(

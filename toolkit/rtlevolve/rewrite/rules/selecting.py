@@ -47,25 +47,28 @@ def select_by_masks(circuit: Circuit) -> Iterator[Rewrite]:
     for node in reversed(circuit.nodes):
         if not isinstance(node, Select) or node.width < _FEWEST_BITS or node in done:
             continue
-        selects, arms = _tree(node, facts)
+        selects, arms = _tree(node, circuit)
         values = [
             each for each in arms if not ir.is_zero(each) and not isinstance(each, ir.Unknown)
         ]
         if node.condition in resets or len(selects) > _MOST_SELECTS or len(values) > _MOST_VALUES:
             continue
         done.update(selects)
+        if node in circuit.lookups:
+            continue
         gain = _saving(selects, arms, facts)
         if gain >= _LEAST_GAIN and len(values) > 1 and not _is_one_hot(selects, facts):
             yield _masked(circuit, selects, values, gain * _SHARE)
 
 
-def _tree(root: Select, facts: Facts) -> tuple[list[Select], list[Node]]:
+def _tree(root: Select, circuit: Circuit) -> tuple[list[Select], list[Node]]:
     """The selects that nothing else reads, and the different values among which they choose."""
     selects, arms, pending = list[Select](), dict[Node, None](), list[Node]([root])
+    facts = facts_of(circuit)
     while pending and len(selects) <= _MOST_SELECTS:
         node = pending.pop()
-        is_own = node is root or (len(facts.users(node)) == 1 and not facts.is_root(node))
-        if isinstance(node, Select) and is_own:
+        is_own = len(facts.users(node)) == 1 and not facts.is_root(node)
+        if isinstance(node, Select) and (node is root or (is_own and node not in circuit.lookups)):
             selects.append(node)
             pending += (node.otherwise, node.then)
         else:

@@ -204,6 +204,7 @@ class _Writer:
         if (
             ir.unextended(new)[0] in self._added
             and old in places.stale
+            and all(n in self._dropped for n in ir.cone([old]) if isinstance(n, ir.Register))
             and (name := _setter(maker))
         ):
             # The logic keeps its text and its name, and the new register follows it.
