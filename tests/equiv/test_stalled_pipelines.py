@@ -93,3 +93,20 @@ def test_a_register_keeps_its_namesake_though_it_looks_like_moved_logic():
             off <= go; by <= {}; d <= go ? 0 : a; r <= off + (by ? d : d << 1); end"""
     found = judge(body.format("b[0] && !go"), body.format("b[0]"))
     assert isinstance(found, Proved), found
+
+
+SERIAL = """reg busy; reg [4:0] n; reg [23:0] sum; reg [11:0] m; assign y = sum;
+    always @(posedge clk) begin
+        busy <= !rst && (busy ? n != {last} : go); n <= busy ? n {step} 1 : {first};
+        if (!busy) m <= a; if (rst || !busy && go) sum <= 0; else if (busy) sum <= sum + m * b;
+    end"""
+
+
+@pytest.mark.parametrize(("first", "verdict"), [(23, Proved), (24, Different)])
+def test_a_counter_may_count_down_beside_a_multiplier(first, verdict):
+    gold, gate = (
+        SERIAL.format(first=0, step="+", last=23),
+        SERIAL.format(first=first, step="-", last=0),
+    )
+    found = judge_bodies(PORTS, gold, gate, seconds=20)
+    assert isinstance(found, verdict), found

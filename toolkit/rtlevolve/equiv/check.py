@@ -28,7 +28,7 @@ from rtlevolve.equiv.sequential.facts import (
     with_signals,
 )
 from rtlevolve.equiv.sequential.induction import Induction, Suspect
-from rtlevolve.equiv.sequential.reachability import by_reachability
+from rtlevolve.equiv.sequential.reachability import by_reachability, with_proved_control
 from rtlevolve.equiv.sequential.relation import Clue, Relation, relate
 from rtlevolve.equiv.starts import screen_recovery, starts
 from rtlevolve.equiv.trials import Trials
@@ -46,6 +46,9 @@ from rtlevolve.hdl.design import MOST_REMEMBERED, Design
 from rtlevolve.hdl.reading.build import TransitionSystem
 from rtlevolve.hdl.reading.clocking import Clocking
 from rtlevolve.hdl.slang import parse
+
+_CONTROL_SHARE = 0.4
+"""Of the time that is left."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,13 @@ def _check(
         return found
     proving = time.monotonic()
     outcome = decide(pair, seconds, lemmas)
+    clues = tuple(Clue)
+    # Simulation may have missed that the registers were related wrongly.
+    while isinstance(outcome, Different) and outcome.at_power_up and (clues := clues[1:]):
+        other = _screened(gold, gate, clocking, given, as_patch, clues)
+        if isinstance(other, Pair) and other.relation.matches != pair.relation.matches:
+            pair, second = other, decide(other, seconds - (time.monotonic() - proving), lemmas)
+            outcome = second if isinstance(second, Holds) else outcome
     if not isinstance(outcome, Holds):
         return outcome
     left = seconds - (time.monotonic() - proving)
@@ -131,9 +141,11 @@ def _check(
         return refused
     assumptions = _assumptions(gold, pair)
     del pair
-    paired = functools.partial(_paired, gold, clocking=clocking, hints=given, as_patch=as_patch)
-    if as_synthesised and (other := _in_synthesis(gold, gate, paired, left, lemmas)):
-        return other
+    paired = functools.partial(
+        _paired, gold, clocking=clocking, hints=given, as_patch=as_patch, clues=clues
+    )
+    if as_synthesised and (misread := _in_synthesis(gold, gate, paired, left, lemmas)):
+        return misread
     engines = tuple(sorted(outcome.engines, key=str.lower)) or ("structure",)
     spent = round(time.monotonic() - began, 3)
     return Proved(engines, spent, assumptions, tuple(differences(gold, gate)))
@@ -260,6 +272,11 @@ def _attempts(
     if bounded.bounds:
         yield attempt(bounded.copy(), 1)
     yield pair.trials.held()
+    anything = {state: state for state in product.following}
+    reduced, share = induction.reduced(proved, anything), _CONTROL_SHARE * space.seconds_left()
+    if steered := with_proved_control(product, relation, matched, proved, reduced, share):
+        outcome = attempt(steered, 1)
+        yield Holds(outcome.engines | {"ABC"}) if isinstance(outcome, Holds) else outcome
     yield attempt(bounded.copy(), 2)
     guessed = with_correspondences(bounded, product, relation)
     proved = guessed.copy()
@@ -267,12 +284,17 @@ def _attempts(
     for depth in (3, 5):
         yield attempt(bounded.copy(), depth)
     yield attempt(guessed.copy(), 2)
-    reduced = induction.reduced(proved, {state: state for state in product.following})
+    reduced = induction.reduced(proved, anything)
     yield by_reachability(product, relation, reduced, space.seconds_left())
 
 
 def _screened(
-    gold: Design, gate: Design, clocking: Clocking, hints: Hints, as_patch: bool
+    gold: Design,
+    gate: Design,
+    clocking: Clocking,
+    hints: Hints,
+    as_patch: bool,
+    clues: Sequence[Clue] = tuple(Clue),
 ) -> Pair | Different | Refused:
     original = reading.as_simulated(gold)
     try:
@@ -285,7 +307,7 @@ def _screened(
             return refused
     except InputError as error:
         return Refused(f"{error.place}: {error.cause}" if error.place else error.cause)
-    return _paired(gold, original, rewrite, clocking, hints, as_patch)
+    return _paired(gold, original, rewrite, clocking, hints, as_patch, clues)
 
 
 def _paired(
@@ -295,6 +317,7 @@ def _paired(
     clocking: Clocking,
     hints: Hints,
     as_patch: bool,
+    clues: Sequence[Clue],
 ) -> Pair | Different | Refused:
     original = reading.with_simulated_branches(original, rewrite)
     original, rewrite = (rewrites.with_kept_memories(gold, each) for each in (original, rewrite))
@@ -330,7 +353,7 @@ def _paired(
             found = screen_glitches(product, relation) or screen_recovery(product, relation)
         return found or pair
 
-    first, *others = Clue
+    first, *others = clues
     if not _starts_apart(found := screened(first)):
         return found
     pairs = (each for each in map(screened, others) if isinstance(each, Pair))

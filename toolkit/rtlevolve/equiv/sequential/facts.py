@@ -41,10 +41,12 @@ class Invariants:
     """Literals over the state that are always true, by what they say."""
     signals: dict[str, SignalPair] = field(default_factory=dict)
     """Where the sides meet again after registers that hold different things."""
+    given: frozenset[int] = frozenset()
+    """The state variables whose guess in force has been proved by other means."""
 
     def copy(self) -> "Invariants":
         equalities = {state: list(options) for state, options in self.equalities.items()}
-        return Invariants(equalities, dict(self.bounds), dict(self.signals))
+        return Invariants(equalities, dict(self.bounds), dict(self.signals), self.given)
 
     def clear(self) -> None:
         self.equalities.clear()

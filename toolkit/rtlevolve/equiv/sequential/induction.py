@@ -223,7 +223,7 @@ class Induction:
         words += [("a clock's level", (bit,)) for bit in following if bit not in named]
         for name, word in words:
             groups: defaultdict[int, list[int]] = defaultdict(list)
-            for bit in filter(facts.equalities.__contains__, word):
+            for bit in (b for b in word if b in facts.equalities and b not in facts.given):
                 for guard in facts.equalities[bit][0].guards:
                     groups[guard].append(bit)
             for guard, bits in groups.items():
