@@ -1,6 +1,7 @@
 """Registers move across logic to where fewer bits pass. Every latency stays as it is."""
 
 import itertools
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -208,7 +209,7 @@ def _arrival_of_field(facts: Facts, field: Node) -> float:
     if not isinstance(field, ir.Slice) or not isinstance(field.value, ir.Add | ir.Sub | ir.Mul):
         return facts.arrival(field)
     start = max(map(facts.arrival, field.value.operands))
-    share = ((field.low + field.width) / field.value.width) ** 0.5
+    share = math.sqrt((field.low + field.width) / field.value.width)
     return start + share * (facts.arrival(field) - start)
 
 
