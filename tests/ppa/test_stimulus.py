@@ -40,6 +40,11 @@ def test_a_part_of_a_word_gives_no_role_and_port_b_is_not_active_low():
     assert roles == ["data", "data", "valid", "valid", "reset_n"]
 
 
+def test_op_names_an_operand_when_it_is_wide_and_an_operation_when_it_is_narrow():
+    ports = ports_of(opA_i=32, op1=8, op_i=4, opcode=8)
+    assert [port.role for port in ports] == ["data", "data", "setting", "setting"]
+
+
 def test_each_default_stimulus_is_what_its_name_says():
     stimulus = default_stimuli(ports_of(clk=1, rst_n=1, valid=1, x=1, w=8, a=8), 4000, 4, seed=1)
 

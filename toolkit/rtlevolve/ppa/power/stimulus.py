@@ -11,7 +11,7 @@ from rtlevolve.ppa.circuit import Bits, Indices
 from rtlevolve.ppa.netlist import Netlist
 
 UNCOUNTED = -1
-_NARROWEST_OPERAND = 3
+_NARROWEST_OPERAND, _NARROWEST_WORD = 3, 8
 
 # The first that matches a word of a port's name gives its role. The rest are data.
 _SETTING = r"cfg|config|mode|op|opcode|scale|shift|shamt|zp|rm|precision"
@@ -85,6 +85,9 @@ def find_roles(
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name.rpartition("/")[2]).lower()
         words = [word.rstrip("0123456789") for word in re.split(r"[\W_]+", spaced) if word]
         roles = _NARROW_ROLES if len(nets) == 1 else _WIDE_ROLES
+        if len(nets) >= _NARROWEST_WORD:
+            # There `op` is short for an operand, as in `op_a`, and not for an operation.
+            words = [word for word in words if word != "op"]
         role = next(
             (role for role, form in roles.items() if any(re.fullmatch(form, w) for w in words)),
             "data",
