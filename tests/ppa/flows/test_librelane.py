@@ -102,3 +102,16 @@ def test_both_delay_limits_stay_those_of_the_design_as_it_came(tmp_path):
     assert tuning.after.delay != pytest.approx(tuning.before.delay, rel=0.02)
     assert tuned.max_delay == pytest.approx(1.05 * tuning.before.delay)
     assert tuned.judges[0].fastest_allowed == pytest.approx(1.05 * tuning.before.fastest_delay)
+
+
+def test_gating_is_on_for_edits_that_may_use_it_and_is_delivered_only_if_one_does(tmp_path):
+    text = HOLDER.replace("clk, en,", "clk, rst, en,")
+    reset_first = Design.from_text(text.replace("if (en)", "if (rst) q <= 0; else if (en)"))
+    edited = Design.from_text(text.replace("if (en) q <= d", "if (rst || en) q <= rst ? 0 : d"))
+    config = written(tmp_path, '{"DESIGN_NAME": "top"}', "config.json")
+    settings = ScoreSettings(flow="open", flow_config=config, objective="area")
+    tuned, tuning = tune(Scorer.of(reset_first, settings))
+    assert tuning.after.area == tuning.before.area
+    assert tuned.full(edited).cost < 0.9 * tuned.original.cost
+    assert tuning.needed_by([edited]).changes == GATED
+    assert tuning.needed_by([reset_first]) is None

@@ -4,17 +4,19 @@ import itertools
 import json
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from rtlevolve.core.errors import ToolError
 from rtlevolve.core.text import TextFile
+from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.build import build_system
 from rtlevolve.ppa import verdict
 from rtlevolve.ppa.cost_function import AIMS, Noise
 from rtlevolve.ppa.flow_scorer import FlowScorer
 from rtlevolve.ppa.flows import open_flow
 from rtlevolve.ppa.flows.config_file import Setting
+from rtlevolve.ppa.flows.flow import Method
 from rtlevolve.ppa.flows.variables import STRATEGIES
 from rtlevolve.ppa.results import FlowFigures
 from rtlevolve.ppa.scorer import Scorer
@@ -22,6 +24,8 @@ from rtlevolve.ppa.settings import DelayLimit
 
 _GATED_WIDTHS = 4, 16
 """The fewest registers behind one gate. Fewer gates gain less, but may keep the delay."""
+_HOLD_DEPTH = 4
+"""Gates between a register and its own input, in an enable under a reset."""
 _LEAST_GAIN = 0.01
 _CLEAR_GAIN = Noise(area=0.08, delay=0.2, power=0.08)
 """More than luck has been seen to give, so the noise need not be measured."""
@@ -45,6 +49,18 @@ class Tuning:
     """As it was read. With none, the settings are only advice."""
     text: str | None
     """The config with the changes made."""
+    ahead: tuple[Scorer, Changes] | None = None
+    """Gating that finds nothing to gate until an edit lets it, and the scorer that has it on."""
+
+    def needed_by(self, designs: Iterable[Design]) -> "Tuning | None":
+        """Without the gating, if none of these versions came to use it."""
+        if self.ahead is None:
+            return self
+        (tuned, gating), judge = self.ahead, self.ahead[0].judges[0]
+        if any(_has_gates(tuned, judge.methods[judge.method], each) for each in designs):
+            return self
+        rest = {name: value for name, value in self.changes.items() if name not in gating}
+        return replace(self, changes=rest, text=_edited(tuned, rest), ahead=None) if rest else None
 
     @property
     def title(self) -> str:
@@ -80,15 +96,40 @@ def tune(scorer: Scorer, seconds: float | None = None) -> tuple[Scorer, Tuning |
     if scorer.small:
         judge, best = scorer.judges[0], tuned.judges[0]
         before, after = (verdict.flow_figures(one, scorer.design) for one in (judge, best))
-        if _gain(judge, best) <= _LEAST_GAIN or not judge.cost_function.in_time(
-            best.original.counted
-        ):
+        pays = kept == search.ahead or _gain(judge, best) > _LEAST_GAIN
+        if not pays or not judge.cost_function.in_time(best.original.counted):
             return scorer, None
-    variables = project.variables
-    edited = project.config.with_settings(kept, variables.PDK, variables.STD_CELL_LIBRARY)
-    return tuned, Tuning(
-        kept, before, after, _gain(judge, best), project.config.file, edited.file.text
-    )
+    ahead = (tuned, search.ahead) if search.ahead else None
+    gain, text = _gain(judge, best), _edited(scorer, kept)
+    return tuned, Tuning(kept, before, after, gain, project.config.file, text, ahead)
+
+
+def _edited(scorer: Scorer, changes: Changes) -> str:
+    config, variables = scorer.project.config, scorer.project.variables
+    assert config is not None
+    return config.with_settings(changes, variables.PDK, variables.STD_CELL_LIBRARY).file.text
+
+
+def _has_gates(scorer: Scorer, method: Method, design: Design) -> bool:
+    trial = scorer.conditions.trial(design, scorer.judges[0].flow.slowness, 1, checked=False)
+    trial.run([method])
+    netlists = [each.mapped.circuit for each in trial.outcomes.values() if each.mapped]
+    return not netlists or any(group.cell.clock_gate_enables for group in netlists[0].groups)
+
+
+def _gating_ahead(scorer: Scorer) -> Changes:
+    """Yosys gates no register whose synchronous reset overrides its enable, but edits mend that."""
+    if scorer.project.config is None or not (gating := _gating(scorer)):
+        return {}
+    system, holding = build_system(scorer.design), 0
+    for flop in system.flops:
+        near = {flop.loaded >> 1}
+        for _ in range(_HOLD_DEPTH):
+            near |= {bit >> 1 for number in near for bit in system.graph.fanins(number)}
+        holding += flop.state >> 1 in near
+    (method,) = open_flow.stand_in(scorer.project.with_settings(gating[0])).methods
+    is_ahead = holding >= _GATED_WIDTHS[0] and not _has_gates(scorer, method, scorer.design)
+    return gating[0] if is_ahead else {}
 
 
 def _gain(judge: FlowScorer, tuned: FlowScorer) -> float:
@@ -99,7 +140,7 @@ def _gain(judge: FlowScorer, tuned: FlowScorer) -> float:
     return 1 - plain.score(plain.recipe, after).cost / plain.score(plain.recipe, before).cost
 
 
-def _alternatives(scorer: Scorer) -> Iterator[list[Changes]]:
+def _alternatives(scorer: Scorer, *, gates: bool) -> Iterator[list[Changes]]:
     """For each setting that decides the structure, the other values to try."""
     variables = scorer.project.variables
     if any(each.operator == "*" for each in build_system(scorer.design).graph.operations):
@@ -107,7 +148,7 @@ def _alternatives(scorer: Scorer) -> Iterator[list[Changes]]:
     adders = {"YOSYS": True, "RCA": variables.SYNTH_RCA_MAP, "CSA": variables.SYNTH_CSA_MAP}
     kinds = (kind for kind, is_there in adders.items() if is_there)
     yield [{"SYNTH_ADDER_TYPE": kind} for kind in kinds if kind != variables.SYNTH_ADDER_TYPE]
-    yield _gating(scorer)
+    yield _gating(scorer) if gates else []
 
 
 def _gating(scorer: Scorer) -> list[Changes]:
@@ -157,14 +198,23 @@ class _SettingSearch:
         self._began, self._seconds = time.monotonic(), seconds
         self.best = self._judge
         self.changes: Changes = {}
+        self.ahead: Changes = {}
 
     def run(self) -> None:
+        self.ahead = _gating_ahead(self._scorer)
+        self._try_structures()
+        if self.ahead and not self.changes and (tuned := self._if_fast(self.ahead)):
+            self.best, self.changes = tuned, self.ahead
+
+    def _try_structures(self) -> None:
         for structure in self._structures():
             for strategy in _strategies(self._scorer):
                 if self._is_late():
                     return
-                changes = {**structure, **strategy}
-                if not changes or not self._is_better(self._flow(changes, for_speed=False)):
+                changes = {**self.ahead, **structure, **strategy}
+                if changes == self.ahead or not self._is_better(
+                    self._flow(changes, for_speed=False)
+                ):
                     continue
                 # No strategy changes the fastest delay.
                 if (tuned := self._if_fast(changes)) is None:
@@ -180,7 +230,7 @@ class _SettingSearch:
     def _structures(self) -> list[Changes]:
         """Each combination of the values that pay alone, the likeliest first."""
         choices = []
-        for values in _alternatives(self._scorer):
+        for values in _alternatives(self._scorer, gates=not self.ahead):
             by_ratio: dict[float, Changes] = {1.0: {}}
             for each in values:
                 if (

@@ -26,6 +26,9 @@ _ASSERTION = "assertion.patch"
 def deliver(run: Run, evaluator: Evaluator, folder: RunFolder, seconds: float | None) -> Result:
     """Raises the error of a search that broke, once the folder is written."""
     ending = conclude(run, evaluator, seconds)
+    if run.tuning:
+        versions = [*(idea.after for idea in ending.ideas), *(p.texts for p, _ in ending.points)]
+        run = replace(run, tuning=run.tuning.needed_by(map(run.design.with_texts, versions)))
     chain = _chain(run, ending, folder.path)
     files: dict[str, bytes | str] = {**chain.whole_files(), "patches/": ""}
     if advice := ending.after.details.get("advice"):
