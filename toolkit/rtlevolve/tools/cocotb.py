@@ -16,12 +16,11 @@ from rtlevolve.core.errors import ToolError
 from rtlevolve.tools.cocotb_installs import Install, own_install
 from rtlevolve.tools.process import run
 from rtlevolve.tools.simulators import VCD, Model, Simulator
+from rtlevolve.tools.verilator_runtime import reusing_runtime
 
 NO_TEST_RAN = "no test ran"
 _RESULTS = "results.xml"
 _OLD_NAMES = {"TEST_MODULES": "MODULE"}
-# Most of a Verilator build is its own runtime, which a process therefore compiles once.
-_reusable: dict[tuple[str, bool], dict[Path, bytes]] = {}
 
 
 class BuildError(ToolError):
@@ -66,17 +65,17 @@ def build(
     shutil.copyfile(package / "share/lib/verilator/verilator.cpp", folder / "main.cpp")
     (folder / "libs").unlink(missing_ok=True)
     (folder / "libs").symlink_to(package / "libs")
-    kept = _reusable.setdefault((simulator.name, model.record), {})
-    for step, command in enumerate(simulator.build_commands(model, folder)):
-        # After the first step, so that they are newer than the makefile that it writes.
-        for name, data in kept.items() if step else ():
-            (folder / name).write_bytes(data)
-        finished = run(command, folder, seconds)
-        if finished.status != 0:
-            raise BuildError(f"{simulator.name} cannot compile it: {_complaint(finished.output)}")
-    for path in folder.glob(simulator.reusable) if simulator.reusable else ():
-        kept[path.relative_to(folder)] = path.read_bytes()
+    first, *compiling = simulator.build_commands(model, folder)
+    _compile(simulator, first, folder, seconds)
+    for command in compiling:
+        with reusing_runtime(folder, "cocotb", model.record):
+            _compile(simulator, command, folder, seconds)
     return Built(simulator, model, folder, install)
+
+
+def _compile(simulator: Simulator, command: list[str], folder: Path, seconds: float) -> None:
+    if (finished := run(command, folder, seconds)).status != 0:
+        raise BuildError(f"{simulator.name} cannot compile it: {_complaint(finished.output)}")
 
 
 def run_tests(

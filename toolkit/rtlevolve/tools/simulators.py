@@ -43,8 +43,6 @@ class Model:
 class Simulator(Protocol):
     name: str
     environment: Mapping[str, str]
-    reusable: str | None
-    """A pattern for the files of a build that are the same for every model."""
 
     def version(self) -> str | None:
         """None if it is not installed."""
@@ -61,7 +59,6 @@ class Simulator(Protocol):
 class Icarus:
     name = "icarus"
     environment: Mapping[str, str] = {}
-    reusable: str | None = None
 
     def version(self) -> str | None:
         return _version(shutil.which("iverilog"), "-V", r"version (\d[\d.]*)")
@@ -89,7 +86,6 @@ class Icarus:
 class Verilator:
     name = "verilator"
     environment: Mapping[str, str] = {"COCOTB_TRUST_INERTIAL_WRITES": "1"}
-    reusable: str | None = "obj/verilated*.o"
     _OLDEST = "5.036"
 
     def version(self) -> str | None:
@@ -166,10 +162,13 @@ def icarus_command(model: Model, folder: Path) -> Command:
 
 
 def make_command() -> Command:
-    """Compiling takes far longer than a test runs, so the compiler does not optimize."""
+    """Compiling takes far longer than a test runs, so the compiler does not optimize.
+
+    A model is one file to it, as Verilator's headers cost more than most of its parts.
+    """
     return [
         *("make", "-s", "-C", "obj", "-f", "Vtop.mk", f"-j{min(os.cpu_count() or 1, 4)}"),
-        *("OPT_FAST=-O0", "OPT_SLOW=-O0", "OPT_GLOBAL=-O0"),
+        *("OPT_FAST=-O0", "OPT_SLOW=-O0", "OPT_GLOBAL=-O0", "VM_PARALLEL_BUILDS=0"),
         *(f"CXX={compiler()}", f"LINK={compiler()}", "AR=ar"),
     ]
 

@@ -1,13 +1,9 @@
 """Compiles and runs a plain Verilog testbench, which needs neither cocotb nor Python's library."""
 
-import io
 import shutil
-import zipfile
 from pathlib import Path
 
-from rtlevolve.core.digest import digest
 from rtlevolve.core.errors import ToolError
-from rtlevolve.tools import cache
 from rtlevolve.tools.process import run
 from rtlevolve.tools.simulators import (
     SIMULATORS,
@@ -17,6 +13,7 @@ from rtlevolve.tools.simulators import (
     make_command,
     verilator_sources,
 )
+from rtlevolve.tools.verilator_runtime import reusing_runtime
 
 _BUILD_SECONDS = 600
 
@@ -58,17 +55,8 @@ def _with_verilator(model: Model, folder: Path) -> list[str]:
     rules = "".join(f'timing_off -file "{name}"\n' for name in model.files[:-1])
     (folder / "timing.vlt").write_text(f"`verilator_config\n{rules}")
     _compile(["verilator", *flags, "timing.vlt", *verilator_sources(model)], folder)
-    # Most of a build is Verilator's own runtime, which is the same for every model.
-    tools = SIMULATORS["verilator"].version(), run([compiler(), "-v"], folder, 60).output
-    key = digest("verilator runtime", tools, flags)
-    if runtime := cache.fetch(key):
-        zipfile.ZipFile(io.BytesIO(runtime)).extractall(folder / "obj")
-    _compile(make_command(), folder)
-    if not runtime:
-        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
-            for path in folder.glob("obj/verilated*.o"):
-                archive.write(path, path.name)
-        cache.store(key, packed.getvalue())
+    with reusing_runtime(folder, flags):
+        _compile(make_command(), folder)
     return [str(folder / "obj" / "model")]
 
 
