@@ -1,11 +1,12 @@
 """Sets rtlevolve beside the scripted loop and OpenEvolve, on one recorded stream of candidates.
 
-    python benchmarks/loop_speed.py LIBERTY DESIGN... [--race] [--proof-time 30]
+    python benchmarks/loop_speed.py LIBERTY DESIGN... [--race] [--proof-time 30] [--recipe NAME]
 
 DESIGN is a folder with design.v and whole rewrites of it in variants/. The stream holds each
 rewrite, and a copy of it with one operator changed, in a seeded order. Every run starts with an
 empty cache. Without --race, CPU seconds are compared. With it, wall time is, which needs idle
 cores and `pip install openevolve`: both tools get the stream from a server on loopback.
+rtlevolve scores in the portfolio, or by --recipe; the scripted loop's own recipe is `stock`.
 """
 
 import argparse
@@ -28,7 +29,7 @@ from judge import ScriptedLoop  # noqa: E402
 
 from cpu import cpu_seconds  # noqa: E402
 from rtlevolve.config import Settings  # noqa: E402
-from rtlevolve.core.candidate import Accepted, Candidate  # noqa: E402
+from rtlevolve.core.candidate import Accepted, Candidate, NearMiss  # noqa: E402
 from rtlevolve.core.edit import Edit, Replacement  # noqa: E402
 from rtlevolve.equiv.cocotb.generated import GeneratedTest  # noqa: E402
 from rtlevolve.equiv.uses.cases import Contract  # noqa: E402
@@ -40,7 +41,7 @@ from rtlevolve.tools.memory import collect_seldom  # noqa: E402
 from support.model_server import failure, serving  # noqa: E402
 
 FAULTS = {" + ": " - ", " - ": " + ", " & ": " | ", " | ": " & ", " ^ ": " | ", " == ": " != "}
-CPU_TABLE = """| Design | Candidates | Our set-up | rtlevolve | Scripted loop | Times as many |
+CPU_TABLE = """| Design | Candidates | Our set-up | rtlevolve | Scripted loop | Times as many, set-up included |
 |---|--:|--:|--:|--:|--:|"""
 RACE_TABLE = """| Design | Tool | To OpenEvolve's best, or better (s) | Whole run (s) | Best area |
 |---|---|--:|--:|--:|"""
@@ -52,6 +53,7 @@ def main():
     parser.add_argument("designs", type=Path, nargs="+")
     parser.add_argument("--race", action="store_true")
     parser.add_argument("--proof-time", type=float, default=30)
+    parser.add_argument("--recipe")
     options = parser.parse_args()
     collect_seldom()
     print(RACE_TABLE if options.race else CPU_TABLE)
@@ -66,6 +68,7 @@ def compare(design, options):
         liberty=str(options.liberty),
         objective="area",
         proof_time=options.proof_time,
+        **({"recipes": [options.recipe]} if options.recipe else {"flow": "portfolio"}),
     )
     contract = Contract(settings.design())
     comparison = GeneratedTest.prepare(contract.design, contract.clocking, "auto")
@@ -103,9 +106,9 @@ def count_cpu(settings, contract, loop, stream):
     def ours(text):
         nonlocal best
         edit = Edit((Replacement(file.path, 0, len(file.text), text),), "recorded")
-        outcome = evaluator.evaluate(start, (edit,), best.score.cost)
+        outcome = evaluator.contend(start, (edit,), best.score.cost)
         if not isinstance(outcome, Accepted):
-            return outcome.stage
+            return (outcome.rejection if isinstance(outcome, NearMiss) else outcome).stage
         if outcome.candidate.score.feasible and evaluator.confirm(outcome.candidate) is None:
             best = outcome.candidate
         return outcome.candidate.score.cost
@@ -120,7 +123,9 @@ def count_cpu(settings, contract, loop, stream):
 
 
 def cpu_row(name, candidates, set_up, ours, theirs):
-    figures = " | ".join(f"{figure:.1f}" for figure in (set_up, ours, theirs, theirs / ours))
+    figures = " | ".join(
+        f"{figure:.1f}" for figure in (set_up, ours, theirs, theirs / (set_up + ours))
+    )
     return f"| {name} | {candidates} | {figures} |"
 
 

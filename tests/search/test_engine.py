@@ -3,6 +3,7 @@ import pytest
 from rtlevolve.core.candidate import Accepted, Candidate, Score, Step
 from rtlevolve.core.errors import InputError
 from rtlevolve.core.rebase import apply_chain
+from rtlevolve.optimize.budget import Budget
 from rtlevolve.report.series import ideas_of, title_of
 from support.knobs import FILE, Dice, Judge, Table, many, score, search, setting, start, values
 
@@ -208,7 +209,12 @@ def test_proposals_are_tried_in_their_order_until_there_are_results(seed):
 @pytest.mark.parametrize(("names", "stopped"), [("a", "exhausted"), ("abc", "time")])
 def test_time_is_kept_back_only_for_a_leader_of_several_steps(names, stopped):
     table = Table([(name, 1) for name in names])
-    result = search(start(a=5, b=5, c=5), [table], seconds=1000, series_seconds=1000)
+    budget = Budget(seconds=1000)
+
+    def kept_back(leader):
+        return 100 * budget.for_delivering(len(leader.steps), reordering=0)
+
+    result = search(start(a=5, b=5, c=5), [table], seconds=1000, kept_back=kept_back)
     assert (result.stopped, values(result.best)["a"]) == (stopped, "1")
 
 

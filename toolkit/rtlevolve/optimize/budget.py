@@ -42,6 +42,11 @@ class Budget:
         ample = max(_AMPLE_MINIMISING_SECONDS, _AMPLE_MINIMISING_SCORES * self.closing)
         return min(_MINIMISING_SHARE * (self.seconds or 0), ample)
 
+    def for_delivering(self, steps: int, reordering: float) -> float:
+        """Beyond the closing: to shorten a series, and to tell a small gain from luck."""
+        most = _MOST_CLOSING_SHARE / 2 * (self.seconds or 0)
+        return self.for_minimising() * (steps > 1) + min(reordering, most)
+
     def left(self) -> float | None:
         """Until the last scoring must begin."""
         if self.seconds is None:

@@ -17,8 +17,10 @@ from rtlevolve.optimize.job import Job
 from rtlevolve.optimize.observer import Observer
 from rtlevolve.optimize.patches.deliver import deliver
 from rtlevolve.optimize.patches.earlier import keep_unapplied
+from rtlevolve.optimize.patches.ending import gain_of
 from rtlevolve.optimize.warm_up import warm_up
 from rtlevolve.ppa.scorer import Scorer
+from rtlevolve.ppa.verdict import CLEAR_GAIN
 from rtlevolve.report import run as written
 from rtlevolve.report.folder import RunFolder, claim_folder
 from rtlevolve.report.result import TASK, Result
@@ -111,10 +113,15 @@ def _search(
     gates_clocks = any(flow.gates_clocks for flow in scorer.flows)
     rules = [RuleMutator(design, scorer.settings.objective, gates_clocks=gates_clocks)]
     mutators = job.mutators.mutators(rules, briefing_of(job, scorer))
+
+    def kept_back(leader: Candidate) -> float:
+        may_be_luck = 0 < gain_of(scorer.original, leader.score) < CLEAR_GAIN
+        return budget.for_delivering(len(leader.steps), scorer.reordering_seconds * may_be_luck)
+
     settings = replace(
         job.search,
         seconds=budget.left(),
-        series_seconds=budget.for_minimising(),
+        kept_back=kept_back,
         least_gain=_LEAST_GAIN,
         plans_ahead=job.search.candidates is not None,
     )

@@ -194,11 +194,18 @@ class FlowScorer:
         return [measured.counted, *self._samples[key]]
 
     def survey_seconds(self) -> float:
-        """About what a survey and its reorderings add to a full score."""
-        jobs, done = self.conditions.settings.jobs, self._contenders()
-        left = [time for name, time in self.seconds.items() if name not in done]
-        again = [] if self.small else [self.seconds[self.method]] * reorderings(self.cells)
-        return sum(max(sum(times) / jobs, *times, 0.0) for times in (left, again))
+        """About what a survey, and the noise if that is still unknown, add to a full score."""
+        done = self._contenders()
+        done += [method.name for method in self.flow.for_speed[:1] if self.fastest_allowed]
+        left = self._side_by_side([time for name, time in self.seconds.items() if name not in done])
+        return left + self.reordering_seconds() * (not self._samples)
+
+    def reordering_seconds(self) -> float:
+        count = 0 if self.small else reorderings(self.cells)
+        return self._side_by_side([self.seconds[self.method]] * count)
+
+    def _side_by_side(self, times: Sequence[float]) -> float:
+        return max(sum(times) / self.conditions.settings.jobs, *times, 0.0)
 
     def quick(self, design: Design, parent: Score | None = None) -> Score:
         """A screen: the recipe that counted for the parent, and no check of its netlist.

@@ -240,6 +240,11 @@ class Scorer:
         return sum(judge.survey_seconds() for judge in self.judges)
 
     @property
+    def reordering_seconds(self) -> float:
+        """What `final` takes besides, on a gain that is small enough to be luck."""
+        return sum(judge.reordering_seconds() for judge in self.judges)
+
+    @property
     def identity(self) -> str:
         """Differs if the search's scores would."""
         return digest([each.original.score.metrics for each in (*self.judges, *self.guides)])

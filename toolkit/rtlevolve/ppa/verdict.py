@@ -10,7 +10,7 @@ from rtlevolve.ppa.flow_scorer import LEAST_LOSS, MOST_LOSS, FlowScorer, Measure
 from rtlevolve.ppa.gains import Gain, Survey, area_on_curve
 from rtlevolve.ppa.results import CurvePoint, FlowFigures, FlowResult, SlowerInput
 
-_CLEAR_GAIN = 0.08
+CLEAR_GAIN = 0.08
 """More than luck has been seen to give."""
 _MUCH_SLOWER, _SHARE_OF_DELAY = 1.5, 0.2
 
@@ -77,9 +77,7 @@ def gains(scorer: FlowScorer, design: Design) -> dict[str, Gain]:
     metrics = [metric for metric in now if metric in was]
     falls = {m: 1 - now[m] / was[m] for m in metrics if now[m] < was[m] * (1 - getattr(noise, m))}
     aims = AIMS[scorer.cost_function.objective]
-    may_be_luck = any(
-        falls[m] < max(_CLEAR_GAIN, 2 * getattr(noise, m)) for m in aims if m in falls
-    )
+    may_be_luck = any(falls[m] < max(CLEAR_GAIN, 2 * getattr(noise, m)) for m in aims if m in falls)
 
     def surveyed(version: Design, measured: Measured) -> Survey:
         samples = scorer.samples(version, measured, held_out=True) if may_be_luck else None
@@ -168,7 +166,7 @@ def _losses(
         if is_worse(metric):
             yield f"its {metric} is {growth(metric):.1%} worse"
     is_for_area = is_second and "area" in AIMS[cost_function.objective]
-    is_close = growth("area") > -(_CLEAR_GAIN if held_out else MOST_LOSS.area)
+    is_close = growth("area") > -(CLEAR_GAIN if held_out else MOST_LOSS.area)
     if is_for_area and is_close and not is_worse("area"):
         # Another version of Yosys draws other luck, so the mean must hold too.
         old, new = (

@@ -195,8 +195,7 @@ class _Run:
     def _search(self) -> Stop:
         dialogue, settings = self.work_queue.dialogue, self.work_queue.breeding.settings
         while not self.clock.interrupts:
-            if len(self._population.leader.candidate.steps) > 1:
-                self.clock.kept_back = settings.series_seconds
+            self.clock.kept_back = settings.kept_back(self._population.leader.candidate)
             if self.clock.is_up(needs_confirming=self.work_queue.check(()) is not None):
                 return "time"
             closing = self.clock.is_closing()

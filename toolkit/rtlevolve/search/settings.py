@@ -2,10 +2,12 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from rtlevolve.core.candidate import Candidate
 from rtlevolve.core.fence import Fence
 
 
@@ -43,8 +45,8 @@ class Caps:
 class SearchSettings:
     seconds: float | None = None
     """Counted from the call, the last confirmation included."""
-    series_seconds: float = 0.0
-    """Of `seconds`, left to the caller once the leader has several steps, to shorten them."""
+    kept_back: Callable[[Candidate], float] = lambda _: 0.0
+    """Of `seconds`, what the caller will need to deliver this leader."""
     candidates: int | None = None
     """Counted over the whole run, however often it is resumed."""
     seed: int = 0
