@@ -108,3 +108,28 @@ def test_each_form_is_also_offered_with_its_factors_swapped():
         endmodule""")
     texts = "".join(text_of(child) for _, child in outcomes(design, "multiply_in_radix_4"))
     assert "booth_multiply(a, b)" in texts and "booth_multiply(b, a)" in texts
+
+
+def test_products_with_one_factor_in_common_share_its_multiples():
+    design = design_of("""
+        module top (input [7:0] a, b, c, output [15:0] y, z);
+            assign y = a * b;
+            assign z = c * a;
+        endmodule""")
+    assert text_of(edited(design, "multiply_in_radix_4")).count("_multiply(a, ") == 2
+
+
+def test_a_multiply_accumulate_array_in_loops_gets_one_edit():
+    design = design_of(
+        """
+        module top (input clk, input [3:0][5:0] a, b, output logic [3:0][3:0][15:0] acc);
+            always_ff @(posedge clk)
+                for (int i = 0; i < 4; i++)
+                    for (int j = 0; j < 4; j++)
+                        acc[i][j] <= $signed(acc[i][j]) + $signed(a[i]) * $signed(b[j]);
+        endmodule""",
+        "top.sv",
+    )
+    child = edited(design, "multiply_in_radix_4")
+    assert text_of(child).count("_multiply(") == 1 and " * " not in text_of(child)
+    assert_mergeable(design, child, lint=False)

@@ -163,3 +163,16 @@ def test_other_places_are_tried_before_every_form_of_the_dearest_one():
         endmodule""")
     offered = RuleMutator(design).propose(Request(Candidate(design.texts, Score(1.0, {})), 0))
     assert [edit.origin for (edit,) in offered].index("select_operands_first") <= 2
+
+
+def test_of_two_repairs_the_one_on_the_measured_path_comes_first():
+    design = Design.from_text("""module top (input [31:0] a, b, output [31:0] y, output [23:0] z);
+          assign y = a + b;
+          assign z = b[23:0] + a[31:8];
+        endmodule""")
+    path = [{"path": "top.v", "line": 3, "cells": 9, "arrival": 2.0}]
+    parent = Candidate(design.texts, Score(1.0, {}, False, {"critical_path": path}))
+    titles = [edit.title for (edit,) in RuleMutator(design).propose(Request(parent, 0))]
+    assert titles.index("Look ahead for the carries of z") < titles.index(
+        "Look ahead for the carries of y"
+    )

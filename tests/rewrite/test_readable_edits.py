@@ -84,3 +84,15 @@ def test_equality_is_taken_from_the_order_beside_it_and_only_once():
     assert "a == b" not in text_of(child)
     assert not outcomes(child, "compare_once")
     assert_mergeable(design, child)
+
+
+def test_an_index_into_an_array_is_not_spelled_out_as_masks():
+    design = design_of(
+        """
+        module top (input [1:0] n, input [3:0][31:0] words, output [31:0] y);
+            wire [3:0][31:0] flipped = ~words;
+            assign y = flipped[n];
+        endmodule""",
+        "top.sv",
+    )
+    assert not outcomes(design, "select_by_masks")

@@ -182,3 +182,68 @@ def test_flops_that_synthesis_merges_itself_are_no_gain():
             end
         endmodule""")
     assert not outcomes(design, "register_operands")
+
+
+def test_a_table_moves_behind_its_register_and_keeps_its_text():
+    table = """casez ({})
+                    6'b1?????: count = 3'd5;
+                    6'b01????: count = 3'd4;
+                    6'b001???: count = 3'd3;
+                    6'b0001??: count = 3'd2;
+                    default:   count = 3'd0;
+                endcase"""
+    design = design_of(f"""
+        module top (input clk, en, input [5:0] a, b, output reg [5:0] q, output reg [2:0] n);
+            wire [5:0] sum = a + b;
+            reg [2:0] count;
+            always @* begin
+                {table.format("sum")}
+            end
+            always @(posedge clk) if (en) begin
+                q <= sum;
+                n <= count;
+            end
+        endmodule""")
+    child = edited(design, "register_operands")
+    assert [register.name for register in build(child).registers] == ["q"]
+    assert " ".join(table.format("q").split()) in " ".join(text_of(child).split())
+    assert_mergeable(design, child)
+
+
+def test_logic_on_the_low_bits_of_a_register_moves_before_it_and_the_rest_stay():
+    design = design_of("""
+        module top (input clk, en, input [7:0] a, b, output [7:0] y, output sticky);
+            wire [15:0] product = a * b;
+            reg [15:0] held;
+            always @(posedge clk) if (en) held <= product;
+            assign y = held[15:8];
+            assign sticky = |held[7:0];
+        endmodule""")
+    child = edited(design, "register_result")
+    circuit = build(child)
+    assert sum(facts_of(circuit).demanded(each).bit_count() for each in circuit.registers) == 9
+    assert_mergeable(design, child)
+
+
+def test_a_bypass_that_would_overwrite_a_wanted_value_does_not_hold_the_register():
+    design = design_of("""
+        module top (input clk, save, recall, input [7:0] d, output [7:0] y);
+            reg [7:0] saved;
+            assign y = recall ? saved : d;
+            always @(posedge clk) if (save) saved <= d;
+        endmodule""")
+    assert not outcomes(design, "hold_through_bypass")
+
+
+def test_operands_are_isolated_when_many_selects_read_the_result_under_one_enable():
+    design = design_of("""
+        module top (input clk, en, input [7:0] a, b, output reg [15:0] y, output reg [1:0] n);
+            wire [15:0] p = a * b;
+            always @(posedge clk) if (en) begin
+                y <= p;
+                n <= p[15] ? 2'd3 : p[14] ? 2'd2 : p[13] ? 2'd1 : 2'd0;
+            end
+        endmodule""")
+    child = edited(design, "isolate_operands")
+    assert "en ? a : 8'd0" in text_of(child)
+    assert_mergeable(design, child)

@@ -20,7 +20,11 @@ def multipliers(
     The narrower factor makes the rows, unless they are swapped.
     """
     room = facts.demanded(node).bit_length() or node.width
-    factors = [_factor(each, room, facts) for each in node.operands]
+    # Products that have one multiplicand share its multiples.
+    shared_first = sorted(
+        node.operands, key=lambda n: -sum(isinstance(u, Mul) for u in facts.users(n))
+    )
+    factors = [_factor(each, room, facts) for each in shared_first]
     (a, a_signed), (b, b_signed) = sorted(factors, key=lambda each: -each[0].width - each[1] / 2)
     if b.width < _FEWEST_ROWS or (is_swapped and a.width > 1.5 * b.width):
         return

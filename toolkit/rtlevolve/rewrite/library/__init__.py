@@ -18,13 +18,14 @@ FUNCTIONS = (
     *("normalised", "staged_shift_left", "less_than", "prefix_add", "carry_select_add"),
 )
 _ROW_AREAS = {
-    "booth_multiply": (1.52, 2.0),
+    "booth_multiply": (1.58, 2.0),
     "recoded_multiply": (1.55, 2.0),
-    "radix4_multiply": (1.5, 0.5),
+    "radix4_multiply": (1.46, 0.5),
     "radix4_array_multiply": (1.38, 0.5),
 }
 """For each bit of a row, and for each row: fitted to LibreLane's netlists."""
 _ADDER_AREAS = {"sum": 1.0, "tree": 0.96, "select": 1.02}
+"""Only signed rows lose by `+`, which spends half adders on their constants."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,7 +101,7 @@ class Multiplier(Function):
         rows = [max(min(self.multiplicand.width + 1, self.width - place), 0) for place in places]
         per_bit, per_row = _ROW_AREAS[self.form]
         area = per_bit * sum(rows) + per_row * len(rows) - rows[0] * ("radix4" not in self.form)
-        return area * _ADDER_AREAS[self.adder]
+        return area * _ADDER_AREAS[self.adder if self.signs[0] or self.adder != "sum" else "tree"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -34,7 +34,7 @@ _SLOWNESS: dict[Form | Adder, float] = {
     "select": -0.06,
 }
 """What each adds to the fastest delay of an unsigned `*` in LibreLane, as a fraction."""
-_LIMIT, _SPREAD, _LEAST_CHANCE = 0.05, 0.25, 0.15
+_LIMIT, _SPREAD, _LEAST_CHANCE = 0.05, 0.35, 0.15
 
 
 @rule(

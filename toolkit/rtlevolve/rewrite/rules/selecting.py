@@ -77,20 +77,34 @@ def _tree(root: Select, circuit: Circuit) -> tuple[list[Select], list[Node]]:
 
 
 def _saving(selects: Sequence[Select], arms: Sequence[Node], facts: Facts) -> float:
-    def bits(node: Node) -> int:
-        known = facts.value(node)
-        return (facts.demanded(selects[0]) & ~(known.zeros | known.ones)).bit_count()
+    taken: set[tuple[int, Node]] = set()
+
+    def bits(arm: Node) -> list[Node]:
+        """Those that vary, and that no other arm has in the same place."""
+        known = facts.value(arm)
+        varying = facts.demanded(selects[0]) & ~(known.zeros | known.ones)
+        own = {(i, ir.Slice(arm, i, 1)) for i in range(arm.width) if varying >> i & 1} - taken
+        taken.update(own)
+        return [bit for _, bit in own]
 
     tests = [each.condition for each in selects]
     is_case = len({each.left if isinstance(each, ir.Eq) else each for each in tests}) == 1
-    sizes = sorted(bits(each) for each in arms if not isinstance(each, Const | ir.Unknown))
+    words = [bits(each) for each in arms if not isinstance(each, Const | ir.Unknown)]
+    sizes = sorted(len(set(each)) for each in words)
+    # Copies of one bit, as in a limit that follows a sign, cost one more input of a gate.
+    copies = sum(map(len, words)) - sum(sizes)
     constants = [each for each in arms if isinstance(each, Const)]
     if len(sizes) < 2:
         return 0.0
     before = (_CASE if is_case else _MUX) * sum(sizes[:-1]) + _GATE * sizes[-1] * bool(constants)
+    before += _GATE * copies
     # Gates take their inputs in pairs, so an odd one costs more.
-    odd = len(sizes) % 2 + any(each.value for each in constants) / 2
-    return before - _AND_OR * (sum(sizes) + odd * sizes[0] / 2) - _DECODER * len(selects)
+    odd = (
+        sum(2 * size > sizes[-1] for size in sizes) % 2 + any(each.value for each in constants) / 2
+    )
+    return (
+        before - _AND_OR * (sum(sizes) + odd * sizes[len(sizes) // 2] / 2) - _DECODER * len(selects)
+    )
 
 
 def _is_one_hot(selects: Sequence[Select], facts: Facts) -> bool:

@@ -270,28 +270,6 @@ def subtract_once(circuit: Circuit) -> Iterator[Rewrite]:
 
 @rule(
     "sums",
-    "Subtract in {name} by adding to the complement",
-    example="""
-    module top (input [15:0] a, b, output [15:0] y);
-        assign y = a - b;
-    endmodule
-    """,
-)
-def subtract_by_complement(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
-    """a - b  ->  ~(~a + b)
-
-    The adder then needs no carry in.
-    """
-    facts = facts_of(circuit)
-    if isinstance(node, Sub) and 10 * facts.area(node) > facts.total_area:
-        is_alone = not any(isinstance(n, Add | Sub | Const) for n in node.operands)
-        if is_alone and not any(isinstance(n, Add | Sub) for n in facts.users(node)):
-            new = Not(Add(Not(node.left), node.right))
-            yield Rewrite(Change({node: new}), gain=0.04 * facts.area(node))
-
-
-@rule(
-    "sums",
     "Take the sign of {name} from the signs of its operands",
     example="""
     module top (input [7:0] a, b, output [8:0] y);
