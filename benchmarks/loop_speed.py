@@ -6,7 +6,7 @@ DESIGN is a folder with design.v and whole rewrites of it in variants/. The stre
 rewrite, and a copy of it with one operator changed, in a seeded order. Every run starts with an
 empty cache. Without --race, CPU seconds are compared. With it, wall time is, which needs idle
 cores and `pip install openevolve`: both tools get the stream from a server on loopback.
-rtlevolve scores in the portfolio, or by --recipe; the scripted loop's own recipe is `stock`.
+rtlevolve scores in the portfolio, or by --recipe, and the ratio includes its set-up.
 """
 
 import argparse
@@ -41,7 +41,7 @@ from rtlevolve.tools.memory import collect_seldom  # noqa: E402
 from support.model_server import failure, serving  # noqa: E402
 
 FAULTS = {" + ": " - ", " - ": " + ", " & ": " | ", " | ": " & ", " ^ ": " | ", " == ": " != "}
-CPU_TABLE = """| Design | Candidates | Our set-up | rtlevolve | Scripted loop | Times as many, set-up included |
+CPU_TABLE = """| Design | Candidates | Our set-up | rtlevolve | Scripted loop | Times as many |
 |---|--:|--:|--:|--:|--:|"""
 RACE_TABLE = """| Design | Tool | To OpenEvolve's best, or better (s) | Whole run (s) | Best area |
 |---|---|--:|--:|--:|"""
