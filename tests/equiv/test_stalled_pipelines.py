@@ -110,3 +110,10 @@ def test_a_counter_may_count_down_beside_a_multiplier(first, verdict):
     )
     found = judge_bodies(PORTS, gold, gate, seconds=20)
     assert isinstance(found, verdict), found
+
+
+def test_a_register_may_hold_the_low_bits_of_a_sum_whose_top_reads_an_input():
+    head = "reg [3:0] p, q; always @(posedge clk) if (en) {p, q} <= {a[3:0], b[3:0]};"
+    gold = f"{head} wire [7:0] t = {{c[3:0], p}} + q; wire [3:0] low = t[3:0]; assign y = low;"
+    gate = "reg [3:0] s; always @(posedge clk) if (en) s <= a[3:0] + b[3:0]; assign y = s;"
+    assert isinstance(judge(gold, gate), Proved)

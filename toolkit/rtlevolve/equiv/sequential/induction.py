@@ -198,13 +198,14 @@ class Induction:
         self, facts: Invariants, before: State, state: State, held_before: bool
     ) -> Iterator[_Goal]:
         """Logic of registers is taken case by case, as no engine sees through their enables."""
-        graph, now = self._graph, Substitution(self._graph, state)
+        graph = self._graph
+        earlier, now = Substitution(graph, before), Substitution(graph, state)
         for claim in self._claims(facts):
             if not claim.has_logic:
                 goals = [_Goal(claim, now.word(claim.left), now.word(claim.right))]
             else:
                 read, goals = graph.support(claim.left + claim.right), []
-                step = Transition(*(tuple(each[bit] for bit in read) for each in (before, state)))
+                step = Transition(earlier.word(read), now.word(read))
                 for case in by_enables(graph, step):
                     if not (held_before and case.before == case.after):
                         then = Substitution(graph, dict(zip(read, case.after, strict=True))).word
