@@ -152,7 +152,7 @@ def _is_flushed(product: ProductMachine, moved: Word, matches: Mapping[int, int]
         return others, change.word(following[state] for state in states)
 
     remembers = graph.differ(loaded, from_others(moved)[1])
-    sources = tuple(graph.support(matches[state] for state in moved))
+    sources = tuple(s for s in graph.support(matches[state] for state in moved) if s in following)
     reloaded = graph.differ(*from_others(sources))
     # Each side has its own copy of the control that loads them.
     own = {*moved, *sources}
