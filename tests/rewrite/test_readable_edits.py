@@ -96,3 +96,36 @@ def test_an_index_into_an_array_is_not_spelled_out_as_masks():
         "top.sv",
     )
     assert not outcomes(design, "select_by_masks")
+
+
+def test_a_loop_that_counts_bits_stays_a_loop():
+    design = design_of("""
+        module top (input [23:0] x, output reg [4:0] n);
+            integer i;
+            always @* begin
+                n = 0;
+                for (i = 0; i < 24; i = i + 1) if (x[i]) n = n + 1;
+            end
+        endmodule""")
+    child = edited(design, "select_operands_first")
+    assert "for (i = 0; i < 24; i = i + 1) n = n + {4'd0, x[i]};" in text_of(child)
+    assert_mergeable(design, child)
+
+
+def test_a_loop_that_counts_trailing_zeros_goes_with_its_break():
+    design = design_of(
+        """
+        module top (input [11:0] x, output logic [3:0] n);
+            always_comb begin
+                n = 0;
+                for (int i = 0; i < 12; i++) begin
+                    if (x[i]) break;
+                    n++;
+                end
+            end
+        endmodule""",
+        "top.sv",
+    )
+    child = edited(design, "count_by_halving")
+    assert "normalised(mirrored(x))" in text_of(child) and "break" not in text_of(child)
+    assert_mergeable(design, child)

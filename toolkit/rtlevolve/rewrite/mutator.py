@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rtlevolve.core.candidate import Candidate
@@ -11,10 +11,14 @@ from rtlevolve.core.edit import Edit
 from rtlevolve.core.protocols import UNREACHED, WRITTEN, Account, Proposal, Request
 from rtlevolve.core.text import line_of
 from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.facts import facts_of
+from rtlevolve.hdl.slang import Span
 from rtlevolve.rewrite.matches import Dropped, Match, find_matches
 
 _BATCH = 12
 _BATCH_CHARACTERS = 600_000
+_WASTE = 0.1
+"""Of what its lines cost, an edit is expected to save this much more than its rule says."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ def outcomes(matches: Sequence[Match]) -> Iterator[tuple[Match, Edit | Dropped]]
 
 
 def _ranked(matches: Sequence[Match], parent: Candidate, objective: str) -> list[Match]:
-    """By expected gain, raised by up to half on the lines that the score finds dearest.
+    """By expected gain, and by what the score finds its lines to cost.
 
     No gain counts while the parent misses its limits. What saves delay then comes first, and
     before all what lies on its measured critical path.
@@ -81,7 +85,7 @@ def _ranked(matches: Sequence[Match], parent: Candidate, objective: str) -> list
     metric = "power" if objective == "power" else "area"
     lines = parent.score.details.get("lines", ())
     costs = {(each["path"], each["line"]): cost_in(each, metric) for each in lines}
-    dearest = max(costs.values(), default=0.0) or 1.0
+    whole = sum(costs.values()) or 1.0
 
     critical = {
         (each["path"], each["line"]) for each in parent.score.details.get("critical_path", ())
@@ -94,15 +98,21 @@ def _ranked(matches: Sequence[Match], parent: Candidate, objective: str) -> list
 
     def promise(match: Match) -> tuple[int, float]:
         rank = sum(gain > match.gain for gain in ways[_place(match)])
-        spans = [site.span for site in match.sites]
-        places = {(s.path, line_of(parent.texts[s.path], s.start)) for s in spans}
-        cost = max(costs.get(place, 0) for place in places)
+        places = {place for site in match.sites for place in _lines(site.span, parent.texts)}
+        share = sum(costs.get(place, 0) for place in places) / whole
+        # The rules' own figures cannot know where synthesis has built something badly.
+        waste = _WASTE * share * facts_of(match.module.circuit).total_area * min(match.gain, 1)
         repairs = 0
         if not parent.score.feasible and match.rule.serves("delay"):
             repairs = 1 + bool(places & critical)
-        return repairs, match.gain * (1 + cost / dearest / 2) / (1 + rank)
+        return repairs, (match.gain + waste * match.rule.serves(objective)) / (1 + rank)
 
     return sorted(matches, key=promise, reverse=True)
+
+
+def _lines(span: Span, texts: Mapping[str, str]) -> list[tuple[str, int]]:
+    first, last = (line_of(texts[span.path], offset) for offset in (span.start, span.end))
+    return [(span.path, line) for line in range(first, last + 1)]
 
 
 def _place(match: Match) -> object:

@@ -46,8 +46,9 @@ def narrow_result(circuit: Circuit) -> Iterator[Rewrite]:
                 term = Mul(*(Slice(each, 0, bits) for each in term.operands))
             terms.append((Slice(term, 0, bits), sign))
         new = Extend(Sum(bits, tuple(terms), total.constant).node, node.width, signed)
-        # Synthesis narrows products itself, and drops zeros that follow from the widths.
-        share = 0.6 if (signed and not isinstance(node, Mul)) or bits < plain[0] else 0.03
+        # Synthesis narrows products itself, and finds the zeros or borrows above unsigned terms.
+        extends = not isinstance(node, Mul) and any(shortest(t, facts)[1] for t, _ in total.terms)
+        share = 0.6 if (signed and extends) or bits < plain[0] else 0.03
         if (gain := share * spare * max(rows, 0.5)) >= _LEAST_GAIN:
             yield Rewrite(Change({node: new}), gain=gain, variant=str(isinstance(node, Mul)))
 

@@ -16,7 +16,7 @@ from rtlevolve.rewrite.algebra.cones import downstream, private_cone
 from rtlevolve.rewrite.algebra.evidence import can_differ, observed_samples
 from rtlevolve.rewrite.algebra.shifts import left_shifts
 from rtlevolve.rewrite.gain import saving
-from rtlevolve.rewrite.library import LeadingZeros, Normaliser, StagedLeftShifter, WidthOf
+from rtlevolve.rewrite.library import LeadingZeros, Mirror, Normaliser, StagedLeftShifter, WidthOf
 from rtlevolve.rewrite.rule import Rewrite, rule
 
 _FEWEST_CASES = 4
@@ -146,20 +146,21 @@ def count_by_halving(circuit: Circuit) -> Iterator[Rewrite]:
     for found in _counts(circuit):
         word, stages = found.word, (found.word.width - 1).bit_length()
         private = private_cone(circuit, [found.node]) - set(cone([word]))
+        end = "trailing" if isinstance(word, Mirror) else "leading"
         # Synthesis does well with a table of constants, less so with patterns, and badly with sums.
         waste = sum(
             0.5 * facts.area(n) if isinstance(n, ir.Add | ir.Sub) else 0.12 * isinstance(n, ir.Eq)
             for n in private
         )
-        gain = waste + 0.12 * word.width
-        if gain < _LEAST_GAIN / 2:
-            continue
+        # A loop that counts up is such a table to us, but a chain of adders to synthesis.
+        gain = waste + max(0.12 * word.width, _LEAST_GAIN / 2)
         # A tree of choices halves the word already.
         is_tree = _depth(private, facts) <= stages + 1 < word.width - 1
         if not is_tree and (new := found.made_of(Normaliser(word, stages, False), facts)):
-            yield Rewrite(Change({found.node: new}), variant="halving", gain=0.9 * gain)
+            title = f"Count the {end} zeros for {{name}} by halving"
+            yield Rewrite(Change({found.node: new}), title, "halving", 0.9 * gain)
         if waste > 0.1 * word.width and (new := found.made_of(LeadingZeros(word, stages), facts)):
-            title = "Count the leading zeros for {name} with a priority encoder"
+            title = f"Count the {end} zeros for {{name}} with a priority encoder"
             yield Rewrite(Change({found.node: new}), title, "priority", gain)
         call = Normaliser(word, stages + word.width, True)
         for node, shift in left_shifts(circuit):
@@ -212,7 +213,7 @@ class _Count(NamedTuple):
 
 
 def _counts(circuit: Circuit) -> Iterator[_Count]:
-    """By simulation: narrow choices that follow the leading 1 of a word before them."""
+    """By simulation: narrow choices that follow the first or last 1 of a word before them."""
     facts, inner = facts_of(circuit), set[Node]()
     choices = [
         node
@@ -251,14 +252,23 @@ def _as_count(node: Node, words: Sequence[Node], facts: Facts) -> Iterator[_Coun
     counts = samples[node][used].astype(np.int64)
     for whole in sorted(words, key=lambda each: -each.width):
         # The top bit is often a carry, which has a case of its own.
-        for word, above in ((whole, None), (Slice(whole, 0, whole.width - 1), ir.top_bit(whole))):
-            zeros = word.width - _bit_lengths(samples[word][used])
+        lower = Slice(whole, 0, whole.width - 1)
+        for word, above in ((whole, None), (lower, ir.top_bit(whole)), (Mirror(whole), None)):
+            zeros = _zeros(word, samples, used)
             applies = (zeros < word.width) & (samples[above][used] == 0 if above else True)
             is_varied = len(np.unique(zeros[applies])) > min(_FEWEST_CASES, word.width / 2)
             for sign in (1, -1) if is_varied else ():
                 offsets = (counts[applies] - sign * zeros[applies]) & node.mask
                 if (offsets == offsets[0]).all():
                     yield _Count(node, word, above, sign, int(offsets[0]))
+
+
+def _zeros(word: Node, samples: Simulation, used: Samples) -> Samples:
+    """How many lead. Those of a mirrored word are found without building it."""
+    if not isinstance(word, Mirror):
+        return word.width - _bit_lengths(samples[word][used])
+    values = samples[word.value][used]
+    return _bit_lengths(values - 1 & ~values & word.mask)
 
 
 def _bit_lengths(values: Samples) -> Samples:

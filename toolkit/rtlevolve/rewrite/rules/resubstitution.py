@@ -77,7 +77,8 @@ def reuse_signals(circuit: Circuit) -> Iterator[Rewrite]:
                 yield Rewrite(changes[new], title * bool(new.operands), gain=gain, alone=True)
                 # A flow that builds `*` badly would lose by that step, and never see the next.
                 forms = multipliers(new, facts) if isinstance(new, ir.Mul) and is_plain else ()
-                for built, _ in itertools.islice(forms, 1):
+                fast = (each for each in forms if "array" not in each[1].form)
+                for built, _ in sorted(fast, key=lambda each: each[1].area)[:1]:
                     title = "Build {name} as one multiplier"
                     yield Rewrite(Change({target: built}), title, "built", 1.1 * gain, alone=True)
                 break

@@ -22,6 +22,8 @@ _OPERATORS: dict[type, str] = {
     **{Mul: "multiplier", ir.Div: "divider", ir.Mod: "remainder", ir.Lt: "comparator"},
 }
 _LEAST_AREA = 3.0
+_LEAST_SELECTED = 2.0
+"""Less, as a loop that counts bits has many small adders."""
 _LEAST_GAIN = 1.0
 _MOST_OF_A_KIND = 32
 _MOST_SPLIT = 4
@@ -44,10 +46,10 @@ def select_operands_first(circuit: Circuit) -> Iterator[Rewrite]:
     Only one result is used at a time, so the same logic serves either choice.
     """
     facts, merged, gains = facts_of(circuit), dict[Node, Node](), dict[Node, float]()
-    has_operator: set[Node] = set()
+    has_operator, inners = set[Node](), dict[Node, dict[Node, Node]]()
     for node in circuit.nodes:
         parts = [each for each in node.operands if len(circuit.users[each]) == 1]
-        is_costly = type(node) in _OPERATORS and facts.area(node) >= _LEAST_AREA
+        is_costly = type(node) in _OPERATORS and facts.area(node) >= _LEAST_SELECTED
         if is_costly or has_operator.intersection(parts):
             has_operator.add(node)
         if not isinstance(node, Select) or has_operator.isdisjoint(node.operands[1:]):
@@ -55,10 +57,10 @@ def select_operands_first(circuit: Circuit) -> Iterator[Rewrite]:
         if _is_lone_negation(node, facts):
             continue
         private = private_cone(circuit, [node])
-        merger, inner = (
-            DatapathMerger(facts, private),
-            {n: merged[n] for n in private if n in merged},
-        )
+        merger = DatapathMerger(facts, private)
+        # What both arms read is an earlier link of a chain, and has a rewrite of its own.
+        first, second = (set(cone([arm], merger)) for arm in node.operands[1:])
+        inner = inners[node] = {n: merged[n] for n in private - (first & second) if n in merged}
         test, *arms = ir.substitute(node.operands, inner)
         new = merger.merged(test, *arms)
         if new is not Select(test, *arms):
@@ -66,7 +68,7 @@ def select_operands_first(circuit: Circuit) -> Iterator[Rewrite]:
     cones = {n: private_cone(circuit, [n]) for n in merged if gains[n] >= _LEAST_GAIN}
     for node, private in cones.items():
         title = _title(private, cone([merged[node]], facts.order), facts)
-        is_nested = any(node in cones[n] or n in private for n in cones if n is not node)
+        is_nested = any(node in inners[n] or n in inners[node] for n in cones)
         yield Rewrite(Change({node: merged[node]}), title, gain=gains[node], alone=is_nested)
 
 

@@ -188,6 +188,8 @@ class Draft:
                 return node in gone or node.parent.kind.name not in _SEQUENCES[1:]
             if node.kind.name == _SEQUENCES[0] and node not in gone:
                 return all(each.kind.name == "JumpStatement" for each in node.items)
+            if node.kind.name == "ConditionalStatement" and node not in gone:
+                return node.elseClause is None and node.statement.kind.name == "JumpStatement"
             return node in gone and node not in self.before and node not in self.after
 
         while pending:
