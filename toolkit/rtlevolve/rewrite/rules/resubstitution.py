@@ -20,6 +20,7 @@ _MOST_SIGNALS, _MOST_TARGETS, _MOST_DIVISORS, _MOST_CHECKS = 400, 48, 32, 4
 _SIGNATURE = 32
 """Samples on which every pair of signals is tried."""
 _LEAST_GAIN = 2.0
+_FAST = ("booth_multiply", "radix4_multiply")
 _KINDS = (ir.Add, ir.Sub, ir.Xor, ir.And, ir.Or, ir.Mul)
 
 
@@ -77,8 +78,8 @@ def reuse_signals(circuit: Circuit) -> Iterator[Rewrite]:
                 yield Rewrite(changes[new], title * bool(new.operands), gain=gain, alone=True)
                 # A flow that builds `*` badly would lose by that step, and never see the next.
                 forms = multipliers(new, facts) if isinstance(new, ir.Mul) and is_plain else ()
-                fast = (each for each in forms if "array" not in each[1].form)
-                for built, _ in sorted(fast, key=lambda each: each[1].area)[:1]:
+                plain = [each for each in forms if each[1].adder == "sum" and each[1].form in _FAST]
+                for built, _ in sorted(plain, key=lambda each: each[1].area)[:1]:
                     title = "Build {name} as one multiplier"
                     yield Rewrite(Change({target: built}), title, "built", 1.1 * gain, alone=True)
                 break
