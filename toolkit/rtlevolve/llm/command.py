@@ -2,39 +2,26 @@
 
 import functools
 import os
-import shlex
-import shutil
 import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from rtlevolve.core.errors import InputError, ToolError
+from rtlevolve.core.errors import ToolError
 from rtlevolve.core.models import Message, ModelUnavailableError
 from rtlevolve.llm.channel import Reply, redact
 from rtlevolve.llm.prompts import as_plain_text
 from rtlevolve.llm.tools import Tool
 from rtlevolve.tools.process import Finished, run
+from rtlevolve.tools.user_command import UserCommand
 from rtlevolve.tools.worker import Worker, pack
 
-_SHELL_SIGNS = {"|", "||", "&&", ";", "<", ">", ">>", "2>&1", "2>/dev/null"}
 _PLACE = "--mutator-command"
 _MEMORY = 1 << 30
 
 
 class Command:
     def __init__(self, command: str, seconds: float) -> None:
-        try:
-            self._words = shlex.split(command)
-        except ValueError as error:
-            raise InputError(str(error).lower(), _PLACE, "check the quotes") from None
-        if not self._words:
-            raise InputError("the command is empty", _PLACE, "name a program")
-        if _SHELL_SIGNS.intersection(self._words) or "=" in self._words[0]:
-            raise InputError("no shell runs the command", _PLACE, "write it as: sh -c '...'")
-        self._words[0] = os.path.expanduser(self._words[0])  # noqa: PTH111
-        if shutil.which(self._words[0]) is None:
-            fix = "name a program on PATH, or an executable file such as ./mutate"
-            raise InputError(f"there is no program '{self._words[0]}'", _PLACE, fix)
+        self._words = list(UserCommand.parse(_PLACE, command, seconds).words)
         self._seconds = seconds
         self._running: set[Worker] = set()
         self._closed = False

@@ -88,7 +88,7 @@ class _Move:
         if self.is_one_of_several and isinstance(verdict, Undecided):
             reason = f"the step '{self.edit.title}': {reason}"
         is_other = bool(case.variant) or not case.in_use
-        if is_other and not isinstance(verdict, Undecided) and "power-up" not in reason:
+        if is_other and not isinstance(verdict, Undecided) and not verdict.at_power_up:
             reason += "; write it for any values, or guard it"
         if isinstance(verdict, Undecided):
             rejected = Rejected("proof", reason, undecided=True, timed_out=verdict.timed_out)

@@ -11,7 +11,7 @@ from typing import Self
 from rtlevolve.core.errors import InputError
 from rtlevolve.tools.process import Finished, run
 
-_SHELL_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1", "&"}
+_SHELL_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1", "2>/dev/null", "&"}
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,10 @@ class UserCommand:
             raise InputError(f"cannot read the command: {str(error).lower()}", flag) from None
         if not words:
             raise InputError("the command is empty", flag)
-        if _SHELL_OPERATORS.intersection(words):
-            raise InputError("the command is not run by a shell", flag, "put it in a script")
+        # A leading assignment may hold a key, so it is not repeated.
+        if _SHELL_OPERATORS.intersection(words) or "=" in words[0].partition("/")[0]:
+            fix = "put it in a script, or write it as: sh -c '...'"
+            raise InputError("the command is not run by a shell", flag, fix)
         if (program := shutil.which(words[0])) is None:
             is_there = os.path.lexists(words[0])
             fix = (
