@@ -476,9 +476,9 @@ def test_models_are_named_by_flag_or_by_table(tmp_path):
         ({"models": "m,price=3"}, "price must be PROMPT/REPLY"),
         ({"models": "m,key-variable=UNSET_KEY"}, "UNSET_KEY is not set"),
         ({"models": "m", "max_cost": 1}, "--max-cost needs the price of m"),
-        ({"mutator_command": "no-such-program"}, "there is no program"),
-        ({"mutator_command": "cat | head"}, "no shell runs the command"),
-        ({"mutator_command": "cat 'x"}, "check the quotes"),
+        ({"mutator_command": "no-such-program"}, "cannot run 'no-such-program'"),
+        ({"mutator_command": "cat | head"}, "not run by a shell"),
+        ({"mutator_command": "cat 'x"}, "no closing quotation"),
     ],
 )
 def test_a_wrong_set_up_is_refused_before_anything_is_sent(keys, message):
