@@ -92,13 +92,17 @@ A FILE is an edited copy of a source, a folder of such copies, a unified diff, o
 \b
 Several FILEs make a chain of steps, each proved against the one before: a large rewrite that is
 undecided is often proved that way. With no FILE, the standard input is read.
-Exit codes: 0 proved, 1 different, 2 refused, 3 undecided.""",
+Exit codes: 0 proved, 1 different, 2 refused, 3 undecided, 4 a broken tool.
+
+\b
+Hints are proved before use. They give a new register in the old signals, or pair two signals:
+  {"registers": {"p": "signed(ra) * signed(rb)"}, "cuts": {"old_name": "new_name"}}""",
 )
 @click.argument("files", nargs=-1, type=options.PATH, metavar="[FILE]...")
 @click.option("--title", metavar="TEXT", default="", help="The subject of its patch.")
 @click.option("--why", metavar="TEXT", default="", help="Why it is right, and why it pays.")
 @click.option("--on", metavar="N", type=int, help="Start from this version. [the current]")
-@click.option("--hints", metavar="FILE", type=options.PATH, help="For the prover, as in check.")
+@click.option("--hints", metavar="FILE", type=options.PATH, help="JSON for the prover, as below.")
 @options.proof_time
 @options.out
 def try_(

@@ -165,6 +165,8 @@ def advice(result: Result) -> Iterator[str]:
     """What to try after a run with no gain, from what that run saw."""
     if any(not point.within_limits for point in result.points):
         yield "Some proved designs lie outside the delay limit: see the trade-offs, or --max-delay."
+    elif result.rejected.get("flow"):
+        yield "Some edits gain but break a limit: see the report's rejections, or --max-delay."
     for stage, count in result.rejected.items():
         if stage in _ADVICE and count >= max(2, result.candidates / 5):
             yield _ADVICE[stage]
@@ -173,7 +175,7 @@ def advice(result: Result) -> Iterator[str]:
         yield f"The search had more to try: go on with --resume and a larger {limit}."
     if result.stopped == "replayed":
         yield "Try another rewrite, or let the rules search: rtlevolve optimize --resume."
-    elif not result.settings.get("models"):
+    elif not (result.settings.get("models") or result.settings.get("mutator_command")):
         yield "A language model proposes edits that no rule knows: add --model NAME."
     other = "area" if result.objective == "power" else "power"
     yield f"A design with no {objective(result)} to spare may have {other}: --objective {other}."

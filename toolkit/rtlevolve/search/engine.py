@@ -195,7 +195,8 @@ class _Run:
     def _search(self) -> Stop:
         dialogue, settings = self.work_queue.dialogue, self.work_queue.breeding.settings
         while not self.clock.interrupts:
-            self.clock.kept_back = settings.kept_back(self._population.leader.candidate)
+            if settings.kept_back:
+                self.clock.kept_back = settings.kept_back(self._population.leader.candidate)
             if self.clock.is_up(needs_confirming=self.work_queue.check(()) is not None):
                 return "time"
             closing = self.clock.is_closing()

@@ -45,7 +45,7 @@ class Caps:
 class SearchSettings:
     seconds: float | None = None
     """Counted from the call, the last confirmation included."""
-    kept_back: Callable[[Candidate], float] = lambda _: 0.0
+    kept_back: Callable[[Candidate], float] | None = None
     """Of `seconds`, what the caller will need to deliver this leader."""
     candidates: int | None = None
     """Counted over the whole run, however often it is resumed."""
