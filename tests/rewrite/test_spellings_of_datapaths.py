@@ -153,3 +153,17 @@ def test_long_division_by_a_signal_is_proved(operator):
             assign y = a {operator} {{6'd0, b}};
         endmodule""")
     assert_mergeable(design, edited(design, "long_division"))
+
+
+def test_signed_lanes_are_worked_out_in_the_halves_of_the_whole_product():
+    design = design_of("""
+        module top (input whole, input signed [7:0] a, b, output [15:0] y);
+            wire signed [15:0] full = a * b;
+            wire signed [7:0] low = $signed(a[3:0]) * $signed(b[3:0]);
+            wire signed [7:0] high = $signed(a[7:4]) * $signed(b[7:4]);
+            assign y = whole ? full : {high, low};
+        endmodule""")
+    plain, built = (child for _, child in outcomes(design, "share_multiplier_with_lanes"))
+    assert text_of(plain).count(" * ") == 2 and " * " not in text_of(built)
+    assert_mergeable(design, plain)
+    assert_mergeable(design, built)

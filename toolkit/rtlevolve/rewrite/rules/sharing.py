@@ -1,7 +1,5 @@
 """One operator, or one datapath, serves results that are never wanted together."""
 
-import functools
-import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -12,7 +10,8 @@ from rtlevolve.hdl.ir.nodes import Const, Extend, Mul, Node, Select, Slice, cone
 from rtlevolve.rewrite.algebra.cones import downstream, private_cone, without_idle_selects
 from rtlevolve.rewrite.algebra.evidence import separating_test
 from rtlevolve.rewrite.algebra.merging import DatapathMerger
-from rtlevolve.rewrite.algebra.sums import at_own_width, shortest
+from rtlevolve.rewrite.algebra.products import multipliers
+from rtlevolve.rewrite.algebra.sums import shortest
 from rtlevolve.rewrite.gain import saving
 from rtlevolve.rewrite.rule import Rewrite, rule
 
@@ -26,7 +25,6 @@ _LEAST_SELECTED = 2.0
 """Less, as a loop that counts bits has many small adders."""
 _LEAST_GAIN = 1.0
 _MOST_OF_A_KIND = 32
-_MOST_SPLIT = 4
 
 
 @rule(
@@ -135,36 +133,54 @@ def share_exclusive_operators(circuit: Circuit) -> Iterator[Rewrite]:
     endmodule
     """,
 )
-def share_multiplier_with_lanes(circuit: Circuit) -> Iterator[Rewrite]:
-    """a * b, or else two narrow products  ->  two halves, each of which also serves one of them
+def share_multiplier_with_lanes(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
+    """split ? {ah * bh, al * bl} : a * b  ->  two halves of a * b, with the cross terms masked
 
-    A product is the sum of two with half as many rows, and those are idle while the lanes are used.
+    The lanes are parts of the whole product, so they need no multipliers and no select.
     """
-    facts, products = facts_of(circuit), _sometimes_idle(circuit).get("multiplier", [])
-    for whole in products[:_MOST_SPLIT]:
-        lanes = [n for n in products if 2 * facts.area(n) < facts.area(whole)]
-        lanes = [each for each in lanes if _apart(circuit, whole, each)][:2]
-        changing = downstream(circuit, [whole, *lanes])
-        if len(lanes) < 2 or not (test := separating_test([whole], lanes, changing, facts)):
+    if not isinstance(node, Select) or node.width % 4:
+        return
+    facts, half, test = facts_of(circuit), node.width // 4, node.condition
+    for joined, whole, lanes in ((test, *node.operands[1:]), (ir.Not(test), *node.operands[:0:-1])):
+        if not isinstance(whole, Mul) or not isinstance(lanes, ir.Concat):
             continue
-        (a, a_signed), (b, b_signed) = (shortest(each, facts) for each in whole.operands)
-        half, width = b.width // 2, whole.width
-        digits = [(Slice(b, 0, half), False), (Slice(b, half, b.width - half), b_signed)]
-        merger = DatapathMerger(facts, private_cone(circuit, [whole, *lanes]))
-        changes = []
-        for order in itertools.permutations(lanes):
-            parts = []
-            for digit, lane in zip(digits, order, strict=True):
-                part = Mul(Extend(a, width, a_signed), Extend(digit[0], width, digit[1]))
-                own = _widened(lane, max(width, lane.width), facts)
-                parts.append(at_own_width(merger.merged(test, part, Slice(own, 0, width)), facts))
-            total = ir.Add(parts[0], ir.Shl(parts[1], Const(half, width)))
-            pairs = zip(order, parts, strict=True)
-            values = {lane: ir.resize(part, lane.width) for lane, part in pairs}
-            changes.append(Change({whole: total, **values}))
-        best = max(changes, key=functools.partial(saving, circuit))
-        if all(each.width <= width for each in lanes):
-            yield Rewrite(best, gain=max(saving(circuit, best), facts.area(lanes[0]) / 2))
+        (a, signed), (b, _) = (shortest(each, facts) for each in whole.operands)
+        if not a.width == b.width == 2 * half:
+            continue
+        (a_low, a_high), (b_low, b_high) = (
+            [Slice(n, at, half) for at in (0, half)] for n in (a, b)
+        )
+        digit = ir.concat(ir.And(ir.Not(joined), ir.top_bit(b_low)), b_low) if signed else b_low
+        for_low = Select(joined, a, Extend(a_low, a.width, signed))
+        for_high = ir.concat(a_high, Select(joined, a_low, Const(0, half)))
+        low, high = (
+            Mul(Extend(x, 3 * half, signed), Extend(y, 3 * half, signed))
+            for x, y in ((for_low, digit), (for_high, b_high))
+        )
+        # A negative low lane must not borrow from the high one.
+        above: Node = Extend(Slice(low, 2 * half, half), 2 * half, signed)
+        above = Select(joined, above, Const(0, above.width)) if signed else above
+        new = ir.concat(ir.Add(high, ir.concat(above, Slice(low, half, half))), Slice(low, 0, half))
+        if (facts.logic.samples[new] == facts.logic.samples[node]).all():
+            gain = sum(map(facts.area, private_cone(circuit, [lanes])))
+            names: dict[Node, str] = {low: "low_product", high: "high_product"}
+            yield Rewrite(Change({node: new}), gain=gain, names=names)
+            # A flow that recodes `*` itself loses by that step, and would never see the next.
+            products = (each for each in (low, high) if isinstance(each, Mul))
+            built: dict[Node, Node] = {
+                n: form
+                for n in products
+                for form, call in multipliers(n, facts)
+                if "array" in call.form
+            }
+            if built:
+                change = Change({node: ir.substitute([new], built)[0]})
+                yield Rewrite(
+                    change,
+                    variant="built",
+                    gain=gain / 2,
+                    names={built[n]: names[n] for n in built},
+                )
 
 
 def _sometimes_idle(circuit: Circuit) -> dict[str, list[Node]]:
