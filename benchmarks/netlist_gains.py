@@ -46,7 +46,7 @@ def synthesise(text, recipe_files):
         return (folder / "netlist.v").read_text()
 
 
-def abc_verdict(gold, gate, top, library, seconds):
+def abc_verdict(gold, gate, top, library, seconds=20):
     kinds = [name for name in library if f"{name} " in gold and library[name].has_state]
     script = "".join(
         TO_LOGIC.format(side=side, top=top, registers=" t:".join(kinds or ["none"]))

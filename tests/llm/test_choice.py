@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from rtlevolve.config import Settings
-from rtlevolve.core.candidate import Rejected
+from rtlevolve.core.candidate import Accepted, Rejected
 from rtlevolve.core.errors import InputError, ToolError
 from rtlevolve.core.models import PATIENCE, ModelError, Price, Usage
 from rtlevolve.llm.briefing import Briefing
@@ -147,13 +147,15 @@ def test_in_text_a_line_goes_on_from_the_source_as_it_now_is():
 
 def test_a_near_miss_in_the_real_flow_is_told_and_can_be_repaired():
     class Flow(Judge):
-        def confirm(self, candidate):
-            is_late = int(values(candidate)["a"]) < 5
-            return Rejected("flow", "it is 2% too slow") if is_late else None
+        def evaluate(self, parent, proposal, bar):
+            child = super().evaluate(parent, proposal, bar).candidate
+            faults = ["it is 2% too slow"] * (int(values(child)["a"]) < 5)
+            score = replace(child.score, feasible=not faults, details={"faults": faults})
+            return Accepted(replace(child, score=score))
 
     with serving(GOOD, block("a = 1", "a = 5", "Repair"), "FINISH") as server:
         result = run(server, judge=Flow(), max_calls=3)
-    assert "cannot be delivered as it is: it is 2% too slow" in last_message(server.requests[1])
+    assert "to be repaired, since it is 2% too slow" in last_message(server.requests[1])
     assert [step.edit.title for step in result.best.steps] == ["Lower a", "Repair"]
 
 

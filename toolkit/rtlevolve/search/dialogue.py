@@ -192,7 +192,7 @@ class Dialogue:
         talk.feedback.append(Feedback(title, None, number))
 
     def _awaits_confirming(self, talk: Talk) -> bool:
-        """So that the next turn can tell of a limit that only the real flow shows."""
+        """So that the next turn can tell of a fault that only the last check shows."""
         leader = self._breeding.population.leader
         is_its_own = talk.line.current and leader.candidate.key == talk.line.head.key
         return bool(is_its_own and leader.score.feasible and not leader.confirmed)
