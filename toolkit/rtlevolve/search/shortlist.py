@@ -24,6 +24,7 @@ _LUCK = 0.3
 """A near miss may be in time on another parent, but that is less likely than a repair."""
 _HALVING_REPAIRS = 4
 _LONGEST_CHAIN = 3
+_LEAST_TRADE = 0.03
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ class Shortlist:
 
     def trade_off(self) -> Attempt | None:
         """The near miss that saves most, to be proved for those who can spare the time."""
-        misses = [each for each in self._placed(set()) if each.missed and each.gain > _SPREAD]
+        misses = [each for each in self._placed(set()) if each.missed and each.gain > _LEAST_TRADE]
         if not misses:
             return None
         best = max(misses, key=lambda entry: entry.gain)
