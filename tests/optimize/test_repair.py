@@ -1,8 +1,15 @@
+from itertools import pairwise
+
 import pytest
 
+from rtlevolve.core.candidate import Candidate, Score
+from rtlevolve.core.edit import Edit
+from rtlevolve.core.rebase import difference
+from rtlevolve.equiv.uses.cases import Contract
 from rtlevolve.hdl.design import Design
+from rtlevolve.optimize.evaluator import RtlEvaluator
 from rtlevolve.rewrite.guards import guarded
-from support.evaluating import evaluate, repaired
+from support.evaluating import FixedScorer, evaluate, repaired
 
 SATURATING = """module top #(parameter BIAS = 10, SPARE = 1) (input [3:0] a, output [7:0] y, z);
   wire [8:0] s = {5'd0, a} + BIAS[8:0];
@@ -28,6 +35,19 @@ def test_an_edit_that_leans_on_a_value_is_guarded_by_that_value_alone():
         "    end",
         "  endgenerate",
     ]
+
+
+def test_a_chain_whose_first_step_leans_on_a_value_is_guarded_as_a_whole():
+    design, texts = Design.from_text(SATURATING), [SATURATING]
+    texts.append(SATURATING.replace(*UNSATURATED[0]).replace(*UNSATURATED[1]))
+    texts.append(texts[-1].replace("{4'd0, a} + BIAS[7:0]", "BIAS[7:0] + {4'd0, a}"))
+    chain = tuple(
+        Edit(difference({"top.v": a}, {"top.v": b}), "A step") for a, b in pairwise(texts)
+    )
+    evaluator = RtlEvaluator(Contract(design), FixedScorer(0.5), None, 60, guards=True)
+    outcome = evaluator.evaluate(Candidate(design.texts, Score(1.0, {})), chain, 1.0)
+    expected = "if (BIAS == 10) begin : g_y\n      wire [7:0] s = BIAS[7:0] + {4'd0, a};"
+    assert expected in outcome.candidate.texts["top.v"]
 
 
 @pytest.mark.parametrize("settings", [{"cost": 0.995}, {"guards": False}])

@@ -144,6 +144,9 @@ class Flows:
             )
         )
 
+    def measure_noise_floor(self):
+        return 0.01
+
     def pays(self, earlier, later):
         return self.figures(later)["open"].area < self.figures(earlier)["open"].area
 
@@ -261,3 +264,12 @@ def test_a_model_is_advised_only_where_none_was_used():
     for settings, advised in (({}, True), ({"models": ["m"]}, False)):
         result = make_run(changes=[], settings=settings)
         assert any("--model NAME" in line for line in advice(result)) == advised
+
+
+def test_patches_that_are_each_within_the_noise_stay_if_together_they_are_not():
+    class Noisy(Flows):
+        def pays(self, earlier, later):
+            return self.figures(later)["open"].area < self.figures(earlier)["open"].area - 4
+
+    flows = Noisy({"a + b": 60, "a * 2": 3, NARROW[0]: 3})
+    assert [patch.title for patch in make_run(flows=flows).patches] == [SHARE[2], SHIFT[2]]

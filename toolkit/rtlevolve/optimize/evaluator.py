@@ -211,13 +211,24 @@ class RtlEvaluator:
     def _repaired(
         self, parent: Candidate, proposal: Proposal, bar: float, error: _RejectionError
     ) -> Candidate | None:
-        """The last step under a guard, which grows by each value that it turns out to lean on."""
-        *earlier, edit = proposal
+        """From the step that failed on, as one under a guard.
+
+        The guard grows by each value that the edit turns out to lean on.
+        """
+        if (failure := error.at_other_values) is None:
+            return None
+        failed = next((n for n, e in enumerate(proposal) if e is failure[0]), len(proposal) - 1)
+        earlier, rest = proposal[:failed], proposal[failed:]
         design = self.contract.design.with_texts(apply_chain(earlier, parent.texts))
         bar = min(bar, parent.score.cost * (1 - _PRICE_OF_A_GUARD))
-        failure, pinned = error.at_other_values, list[str]()
         # It may have been tidied, and the guard goes round the text that failed.
-        edit = failure[0] if failure else edit
+        edit, pinned = failure[0], list[str]()
+        if len(rest) > 1:
+            edit = replace(
+                edit,
+                replacements=difference(design.texts, apply_chain(rest, design.texts)),
+                reason=" ".join(dict.fromkeys(each.reason for each in rest)),
+            )
         while failure and not any(failure[0] is step for step in earlier):
             case = failure[1]
             more = [name for name in repair.to_pin(design, edit, case) if name not in pinned]

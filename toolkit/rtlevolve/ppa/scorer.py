@@ -234,6 +234,11 @@ class Scorer:
         floors = [guide.noise.in_cost(self.settings.objective) for guide in self.guides]
         return min(floors) / len(floors)
 
+    def measure_noise_floor(self) -> float:
+        """The same, from reorderings in the real flows."""
+        floors = [judge.measure_noise().in_cost(self.settings.objective) for judge in self.judges]
+        return min(floors) / len(floors)
+
     @property
     def final_seconds(self) -> float:
         """About how long `final` takes on a rewrite that has its full score."""

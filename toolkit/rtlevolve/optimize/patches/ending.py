@@ -35,7 +35,9 @@ def conclude(run: Run, evaluator: Evaluator, seconds: float | None) -> Ending:
     interrupted = run.stopped == "interrupted"
     try:
         if series.ideas:
-            series = minimise(run.start, run.best, evaluator, run.noise_floor, seconds)
+            floor = min(run.noise_floor, run.flows.measure_noise_floor() if run.flows else 1)
+            left = None if seconds is None else deadline - time.monotonic()
+            series = minimise(run.start, run.best, evaluator, floor, left)
     except KeyboardInterrupt:
         interrupted, deadline = True, 0
     ideas = list(series.ideas)

@@ -40,8 +40,8 @@ def rejected(rejection: Rejected) -> Iterator[str]:
     yield f"  {outcome.capitalize()}: {rejection.reason}".replace("\n", "\n  ")
     if rejection.undecided and rejection.timed_out:
         yield (
-            "  It may well be right. Try it as a chain of smaller steps, each right by itself, "
-            "that leave the operands of each multiplier alone or change nothing else."
+            "  It may well be right. Try it as a chain of smaller steps, each right by itself: "
+            "change registers, arithmetic and a multiplier's operands in different steps."
         )
 
 

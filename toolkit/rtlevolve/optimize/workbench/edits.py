@@ -62,12 +62,13 @@ class EditReader:
         hints: Json | None = None,
     ) -> list[Proposal]:
         """One chain. Copies of different files that follow each other make one step."""
+        title, why = " ".join(title.split()), " ".join(why.split())
         chain: Proposal = ()
         copies: dict[str, str] = {}
         for files in arguments:
             found = self._copies(files)
             if not found or found.keys() & copies.keys():
-                chain, copies = (*chain, *self._step(chain, copies)), {}
+                chain, copies = (*chain, *self._step(chain, copies, title)), {}
             copies |= found
             if not found and files and not files[0].is_in_folder:
                 ideas = self._from_text(files[0], apply_chain(chain, self.texts))
@@ -77,22 +78,24 @@ class EditReader:
                     fix = "try it by itself, or join its steps with THEN"
                     raise InputError("it holds several separate edits", files[0].name, fix)
                 chain += ideas[0]
-        if not (chain := (*chain, *self._step(chain, copies))):
+        if not (chain := (*chain, *self._step(chain, copies, title))):
             raise InputError("nothing differs from the current version", fix="edit a copy first")
         steps, first = list(chain), chain[0]
-        title, why = " ".join(title.split()), " ".join(why.split())
         steps[0] = replace(first, title=title or first.title, reason=why or first.reason)
         steps[-1] = replace(steps[-1], hints=hints or steps[-1].hints)
         return [tuple(steps)]
 
-    def _step(self, chain: Proposal, copies: Texts) -> Proposal:
+    def _step(self, chain: Proposal, copies: Texts, title: str) -> Proposal:
         before = apply_chain(chain, self.texts)
         after = {path: _ended_like(before[path], text) for path, text in copies.items()}
         if not (changes := difference(before, {**before, **after})):
             return ()
         first = changes[0]
         around = (name for name, _, end in module_ranges(before[first.path]) if end > first.start)
-        return (Edit(changes, f"Rewrite {next(around, Path(first.path).name)}", origin=ORIGIN),)
+        plain = f"Rewrite {next(around, Path(first.path).name)}"
+        return (
+            Edit(changes, f"{title}, step {len(chain) + 1}" if title else plain, origin=ORIGIN),
+        )
 
     def _copies(self, files: Sequence[Given]) -> dict[str, str]:
         sources = ((self._source_of(file), file) for file in files)
