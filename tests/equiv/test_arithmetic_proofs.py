@@ -1,5 +1,7 @@
 """Restructured multipliers, far too wide to enumerate, and faults hidden in them."""
 
+import re
+
 import pytest
 
 from rtlevolve.equiv.check import check
@@ -162,3 +164,45 @@ def test_a_parameter_that_is_given_is_a_signed_integer():
 
     assert isinstance(verdict("a * 3"), Proved)
     assert isinstance(verdict("$unsigned(a) * 3"), Different)
+
+
+def carried_digits(term):
+    """Radix-4 digits of -1 to 2, in which 3 carries into the next. The top one may be -2."""
+    text = "wire [17:0] once = a, twice = a <<< 1; wire c0 = 0;"
+    for i in range(8):
+        low, high, c = f"b[{2 * i}]", f"b[{2 * i + 1}]", f"c{i}"
+        text += f"wire c{i + 1} = {high} & ({low} | {c});" if i < 7 else "wire c8 = b[15];"
+        text += f"wire signed [31:0] t{i}; {term(i, low, high, c)}"
+    return f"{text} assign y = {' + '.join(f'(t{i} << {2 * i})' for i in range(8))};"
+
+
+def digit_product(i, low, high, c):
+    return f"""wire signed [3:0] d{i} = {{{high}, {low}}} + {c} - {{c{i + 1}, 2'b00}};
+        wire signed [19:0] p{i} = a * d{i}; assign t{i} = p{i};"""
+
+
+def selected_row(i, low, high, c):
+    even = f"{high} & ~{low} & ~{c}"
+    plus, minus = (f"~{high} & {low} & {c}" + f" | {even}" * (i < 7), even if i == 7 else "0")
+    return f"""wire odd{i} = {low} ^ {c}, up{i} = {plus}, down{i} = {minus};
+        wire signed [17:0] r{i} = {{18{{odd{i} & ~{high}}}}} & once | {{18{{up{i}}}}} & twice
+            | {{18{{odd{i} & {high}}}}} & ~once | {{18{{down{i}}}}} & ~twice;
+        wire signed [19:0] p{i} = r{i} + $signed({{1'b0, odd{i} & {high} | down{i}}});
+        assign t{i} = p{i};"""
+
+
+@pytest.mark.parametrize("gold", [PRODUCT, carried_digits(digit_product)], ids=["*", "digits"])
+def test_rows_whose_selects_carry_from_digit_to_digit_are_proved(gold):
+    rows = carried_digits(selected_row)
+    assert isinstance(judge_bodies(SIGNED, gold, rows, seconds=20), Proved)
+    # Two selects are then true together, but too seldom for simulation to see.
+    rare = rows.replace("up3 = ", "up3 = {a, b} == 32'h2b715c4d | ")
+    assert not isinstance(judge_bodies(SIGNED, gold, rare, seconds=2), Proved)
+
+
+def test_adders_whose_xors_are_spelled_in_other_gates_are_proved():
+    spelled = "function [31:0] odd(input [31:0] p, q); odd = (p | q) & ~(p & q); endfunction "
+    spelled += re.sub(r"(\w+) \^ (\w+) \^ (r\d|k\[31:0\])", r"odd(odd(\1, \2), \3)", booth(RIPPLE))
+    assert spelled.count("odd(odd(") == 9
+    assert isinstance(judge_bodies(SIGNED, PRODUCT, spelled, seconds=20), Proved)
+    assert isinstance(judge_bodies(SIGNED, PRODUCT, spelled.replace("p & q", "p & ~q")), Different)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rtlevolve.equiv.combinational.problem import Workspace
 from rtlevolve.hdl.logic.arithmetic import wrapped
-from rtlevolve.hdl.logic.graph import AND, FALSE, TRUE, XOR, Graph, Word
+from rtlevolve.hdl.logic.graph import FALSE, TRUE, XOR, Graph, Word
 from rtlevolve.hdl.logic.signatures import EVERY_LANE, Signatures
 from rtlevolve.hdl.logic.solver import Solver
 
@@ -58,16 +58,6 @@ def _pairs(graph: Graph, bit: int) -> Iterator[tuple[int, int]]:
         inner, u, v, _ = graph.nodes[half >> 1]
         if inner == XOR:
             yield u, v
-        elif inner == AND and (spelled := _spelled_xor(graph, u, v)):
-            yield spelled
     for half in (*halves, bit):
         yield half, FALSE
     yield FALSE, FALSE
-
-
-def _spelled_xor(graph: Graph, u: int, v: int) -> tuple[int, int] | None:
-    """The inputs of a propagate written as (a | b) & ~(a & b)."""
-    first, second = graph.nodes[u >> 1], graph.nodes[v >> 1]
-    if first[0] == AND == second[0] and first[1] ^ 1 == second[1] and first[2] ^ 1 == second[2]:
-        return first[1], first[2]
-    return None

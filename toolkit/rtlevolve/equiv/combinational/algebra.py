@@ -4,7 +4,9 @@ Every step replaces bits by an expression that is exactly equal to them, so a re
 is a proof. Any other remainder says nothing.
 """
 
+import contextlib
 import heapq
+from collections import Counter
 from collections.abc import Collection, Container
 
 from rtlevolve.equiv.combinational.polynomial import (
@@ -34,6 +36,7 @@ from rtlevolve.hdl.logic.graph import (
 from rtlevolve.hdl.logic.substitution import Substitution
 
 _HIGHEST_DEGREE = 12
+_SELECT_WORK = 200
 
 
 class _StuckError(Exception):
@@ -60,7 +63,9 @@ def expanded(
 ) -> Polynomial | None:
     """The word's value, modulo its width, in terms of what these nodes read."""
     gates = {number for number in nodes if problem.graph.nodes[number][0] != VARIABLE}
-    rewriter = _Rewriter(problem.space, len(word), _work(problem), ranges, gates)
+    rewriter = _Rewriter(
+        problem.space, len(word), _work(problem), ranges, gates, _read_once(problem)
+    )
     try:
         rewriter.add(of_number(Number(word, False)))
         return rewriter.remainder() if rewriter.vanishes() else None
@@ -70,7 +75,9 @@ def expanded(
 
 def _vanishes(problem: Problem, ranges: Ranges | None, focus: Container[int] | None) -> bool:
     """With a `focus`, only those nodes are rewritten, and need vanish."""
-    rewriter = _Rewriter(problem.space, len(problem.left), _work(problem), ranges, focus)
+    rewriter = _Rewriter(
+        problem.space, len(problem.left), _work(problem), ranges, focus, _read_once(problem)
+    )
     try:
         rewriter.add(of_number(Number(problem.left, False)))
         rewriter.add(combine([(-1, of_number(Number(problem.right, False)))]))
@@ -87,6 +94,14 @@ def _work(problem: Problem) -> int:
     return 3000 + 8 * len(own) + 40 * adders + 40 * products
 
 
+def _read_once(problem: Problem) -> set[int]:
+    """The ANDs and XORs that one gate of one side reads."""
+    own, nodes = problem.cones[0] ^ problem.cones[1], problem.graph.nodes
+    reads = Counter(bit >> 1 for n in own if nodes[n][0] != RESULT for bit in nodes[n][1:])
+    reads.update(bit >> 1 for o in problem.operations(own) for bit in o.left.bits + o.right.bits)
+    return {n for n in own if reads[n] == 1 and nodes[n][0] in (AND, XOR)}
+
+
 class _Rewriter:
     """Holds a polynomial modulo 2^width, sorted by the latest node of each monomial."""
 
@@ -97,13 +112,15 @@ class _Rewriter:
         work: int,
         ranges: Ranges | None,
         focus: Container[int] | None,
+        lone: Container[int],
     ) -> None:
         self._space, self._graph = space, space.graph
         self._width, self._mask = width, (1 << width) - 1
         self._work = work
-        self._ranges, self._focus = ranges, focus
+        self._ranges, self._focus, self._lone = ranges, focus, lone
         self._terms: dict[int, Polynomial] = {}
         self._latest: list[int] = []
+        self._apart: dict[tuple[int, int], bool] = {}
 
     def add(self, polynomial: Polynomial) -> None:
         for monomial, coefficient in polynomial.items():
@@ -165,7 +182,7 @@ class _Rewriter:
             # The OR of a one-hot select is a plain sum, and leaves no product to cancel later.
             return combine([(1, a), (1, b), (-1, of_bit(TRUE))])
         if kind == AND:
-            return times(a, b)
+            return times(self._early_input(fanins[0]), b)
         if kind == MUX:
             return combine([(1, b), (1, times(a, combine([(1, c), (-1, b)])))])
         if kind == MAJORITY:
@@ -178,15 +195,40 @@ class _Rewriter:
                 return _xor(_xor(of_bit(x), of_bit(y)), of_bit(outer))
         return _xor(a, b)
 
+    def _early_input(self, literal: int) -> Polynomial:
+        """In `s & t & carry`, `s & t` must not wait its turn while the carry chain unfolds."""
+        kind, a, b, _ = self._graph.nodes[number := literal >> 1]
+        if number not in self._lone or (self._focus is not None and number not in self._focus):
+            return of_bit(literal)
+        value = (times if kind == AND else _xor)(of_bit(a), of_bit(b))
+        return combine([(1, of_bit(TRUE)), (-1, value)]) if literal & 1 else value
+
     def _exclusive(self, a: int, b: int, depth: int = 0) -> bool:
-        """Whether their structure shows that two literals are never both true."""
-        if not self._implied(a).isdisjoint(bit ^ 1 for bit in self._implied(b)):
+        """Whether the gates near them show that two literals are never both true."""
+        if self._width == 1 or self._space.signatures.where((a, b)):
+            return False
+        if self._have_selects_apart(self._implied(a), self._implied(b)):
             return True
         for either, other in ((a, b), (b, a)) if depth < 8 else ():
             kind, x, y, _ = self._graph.nodes[either >> 1]
             if kind == AND and either & 1:
                 return all(self._exclusive(bit ^ 1, other, depth + 1) for bit in (x, y))
         return False
+
+    def _have_selects_apart(self, one: set[int], other: set[int]) -> bool:
+        """Of the pairs that simulation never sees together, the earliest serves a whole row."""
+        if not one.isdisjoint(bit ^ 1 for bit in other):
+            return True
+        seen = dict(zip(bits := (*one, *other), self._space.signatures.of(bits), strict=True))
+        pairs = ((max(x, y), min(x, y)) for x in one for y in other if not seen[x] & seen[y])
+        if (pair := min(pairs)) not in self._apart:
+            # A product of bits is 0 or 1, so it is zero if it is even.
+            product = _Rewriter(self._space, 1, _SELECT_WORK, None, None, self._lone)
+            product.add(times(*map(of_bit, pair)))
+            self._apart[pair] = False
+            with contextlib.suppress(_StuckError):
+                self._apart[pair] = product.vanishes()
+        return self._apart[pair]
 
     def _implied(self, literal: int, depth: int = 4) -> set[int]:
         kind, x, y, _ = self._graph.nodes[literal >> 1]

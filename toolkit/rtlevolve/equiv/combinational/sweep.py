@@ -78,8 +78,12 @@ class Sweep:
         # Chains of sign copies were found from the top down.
         for bit in reversed(found):
             found[bit] = found.get(found[bit], found[bit])
+        # A sign is rebuilt too, or its copies would keep the loose logic in the problem.
+        copy = Substitution(graph, {})
+        for bit in sorted(found):
+            copy.replace(bit, copy.bit(found[bit]))
         if found:
-            self.adopt(problem.substituted(Substitution(graph, found)))
+            self.adopt(problem.substituted(copy))
 
     def merge(self) -> None:
         problem, graph = self.problem, self.problem.graph

@@ -77,7 +77,15 @@ class Graph:
         if a >> 1 == b >> 1:
             return a if a == b else FALSE
         node = (AND, a, b, 0)
-        return self._literals.get(node) or self._add(node, may_be_carry=self._both_ands(a, b))
+        if known := self._literals.get(node):
+            return known
+        both_ands = self._both_ands(a, b)
+        if both_ands and a & b & 1:
+            # (x | y) & ~(x & y): adders are found by their XORs, however those are spelled.
+            _, x, y, _ = self.nodes[a >> 1]
+            if self.nodes[b >> 1] == (AND, x ^ 1, y ^ 1, 0):
+                return self.xor(x, y)
+        return self._add(node, may_be_carry=both_ands)
 
     def or_(self, a: int, b: int) -> int:
         return self.and_(a ^ 1, b ^ 1) ^ 1
