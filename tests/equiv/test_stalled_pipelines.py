@@ -3,7 +3,8 @@
 import pytest
 
 from rtlevolve.equiv.verdict import Different, Proved
-from support.equivalence import judge_bodies
+from support import equivalence
+from support.equivalence import judge_bodies, module
 
 PORTS = "input clk, rst, en, go, input [11:0] a, b, c, output [23:0] y"
 STAGE = """reg [23:0] p, q; assign y = {};
@@ -117,3 +118,53 @@ def test_a_register_may_hold_the_low_bits_of_a_sum_whose_top_reads_an_input():
     gold = f"{head} wire [7:0] t = {{c[3:0], p}} + q; wire [3:0] low = t[3:0]; assign y = low;"
     gate = "reg [3:0] s; always @(posedge clk) if (en) s <= a[3:0] + b[3:0]; assign y = s;"
     assert isinstance(judge(gold, gate), Proved)
+
+
+SKID = """module stage(input clk, rst, valid, taken, input [23:0] d,
+        output reg ready, full, output reg [23:0] q);
+    reg [23:0] spare; {declared}
+    wire moves = taken || !full, caught = valid && ready && !moves;
+    wire [23:0] next = ready ? d : spare;
+    always @(posedge clk) begin
+        ready <= rst || (waits ? moves : !caught); {waits}
+        if (rst) full <= 0; else if (moves) full <= ready ? valid : waits;
+        if (moves && (ready ? valid : waits)) q <= next;
+        {spare}
+    end
+endmodule"""
+
+
+def test_skid_registers_may_differ_from_their_namesakes_while_they_are_empty():
+    def design(**parts):
+        body = """wire r0, r1, f0, f1; wire [23:0] p, q, m = p[11:0] * p[23:12];
+            assign y = f1 ? q : r0;
+            stage u(clk, rst, go, r1, {a, b}, r0, f0, p);
+            stage v(clk, rst, f0, en, m, r1, f1, q);"""
+        return module(PORTS, body, SKID.format(**parts))
+
+    waits = "waits <= !rst && (waits ? !moves : caught);"
+    gold = design(declared="reg waits;", waits=waits, spare="if (caught) spare <= d;")
+    gate = design(declared="wire waits = !ready;", waits="", spare="spare <= next;")
+    found = equivalence.judge(gold, gate, seconds=20)
+    assert isinstance(found, Proved), found
+    assert "spare" not in " ".join(found.assumptions.start)
+    assert isinstance(
+        equivalence.judge(gold, gate.replace("spare <= next", "spare <= d")), Different
+    )
+
+
+LENDING = """reg [2:0] s; reg [23:0] r, sum; assign y = sum; wire [23:0] t = {};
+    always @(posedge clk) begin
+        s <= rst || s == 5 ? 0 : s == 0 ? go : s == 3 && !en ? 3 : s + 1;
+        if (rst || s == 0 && go) sum <= {}; else if (s == 3) sum <= t;
+        if (s == 0) r <= a * b; else if (s == 2) r <= t; else if ({}) r <= r >> 1;
+    end"""
+
+
+def test_an_accumulator_that_is_still_clear_may_lend_its_adder():
+    own, lent = "s == 2 ? r + 1 : sum + r * c", "sum + (s == 2 ? r + 1 : r * c)"
+    found = judge(LENDING.format(own, 0, "s == 3"), LENDING.format(lent, 0, "s >= 3"))
+    assert isinstance(found, Proved), found
+    assert "induction" in found.engines
+    gold, gate = LENDING.format(own, RARE, "s == 3"), LENDING.format(lent, RARE, "s >= 3")
+    assert not isinstance(judge_bodies(PORTS, gold, gate, seconds=2), Proved)

@@ -21,6 +21,7 @@ from rtlevolve.equiv.screen.portability import screen_portability
 from rtlevolve.equiv.screen.two_state import two_state_place
 from rtlevolve.equiv.sequential.facts import (
     Invariants,
+    best_relation,
     by_phase,
     matched_facts,
     with_correspondences,
@@ -29,7 +30,7 @@ from rtlevolve.equiv.sequential.facts import (
 )
 from rtlevolve.equiv.sequential.induction import Induction, Suspect
 from rtlevolve.equiv.sequential.reachability import by_reachability, with_proved_control
-from rtlevolve.equiv.sequential.relation import Clue, Relation, relate
+from rtlevolve.equiv.sequential.relation import Clue, Relation
 from rtlevolve.equiv.starts import screen_recovery, starts
 from rtlevolve.equiv.trials import Trials
 from rtlevolve.equiv.unknown_data import screen_unknown_data
@@ -197,7 +198,7 @@ def pair_up(
     product = ProductMachine(sides[0], sides[1], clocking, kept, promise)
     if any(any(each.gold.unknown) for each in product.comparisons) and (place := two_state()):
         product.forbid_x(place)
-    first, *others = starts(product, relate(product, hints, clue), as_patch=as_patch)
+    first, *others = starts(product, best_relation(product, hints, clue), as_patch=as_patch)
     return Pair(*first, hints, tuple(Pair(*start, hints) for start in others))
 
 

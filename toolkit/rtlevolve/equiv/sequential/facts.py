@@ -9,7 +9,7 @@ from rtlevolve.equiv.hints import Hints
 from rtlevolve.equiv.product import ProductMachine
 from rtlevolve.equiv.sequential.intervals import register_ranges
 from rtlevolve.equiv.sequential.recoding import occurrences
-from rtlevolve.equiv.sequential.relation import Relation
+from rtlevolve.equiv.sequential.relation import Clue, Relation, relate
 from rtlevolve.equiv.sequential.retiming import Retiming, no_pulses
 from rtlevolve.equiv.sequential.samples import disagreement, sample
 from rtlevolve.hdl.logic.arithmetic import constant, within
@@ -88,6 +88,20 @@ def matched_facts(product: ProductMachine, relation: Relation) -> Invariants:
     return _with_twins(facts, twins, samples)
 
 
+def best_relation(product: ProductMachine, hints: Hints, first: Clue) -> Relation:
+    """A register may only look like moved logic, and equal its namesake whenever it is valid."""
+
+    def unexplained(relation: Relation) -> set[int]:
+        return relation.matches.keys() - matched_facts(product, relation).equalities.keys()
+
+    relation, gold, gate = relate(product, hints, first), product.gold, product.gate
+    moved = {b for word in relation.moved for b in word if gate.flops[b].register in gold.registers}
+    if not moved or moved.isdisjoint(left := unexplained(relation)):
+        return relation
+    by_name = relate(product, hints, Clue.NAME)
+    return by_name if unexplained(by_name) < left else relation
+
+
 def _loaded_constants(product: ProductMachine, relation: Relation) -> dict[int, list[Equality]]:
     """A bit that only ever loads one value, as a hidden 1 does, has it under some valid flag."""
     samples, retiming = relation.samples, Retiming(product)
@@ -151,9 +165,10 @@ def by_phase(facts: Invariants, product: ProductMachine, relation: Relation) -> 
     graph, matches, samples = product.graph, relation.matches, relation.samples
     if not (control := _controller(product)):
         return None
-    facts, phases = facts.copy(), {}
+    facts, phases, codes = facts.copy(), {}, {}
     for code, when in occurrences(samples, control).items():
-        phases[graph.differ(control, constant(code, len(control))) ^ 1] = when
+        phase = graph.differ(control, constant(code, len(control))) ^ 1
+        phases[phase], codes[phase] = when, code
     for _, bits in registers_of(product):
         word = [bit for bit in bits if bit in matches and matches[bit] not in control]
         apart = disagreement(samples, word, [matches[bit] for bit in word])
@@ -161,6 +176,14 @@ def by_phase(facts: Invariants, product: ProductMachine, relation: Relation) -> 
             for bit in set(word) - set(control):
                 always = [] if apart else [Equality(matches[bit])]
                 facts.equalities[bit] = [*always, Equality(matches[bit], guards)]
+    # An accumulator that is still clear may lend its adder to other work.
+    for name, indexed in product.gold.registers.items():
+        bits = tuple(indexed.values())
+        used = disagreement(samples, bits, (FALSE,) * len(bits))
+        for phase, when in phases.items() if len(bits) > _WIDEST_PHASE and used else ():
+            if not when & used:
+                clear = graph.and_(phase, graph.any(bits)) ^ 1
+                facts.bounds[f"{name} is 0 in state {codes[phase]}"] = clear
     return facts
 
 
