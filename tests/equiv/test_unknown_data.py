@@ -1,5 +1,7 @@
 """An x frees a rewrite only where the source says so, and spreads no further than it did."""
 
+import re
+
 import pytest
 
 from rtlevolve.equiv.verdict import Different, Proved, Refused
@@ -153,3 +155,30 @@ def test_masks_that_widen_an_x_of_the_originals_are_blamed_and_not_its_condition
     gold = f"{head} assign y[6:0] = s ? {{a, 3'd7}} : {{b, 3'd7}};"
     gate = f"{head} assign y[6:0] = {{7{{s}}}} & {{a, 3'd7}} | {{7{{!s}}}} & {{b, 3'd7}};"
     assert "condition" not in judge(gold, gate).reason
+
+
+def test_a_conditional_on_an_x_is_known_where_its_arms_agree():
+    gold = "assign y = op[0] ? (op[1] ? {4'd0, ~a} : a) : 0;"
+    gate = "wire ones = op == 1, zeros = op == 3; assign y[7:4] = 0; "
+    gate += "for (genvar i = 0; i < 4; i++) assign y[i] = a[i] ? ones : zeros;"
+    assert isinstance(judge(gold, gate), Proved)
+    table = gate.replace("a[i] ? ones : zeros", "t[a[i]]")
+    leak = judge(gold, f"wire t [2]; {table} assign t[1] = ones, t[0] = zeros;")
+    assert "an x on a" in leak.reason
+    apart = judge(
+        "assign y = en ? a : 0;",
+        "assign y = (a[0] ? a & {4{en}} | 1 : a & {4{en}}) - (a[0] && !en);",
+    )
+    assert "an x on a" in apart.reason
+
+
+def test_a_refusal_says_where_the_x_parts_from_the_original():
+    gold = "logic [7:0] t; always @(posedge clk) begin t <= en ? a * b : 0; y <= t; end"
+    gate = """logic [3:0] p, q; wire [7:0] m = p * q;
+        always @(posedge clk) begin p <= en ? a : 0; q <= b; y <= m; end"""
+    pattern = r"shows it in cycle (\d+), and in cycle (\d+) it passes from b, .* the rewrite's q;"
+    shown, parted = re.search(pattern, judge(gold, gate).reason).groups()
+    assert int(shown) == int(parted) + 1
+    gate = "wire [7:0] m = a * (en ? b : 4'd0); assign y = m + k[7:0];"
+    reason = judge("assign y = (en ? a * b : 0) + k[7:0];", gate).reason
+    assert "within one cycle it passes from a, which is x in both, to the rewrite's m;" in reason

@@ -102,6 +102,13 @@ class Spread:
             found[key] = self._flags.any(pins.values())
         return found
 
+    def signals(self) -> dict[str, Word]:
+        """The flags of each signal that the designer named, after those of what it reads."""
+        order = {net: place for place, net in enumerate(self._x)}
+        named = [item for item in self._words.netlist.signals.items() if "$" not in item[0]]
+        named.sort(key=lambda item: max((order.get(net, 0) for net in item[1]), default=0))
+        return {name: self._of(nets) for name, nets in named}
+
     def loaded(self) -> dict[int, tuple[int, int]]:
         """For each of the machine's state variables, its flag without and with a clock edge."""
         graph, found = self._graph, {}
@@ -133,7 +140,13 @@ class Spread:
             moved |= {select: known(self._values(cell.inputs[select]))} if select in pins else {}
             unsure = flags.any(pins.get(select, ()))
             bits = MEANINGS[kind](self._graph, cell, moved, width).bits
-            return tuple([flags.either(flag, unsure) for flag in bits])
+            spoiled_bits = [unsure] * width
+            if unsure and self._data_masks and _is_conditional(cell):
+                # `x ? a : b` is known in the bits in which a and b are known and agree.
+                apart = map(self._graph.xor, *(self._values(cell.inputs[pin]) for pin in "AB"))
+                doubts = map(flags.any, zip(apart, pins["A"], pins["B"], strict=True))
+                spoiled_bits = [self._graph.and_(unsure, doubt) for doubt in doubts]
+            return tuple(map(flags.either, bits, spoiled_bits))
         if kind in _BITWISE:
             return self._bitwise(cell, pins, width)
         spoiled = flags.any(flag for word in pins.values() for flag in word)
@@ -177,3 +190,8 @@ class Spread:
         graph = self._graph
         both = graph.and_(a_is_x, b_is_x) if TRUE not in (a_passes, b_passes) else FALSE
         return self._flags.any((both, graph.and_(a_is_x, b_passes), graph.and_(b_is_x, a_passes)))
+
+
+def _is_conditional(cell: WordCell) -> bool:
+    """A `?:`. Yosys names a branch's selects, and those of a memory's read port have no name."""
+    return cell.kind == "$mux" and bool(cell.name) and "$proc" not in cell.name

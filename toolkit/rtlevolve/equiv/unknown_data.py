@@ -13,8 +13,9 @@ from rtlevolve.equiv.product import ProductMachine, Watch
 from rtlevolve.equiv.sequential.samples import stimulus_for
 from rtlevolve.equiv.spreading import Flags, Spread
 from rtlevolve.equiv.verdict import Refused
+from rtlevolve.equiv.x_trail import Parting, Run, parting
 from rtlevolve.hdl.logic.graph import FALSE, MUX, RESULT, TRUE, VARIABLE, Word
-from rtlevolve.hdl.logic.signatures import Signatures
+from rtlevolve.hdl.logic.signatures import LANES, Signatures
 from rtlevolve.hdl.logic.solver import Solver
 from rtlevolve.hdl.logic.substitution import Substitution
 from rtlevolve.hdl.reading.system import TransitionSystem
@@ -36,10 +37,12 @@ def screen_unknown_data(product: ProductMachine) -> Refused | None:
     )
 
 
-def _refusal(cause: str, reached: str) -> Refused:
+def _refusal(cause: str, reached: str, found: Parting, when: str) -> Refused:
+    source = f"passes from {found.source}, which is x in both, to" if found.source else "is in"
     return Refused(
-        f"an x {cause} reaches {reached} in a simulator, where the original ignores it; "
-        "select the result, or mask every operand",
+        f"an x {cause} reaches {reached} in a simulator, where the original ignores it: {when} it "
+        f"{source} the rewrite's {found.signal or reached}; select the result, or mask every "
+        "operand, by a condition that is not x itself",
         at_power_up=cause == _POWER_UP,
     )
 
@@ -97,8 +100,12 @@ class _SpreadSearch:
             for lane in lanes if len(lanes) > 1 else ():
                 others = (bit ^ 1 for other, bit in self._is_x.items() if other != lane)
                 if solver.satisfiable([merged.bit(leak), *others], _CONFLICTS):
-                    return _refusal(f"on {lane}", name)
-            return _refusal(f"on {' and '.join(lanes[:4])}", name)
+                    lanes, true = [lane], solver.true_variables()
+                    break
+            true |= {new for new, old in twins.items() if old in true}
+            run = Run(dict.fromkeys(true, 1), self._is_x.values(), {})
+            found = parting(graph, spreads, run, leak, 0)
+            return _refusal(f"on {' and '.join(lanes[:4])}", name, found, "within one cycle")
         return True
 
     def _is_equal_in_any_state(self, merged: Substitution) -> bool:
@@ -145,11 +152,22 @@ class _SpreadSearch:
                 runs[-1] if state in unset else ALL_LANES * (product.declared.get(state) == TRUE)
             )
         seen = Program(graph, inputs, following, list(leaks.values())).run(stimulus, start).value
-        for name, hits in zip(
-            leaks, np.bitwise_or.reduce(seen[product.reset_steps :]), strict=True
-        ):
-            for cause in (c for c, own in zip(causes, runs, strict=True) if (hits & own).any()):
-                return _refusal(cause, name)
+        seen[: product.reset_steps] = 0
+        for (name, leak), shown in zip(leaks.items(), seen.swapaxes(0, 1), strict=True):
+            for cause, own in zip(causes, runs, strict=True):
+                for cycle, word in np.argwhere(shown & own)[:1].tolist():
+                    lane = np.uint64(int(shown[cycle, word] & own[word]).bit_length() - 1)
+                    watched, first = [*inputs, *following], max(0, cycle + 1 - LANES)
+                    again = Program(graph, inputs, following, watched).run(stimulus, start).value
+                    bits = (again[first : cycle + 1, :, word] >> lane & 1).astype(np.uint8)
+                    rows = np.packbits(bits.T, axis=1, bitorder="little")
+                    values = (int.from_bytes(row.tobytes(), "little") for row in rows)
+                    flags = [*self._is_x.values(), *stored.values()]
+                    run = Run(dict(zip(watched, values, strict=True)), flags, following)
+                    found = parting(graph, spreads, run, leak, cycle - first)
+                    parted = first + found.cycle
+                    when = f"a random run shows it in cycle {cycle}, and in cycle {parted}"
+                    return _refusal(cause, name, found, when)
         return None
 
     def _spreads(self, stored: Mapping[int, int]) -> tuple[Spread, Spread]:
