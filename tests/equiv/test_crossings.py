@@ -166,3 +166,11 @@ def test_a_one_hot_state_machine_is_no_synchroniser():
             PORTS, row.format(""), row.format("").replace("s[", "t[").replace(" s", " t")
         ).reason
     )
+
+
+def test_the_bit_that_may_glitch_is_named_with_its_register():
+    ports = "input clk, input [3:0] a, output [1:0] y"
+    body = "reg [3:0] r; always @(posedge clk) r <= {} * 3; assign y = {{{}, ^r}};"
+    gold, gate = body.format("a", "r[3]"), body.format("a", "r > 7 || r == 9")
+    reason = judge_bodies(ports, gold, gate, as_patch=True).reason
+    assert reason.startswith("bit 1 of output y comes straight from the register r[3] ")

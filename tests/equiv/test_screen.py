@@ -202,3 +202,15 @@ def test_ports_match_by_name_direction_and_width():
 
 def test_a_rewrite_that_does_not_compile_is_refused_with_the_place():
     assert judge(with_product(PLAIN), with_product("assign z = ;")).reason.startswith("top.v:4: ")
+
+
+def test_a_new_instance_of_frozen_text_is_named():
+    stage = """module stage(input a, output y); assign y = a;
+`ifndef SYNTHESIS
+  always @(a) $display(a);
+`endif
+endmodule"""
+    ports, first = "input a, output y", "wire t; stage u(a, t);"
+    gold = module(ports, f"{first} assign y = t;", stage)
+    gate = module(ports, f"{first} stage v(t, y);", stage)
+    assert "by running it in v, where the original does not" in judge(gold, gate).reason

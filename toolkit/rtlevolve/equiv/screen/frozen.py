@@ -89,11 +89,14 @@ class Frozen:
     addable: set[tuple[str, str]] = field(default_factory=set)
     idle: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How many of each item promise what their case's labels show anyway. Those may go."""
+    instances: dict[tuple[str, str], str] = field(default_factory=dict)
+    """For the items that count where they run, the path of that instance."""
     kept: Kept = field(default_factory=Kept)
 
     def add_runs(self, what: str, text: str, place: str, runs: Runs, droppable: bool) -> None:
         for lane, copies in runs.items():
             self.add(what, where := f"{digest(text)} at {lane}", place, copies=copies)
+            self.instances[what, where] = lane.rstrip(".")
             if droppable:
                 self.droppable.add((what, where))
 

@@ -25,9 +25,12 @@ def screen_glitches(product: ProductMachine, relation: Relation) -> Refused | No
             continue
         states = groups.pop((sink, product.gold.flops[state].register), set())
         if len(states) == 1 or _steps_singly([relation.samples[each] for each in states]):
+            flop = product.gold.flops[state]
+            part = f"bit {position} of {sink}" if len(now[sink]) > 1 else sink
+            index = f"[{flop.index}]" * (len(product.gold.registers[flop.register]) > 1)
             return Refused(
-                f"{sink} comes straight from a register in the original, and may glitch in the "
-                "rewrite: it may be a clock, or cross to another domain"
+                f"{part} comes straight from the register {flop.register}{index} in the original, "
+                "and may glitch in the rewrite: it may be a clock, or cross to another domain"
             )
     return None
 

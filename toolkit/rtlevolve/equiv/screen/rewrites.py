@@ -18,7 +18,10 @@ def screen_text(gold: Design, gate: Design) -> Refused | None:
     old_items, new_items = before.items, after.items
     for item in new_items - old_items:
         if item not in after.addable:
-            return Refused(f"{after.places[item]}: the rewrite adds or changes {item[0]}")
+            # Changed text comes first among the items, so this is the same text in a new place.
+            path = after.instances.get(item)
+            where = f", by running it in {path}, where the original does not" if path else ""
+            return Refused(f"{after.places[item]}: the rewrite adds or changes {item[0]}{where}")
     for item, count in (old_items - new_items).items():
         if item not in before.droppable and count > before.idle[item] - after.idle[item]:
             return Refused(f"{before.places[item]}: the rewrite drops {item[0]}, which is frozen")
