@@ -20,6 +20,7 @@ class Letters:
     flattered: str = ""
     """The estimate takes these for better than they are."""
     proved: list = field(default_factory=list)
+    contended: list = field(default_factory=list)
     name = "letters"
 
     def propose(self, request):
@@ -37,9 +38,10 @@ class Letters:
 
     def estimate(self, parent, proposal):
         score = self.score(apply_chain(proposal, parent.texts))
-        return Estimate(score.cost - 30 * (proposal[-1].title in self.flattered), 0.5)
+        return Estimate(score.cost - 30 * (proposal[-1].title in self.flattered), 0.5, repr(score))
 
     def contend(self, parent, proposal, bar):
+        self.contended.append(proposal[-1].title)
         score = self.score(apply_chain(proposal, parent.texts))
         if score.cost <= bar and not score.feasible:
             return NearMiss(Rejected("flow", "it misses timing"), score, 0.5)
@@ -99,3 +101,9 @@ def test_estimates_leave_room_in_a_budget_of_candidates_for_a_gain(candidates):
     found, _ = search(task, candidates=candidates)
     assert found.improved
     assert found.candidates == candidates
+
+
+def test_of_edits_that_come_to_the_same_netlist_one_goes_to_the_real_flow():
+    task = Letters({"a": (0, 30, 1), "b": (0, 30, 1), "c": (0, 5, 0)})
+    assert search(task, plans_ahead=False)[1] == "c---"
+    assert task.contended == ["a", "c"]

@@ -71,6 +71,8 @@ class Estimate:
     cost: float
     chance: float
     """That it keeps the limits."""
+    netlist: str = ""
+    """Equal for children that come to the same thing, of which one is enough."""
 
 
 @dataclass(frozen=True)

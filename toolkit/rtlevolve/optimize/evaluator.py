@@ -17,6 +17,7 @@ from rtlevolve.core.candidate import (
     Score,
     Step,
 )
+from rtlevolve.core.digest import digest
 from rtlevolve.core.edit import Edit, Json
 from rtlevolve.core.errors import InputError, ToolTimeoutError
 from rtlevolve.core.protocols import Proposal
@@ -145,7 +146,8 @@ class RtlEvaluator:
             return error.rejected
         chance = _chance(was.details.get("time_used", 0.0) * pace, _TIMING_SPREAD)
         cost = score.cost + was.cost * _price(start, end)
-        return Estimate(cost, max(chance * (score.feasible or _LEAST_CHANCE), _LEAST_CHANCE))
+        chance = max(chance * score.feasible, _LEAST_CHANCE)
+        return Estimate(cost, chance, digest(parent.key, dict(score.metrics)))
 
     def confirm(self, candidate: Candidate) -> Rejected | None:
         try:

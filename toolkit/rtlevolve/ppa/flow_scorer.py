@@ -25,6 +25,7 @@ from rtlevolve.ppa.trial import Trial, reorderings
 
 _CONTENDING = 1.08
 """A recipe this far behind on the original is run on a candidate only if the others miss timing."""
+_NEAR_TIE, _CLEAR_ESTIMATE = 1.03, 0.95
 _FEW_CELLS = 200
 """In a design this small one edit can change which recipe is best, and recipes cost little."""
 _CONTENDING_IF_SMALL = 1.35
@@ -228,6 +229,13 @@ class FlowScorer:
             others = [n for n in smaller if figures[n].delay * speed <= limit < figures[n].delay][
                 :1
             ]
+        measures = {each: self.cost_function.measure(figures[each]) for each in ranked}
+        ties = [
+            n for n in ranked if n != name and 1 <= measures[n] / (measures[name] or 1) <= _NEAR_TIE
+        ]
+        if ties and _CLEAR_ESTIMATE * parent.cost < score.cost != parent.cost:
+            tied = self._screen(design, ties[0], parent)
+            score = min(score, tied, key=lambda each: (not each.feasible, each.cost))
         for other in others:
             if score.cost < parent.cost:
                 break

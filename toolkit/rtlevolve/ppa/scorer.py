@@ -46,6 +46,8 @@ _QUICK_SECONDS = 3.0
 _PLAIN_LOSS = 1.05
 """A screen that is this much worse in one flow need not be run in another."""
 _STAND_IN_ERROR = 0.015
+_ONE_RECIPE_ERROR = 0.05
+"""An estimate runs the recipe that counted for the parent, and an edit may suit another."""
 
 
 @dataclass(eq=False)
@@ -269,7 +271,9 @@ class Scorer:
     @property
     def estimate_error(self) -> float:
         """The share by which `quick` may well overstate a cost."""
-        return _STAND_IN_ERROR * (self.guides != self.judges[:1])
+        if self.guides != self.judges[:1]:
+            return _STAND_IN_ERROR
+        return _ONE_RECIPE_ERROR * (len(self.guides[0].cost_function.original) > 1)
 
     def quick(self, design: Design, parent: Score | None = None) -> Score:
         """The parent's figures, changed as one unchecked synthesis for each guide changes."""

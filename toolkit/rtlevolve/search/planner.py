@@ -95,7 +95,7 @@ class Planner:
         if is_due and (due := self._shortlisted(_PROMISING)):
             return due
         waiting = self.shortlist.waiting(self._busy)
-        if left > len(waiting) and (found := self._explore()):
+        if left > sum(entry.is_likely for entry in waiting) and (found := self._explore()):
             return found
         if waiting:
             has_news_coming = (
@@ -129,7 +129,7 @@ class Planner:
             member.exhausted.add(ask.mutator)
 
     def _shortlisted(self, least: float) -> Attempt | None:
-        entries = (each for each in self.shortlist.waiting(self._busy) if each.promise >= least)
+        entries = self.shortlist.waiting(self._busy, least)
         if attempt := next(filter(None, map(self.shortlist.take, entries)), None):
             self._estimates_due = _ESTIMATES_BETWEEN
         return attempt

@@ -14,11 +14,13 @@ from rtlevolve.core.protocols import Proposal
 from rtlevolve.core.rebase import apply_chain, rebase_chain
 from rtlevolve.search.breeding import Breeding
 from rtlevolve.search.events import Attempt
+from rtlevolve.search.ideas import Recent
 from rtlevolve.search.member import Member, cost_ratio
 
 _SPREAD = 0.01
 """About how far an estimate of cost is out."""
-_HOPELESS = -0.02
+_UNLIKELY, _HOPELESS = -0.02, -0.15
+_MOST_CAUTION = 4
 _MOST_ENTRIES = 64
 _LUCK = 0.3
 """A near miss may be in time on another parent, but that is less likely than a repair."""
@@ -56,22 +58,34 @@ class Entry:
         return 1 - cost_ratio(self.placement.base.cost * self.ratio, self.placement.rival.cost)
 
     @property
-    def promise(self) -> float:
-        """The gain to expect. An estimate of no gain may be wrong, so it is a little above 0."""
+    def is_likely(self) -> bool:
+        return self.gain > _UNLIKELY
+
+    def promise(self, misses: int) -> float:
+        """The gain to expect. An estimate of no gain may be wrong, so it is a little above 0.
+
+        Each of the `misses` so far shows that timing is tight, and favours a safer edit.
+        """
         surplus = _SPREAD * math.log1p(math.exp(-abs(self.gain) / _SPREAD))
-        return (max(self.gain, 0.0) + surplus) * self.chance * (_LUCK if self.missed else 1)
+        chance = math.pow(self.chance, 1 + min(misses, _MOST_CAUTION) / 2)
+        return (max(self.gain, 0.0) + surplus) * chance * (_LUCK if self.missed else 1)
 
 
 class Shortlist:
     def __init__(self, breeding: Breeding) -> None:
         self._breeding = breeding
         self._entries: list[Entry] = []
+        self._netlists: Recent[bool] = Recent()
         self._dropped: deque[Entry] = deque(maxlen=_MOST_ENTRIES)
 
     def add(self, attempt: Attempt, estimate: Estimate) -> None:
         self._breeding.ideas.reserve(attempt.ideas[0])
         ratio = cost_ratio(estimate.cost, attempt.parent.score.cost)
         self._entries.append(Entry(attempt, ratio, estimate.chance))
+        if estimate.netlist in self._netlists:
+            self._drop(self._entries[-1])
+        elif estimate.netlist:
+            self._netlists[estimate.netlist] = True
         if len(self._entries) > _MOST_ENTRIES:
             self._drop(max(self._entries, key=lambda entry: entry.ratio))
 
@@ -87,14 +101,18 @@ class Shortlist:
         self._entries = [each for each in self._entries if each.attempt.ideas != attempt.ideas]
         self._entries.append(entry)
 
-    def waiting(self, busy: set[str]) -> list[Entry]:
-        """The most promising first."""
+    def waiting(self, busy: set[str], least: float = 0.0) -> list[Entry]:
+        """Those that promise that much, the most first."""
+        placed = list(self._placed(busy))
+        misses = sum(entry.missed is not None for entry in placed)
         entries = (
             entry
-            for entry in self._placed(busy)
-            if entry.placement and entry.placement.base.candidate.key not in entry.tried_on
+            for entry in placed
+            if entry.placement
+            and entry.placement.base.candidate.key not in entry.tried_on
+            and entry.promise(misses) >= least
         )
-        return sorted(entries, key=lambda entry: -entry.promise)
+        return sorted(entries, key=lambda entry: -entry.promise(misses))
 
     def take(self, entry: Entry) -> Attempt | None:
         """None if the same text has been reached another way."""
@@ -145,9 +163,10 @@ class Shortlist:
             champion = self._breeding.population.islands[entry.attempt.island].champion
             if entry.placement is None or entry.placement.champion is not champion:
                 entry.placement = _place(entry.attempt, champion)
+                if entry.placement is None or entry.placement.base is not champion:
+                    # The champion's own proposals may hold a form of it that fits.
+                    self._breeding.ideas.pardon(entry.attempt.ideas[0])
             if entry.placement is None or entry.gain < _HOPELESS:
-                # The champion's own proposals may hold a form of it that fits.
-                self._breeding.ideas.pardon(entry.attempt.ideas[0])
                 self._drop(entry)
             elif busy.isdisjoint(entry.attempt.ideas):
                 yield entry
