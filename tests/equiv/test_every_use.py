@@ -522,22 +522,27 @@ def test_a_new_parameter_must_default_to_the_old_behaviour(default, holds):
     assert isinstance(findings(design, old, new.replace(">> 1", ">> G"))[-1][1], Proved) == holds
 
 
-TWICE = "assign y = s ? `MOST(a, b) : t ? `MOST(a, b) : `MOST(b, 4'd3);"
+def test_a_module_that_is_never_proved_alone_gains_no_parameter():
+    old = """add #(1) u(b, y); endmodule
+        module add #(parameter K = 1) (bus b, output [3:0] o); assign o = b.d + K;"""
+    new = old.replace("#(1)", "#(1, 1)").replace("K = 1", "K = 1, G = 0").replace("+ K", "* G + K")
+    design = design_of(f"""interface bus; logic [3:0] d; endinterface
+        module top(input [3:0] a, output [3:0] y); bus b(); assign b.d = a; {old} endmodule""")
+    assert "parameter G of add is missing" in findings(design, old, new)[-1][1].reason
 
 
 @pytest.mark.parametrize(
-    ("new", "beside", "verdict"),
+    ("old", "new"),
     [
-        ("assign y = s || t ? `MOST(a, b) : `MOST(b, 4'd3);", "", Proved),
-        ("assign y = s ? `MOST(a, b) : t ? (a > b ? a : b) : `MOST(b, 4'd3);", "", Different),
-        ("assign y = `MOST(b, s || t ? a : 4'd3);", "", Refused),
-        ("assign y = s || t ? `MOST(a, b) : `MOST(b, 4'd3);", "if (N > 5) wire w = s;", Refused),
+        ("`TAG(a) == `TAG(b)", "a[3:0] == b[3:0]"),
+        ("`TAG(a) & MASK", "a[3:0] & MASK"),
+        ("p = `TAG(a), r = `TAG(a) & MASK;", "p = `TAG(a), r = p[3:0] & MASK;"),
     ],
 )
-def test_like_uses_of_a_macro_may_merge_but_none_be_spelled_out(new, beside, verdict):
-    design = design_of(f"""`define MOST(p, q) ((p) > (q) ? (p) : (q))
-        module top #(parameter N = 4) (input s, t, input [3:0] a, b, output [3:0] y);
-        {TWICE}
-        {beside}
+def test_a_macro_is_not_spelled_out_beside_a_like_use_that_stays(old, new):
+    design = design_of("""`define TAG(x) x[3:0]
+        module top #(parameter MASK = 0) (input [7:0] a, b, output [7:0] p, q, r, output hit);
+        assign q = `TAG(b), p = `TAG(a), r = `TAG(a) & MASK;
+        assign hit = `TAG(a) == `TAG(b);
         endmodule""")
-    assert isinstance(findings(design, TWICE, new)[-1][1], verdict)
+    assert "spells out the macro `TAG" in findings(design, old, new)[-1][1].reason

@@ -8,7 +8,6 @@ from rtlevolve.core.rebase import difference
 from rtlevolve.hdl import lexical, macros
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.elaboration.hierarchy import module_spans, module_uses
-from rtlevolve.hdl.elaboration.instantiations import listed
 from rtlevolve.hdl.elaboration.symbols import NUMBER, STRING
 
 _MACRO_DIRECTIVE = re.compile(r"`(?:define\b(?:\\\r?\n|[^\n])*|undef\s+\w+|undefineall|resetall)")
@@ -37,17 +36,12 @@ def overreach(parent: Design, child: Design) -> str | None:
             return f"it removes module {name}, which other designs may use"
         if name not in used:
             return f"it changes module {name}, which {parent.top} does not use"
-        for macro in sorted(thinned_macros(parent, child, name)):
-            if _uses(parent, name, macro) - _uses(child, name, macro):
-                return spelled_out(macro)
+        if macro := _inlined_macro(parent, child, name):
+            return f"it spells out the macro {macro}, which may be defined another way"
     unused = module_spans(child).keys() - module_spans(parent).keys()
     if unused := unused - {use.module for use in module_uses(child)}:
         return f"it adds module {min(unused)}, which {parent.top} does not use"
     return None
-
-
-def spelled_out(macro: str) -> str:
-    return f"it spells out the macro {macro}, which may be defined another way"
 
 
 def _module_texts(design: Design) -> Mapping[str, str]:
@@ -55,22 +49,16 @@ def _module_texts(design: Design) -> Mapping[str, str]:
     return {name: design.texts[span.path][span.start : span.end] for name, span in spans.items()}
 
 
-def thinned_macros(parent: Design, child: Design, module: str) -> set[str]:
-    """Those that stand for code, of which other text replaces a use. Dead code may simply go."""
-    code, found = _code_macros(parent), set[str]()
+def _inlined_macro(parent: Design, child: Design, module: str) -> str | None:
+    """One that stands for code, and that other text replaces. Dead code may simply go."""
+    code = _code_macros(parent)
     old, new = (lexical.without_comments(_module_texts(each)[module]) for each in (parent, child))
     lost = code.intersection(_tokens(old) - _tokens(new))
     for change in difference({module: old}, {module: new}) if lost else ():
         before, after = _tokens(old[change.start : change.end]), _tokens(change.text)
-        found |= lost.intersection(before - after) if after - before else set()
-    return found
-
-
-def _uses(design: Design, module: str, macro: str) -> set[str]:
-    """Each with its arguments."""
-    code = lexical.without_comments(_module_texts(design)[module])
-    ends = (found.end() for found in re.finditer(rf"{re.escape(macro)}(?![\w$])\s*", code))
-    return {"".join(code[end : listed(code, end)[1]].split()) for end in ends}
+        if after - before and (replaced := lost.intersection(before - after)):
+            return min(replaced)
+    return None
 
 
 def _code_macros(design: Design) -> set[str]:

@@ -11,6 +11,7 @@ from rtlevolve.equiv.screen.instances import bodies
 from rtlevolve.equiv.screen.tokens import spelling, type_name
 from rtlevolve.hdl.design import MOST_REMEMBERED, Design
 from rtlevolve.hdl.elaboration.closure import nodes_of
+from rtlevolve.hdl.elaboration.hierarchy import module_uses
 from rtlevolve.hdl.elaboration.instantiations import instantiations
 from rtlevolve.hdl.elaboration.symbols import default_of
 from rtlevolve.hdl.slang import parse
@@ -57,7 +58,10 @@ def _only_appends(before: _Interface, after: _Interface) -> bool:
 
 
 def _is_submodule(design: Design, module: str) -> bool:
-    return any(each.module == module for each in instantiations(design))
+    """And one that can be a top, since only a proof of it alone covers a new default."""
+    is_instantiated = any(each.module == module for each in instantiations(design))
+    uses = (use for use in module_uses(design) if use.module == module)
+    return is_instantiated and all(use.overrides is not None for use in uses)
 
 
 def _changes(

@@ -7,18 +7,16 @@ from dataclasses import dataclass, field, replace
 from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import InputError, ToolTimeoutError
 from rtlevolve.equiv import check
-from rtlevolve.equiv.screen.extent import edited_modules, overreach, spelled_out, thinned_macros
-from rtlevolve.equiv.uses.cases import Case, Contract, edited_uses
+from rtlevolve.equiv.screen.extent import edited_modules, overreach
+from rtlevolve.equiv.uses.cases import Case, Contract
 from rtlevolve.equiv.uses.coverage import changed_branches, elaborated_branches
 from rtlevolve.equiv.uses.sampling import Sample, samples
 from rtlevolve.equiv.uses.unsolved import changed_arms, taken_arms
 from rtlevolve.equiv.verdict import Different, Proved, Refused, Undecided, Verdict
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.elaboration.conditions import PathConditions
 from rtlevolve.hdl.elaboration.free_inputs import FreeSymbols
-from rtlevolve.hdl.elaboration.overrides import InvertedMacro
 from rtlevolve.hdl.elaboration.parameters import set_to, size
-from rtlevolve.hdl.elaboration.symbols import SizedNumber, symbols
+from rtlevolve.hdl.elaboration.symbols import SizedNumber
 from rtlevolve.hdl.reading.build import build_system
 from rtlevolve.hdl.reading.clocking import Clocking
 
@@ -92,7 +90,6 @@ class _Proof:
     def _cases(self) -> Iterator[Finding]:
         first, *rest = self.contract.required(self.parent, self.child)
         yield first, self._verdict(first, self.seconds)
-        yield from self._with_other_macros()
         # Samples are small and catch the most, so they go before the whole design.
         for sample in samples(self.contract, self.parent, self.child):
             try:
@@ -105,23 +102,6 @@ class _Proof:
         for case in rest:
             if not self.proved.get(case.gold) or case.gold == self.parent:
                 yield case, self._verdict(case, self.seconds)
-
-    def _with_other_macros(self) -> Iterator[Finding]:
-        """Like uses of a macro may merge. One that was spelled out instead now shows itself."""
-        parent, child = self.parent, self.child
-        for module in edited_modules(parent, child):
-            for macro in sorted(thinned_macros(parent, child, module)):
-                refusal = self.contract.case(parent, in_use=True), Refused(spelled_out(macro))
-                # It would not show itself in a branch that only other values take.
-                turns = PathConditions(parent, symbols(parent, (module,)), module).turns()
-                if any(turns) or changed_arms(parent, child, module):
-                    yield refusal
-                for use in edited_uses(parent, child):
-                    try:
-                        case = self.contract.case(use, (InvertedMacro(macro[1:]),), in_use=False)
-                        yield case, self._verdict(case, self.seconds)
-                    except InputError:
-                        yield refusal
 
     def _sampled(self, sample: Sample) -> Finding | None:
         """A narrower datapath may stand in for one whose arithmetic is too hard to prove.

@@ -41,9 +41,11 @@ class Instantiation:
         """The expression on one of the module's `ports`, or nothing if it is open."""
         named = {found[1]: found for found in _BY_NAME.finditer(self.arguments)}
         if not self.arguments.lstrip().startswith((".", "`")):
-            return dict(zip(ports, listed(f"({self.arguments})", 0)[0], strict=False)).get(port, "")
+            return dict(zip(ports, _listed(f"({self.arguments})", 0)[0], strict=False)).get(
+                port, ""
+            )
         if (found := named.get(port)) and found[2]:
-            return ",".join(listed(self.arguments, found.start(2))[0])
+            return ",".join(_listed(self.arguments, found.start(2))[0])
         return port if found or "*" in named else ""
 
 
@@ -81,9 +83,9 @@ def _ports(code: str) -> Iterator[str]:
     header = re.compile(r"(?:[^#(;]|(?<=[*\w]);(?=\s*(?:import|#|\()))*").match(code)
     position = header.end() if header else 0
     if overrides := _OVERRIDES.match(code, position):
-        position = listed(code, overrides.end())[1]
+        position = _listed(code, overrides.end())[1]
     if code[position:].lstrip().startswith("("):
-        for port in listed(code, code.index("(", position))[0]:
+        for port in _listed(code, code.index("(", position))[0]:
             yield "".join(re.findall(NAME, _NO_PORT_NAME.sub(" ", port))[-1:])
 
 
@@ -95,10 +97,10 @@ def _instantiations(path: str, text: str, modules: frozenset[str]) -> tuple[Inst
             continue
         position, start = head.end(), head.start()
         if overrides := _OVERRIDES.match(code, position):
-            position = listed(code, overrides.end())[1]
+            position = _listed(code, overrides.end())[1]
         owner = next((name for name, first, last in ranges if first <= start < last), "")
         while instance := _INSTANCE.match(code, position):
-            position = listed(code, instance.end())[1]
+            position = _listed(code, instance.end())[1]
             arguments = code[instance.end() + 1 : position - 1]
             place = f"{path}:{line_of(text, start)}"
             found.append(Instantiation(head[1], instance[1], owner, place, arguments))
@@ -108,7 +110,7 @@ def _instantiations(path: str, text: str, modules: frozenset[str]) -> tuple[Inst
     return tuple(found)
 
 
-def listed(code: str, start: int) -> tuple[list[str], int]:
+def _listed(code: str, start: int) -> tuple[list[str], int]:
     """The items in the brackets that open at `start`, if any do, and where those end."""
     items, depth, first = [], 0, start + 1
     for found in _BRACKET.finditer(code, start) if code[start : start + 1] == "(" else ():

@@ -141,27 +141,6 @@ class Macro:
 
 
 @dataclass(frozen=True)
-class InvertedMacro:
-    """A macro that stands for an expression gives another value, whatever its arguments."""
-
-    name: str
-    names = ()
-
-    def __str__(self) -> str:
-        return f"`{self.name} defined another way"
-
-    def apply(self, design: Design) -> Design:
-        changes = (
-            Replacement(path, each.start, each.end, f" {{~({each.body})}}")
-            for path, text in design.texts.items()
-            for each in macros.definitions(text)
-            if each.name == self.name
-        )
-        defines = tuple((k, f"{{~({v})}}" if k == self.name else v) for k, v in design.defines)
-        return replace(_edited(design, *changes), defines=defines)
-
-
-@dataclass(frozen=True)
 class Branches:
     """Other branches of `ifdef`s, and perhaps the text that synthesis is told to skip."""
 
