@@ -107,3 +107,20 @@ def test_of_edits_that_come_to_the_same_netlist_one_goes_to_the_real_flow():
     task = Letters({"a": (0, 30, 1), "b": (0, 30, 1), "c": (0, 5, 0)})
     assert search(task, plans_ahead=False)[1] == "c---"
     assert task.contended == ["a", "c"]
+
+
+def test_an_edit_that_a_winner_rules_out_is_tried_as_its_rival():
+    class Freezing(Letters):
+        def contend(self, parent, proposal, bar):
+            if "a" in parent.texts["t"]:
+                return Rejected("screen", "it is frozen")
+            return super().contend(parent, proposal, bar)
+
+        def estimate(self, parent, proposal):
+            if "a" in parent.texts["t"]:
+                return Rejected("screen", "it is frozen")
+            return super().estimate(parent, proposal)
+
+    task = Freezing({"a": (0, 4, 0), "b": (1, 20, 0)}, flattered="a")
+    assert search(task, plans_ahead=False)[1] == "ab--"
+    assert task.proved == ["a---", "-b--", "ab--"]

@@ -320,6 +320,8 @@ class _Run:
                 planner.appraised(appraisal, estimate)
             case Attempt() as attempt, NearMiss() as miss if attempt.source != "merged":
                 planner.shortlist.add_miss(attempt, miss)
+            case Attempt() as attempt, Rejected(stage="screen" | "simulation"):
+                planner.shortlist.refused(attempt)
         self._tell()
 
     def _record(self, event: Event) -> None:

@@ -49,6 +49,7 @@ class Entry:
     missed: Member | None = None
     """Its result, if that has missed a limit. Repairs are proposed for this."""
     repairs: int = 0
+    may_move: bool = True
     tried_on: set[str] = field(default_factory=set)
     placement: _Placement | None = None
 
@@ -76,6 +77,7 @@ class Shortlist:
         self._breeding = breeding
         self._entries: list[Entry] = []
         self._netlists: Recent[bool] = Recent()
+        self._moved: Recent[Entry] = Recent(_MOST_ENTRIES)
         self._dropped: deque[Entry] = deque(maxlen=_MOST_ENTRIES)
 
     def add(self, attempt: Attempt, estimate: Estimate) -> None:
@@ -129,7 +131,15 @@ class Shortlist:
             if not isinstance(moved, Attempt):
                 return None
             attempt = moved
+            if not entry.missed:
+                self._moved[attempt.child] = entry
         return replace(attempt, bar=at.rival.cost * (1 - self._breeding.settings.least_gain))
+
+    def refused(self, attempt: Attempt) -> None:
+        """A later edit may rule it out with no clash of text. It is then that edit's rival."""
+        if entry := self._moved.pop(attempt.child, None):
+            entry.may_move, entry.placement = False, None
+            self._entries.append(entry)
 
     def to_repair(self, least: float) -> list[Entry]:
         """The near misses whose repair should gain that much, the best first."""
@@ -162,7 +172,7 @@ class Shortlist:
         for entry in list(self._entries):
             champion = self._breeding.population.islands[entry.attempt.island].champion
             if entry.placement is None or entry.placement.champion is not champion:
-                entry.placement = _place(entry.attempt, champion)
+                entry.placement = _place(entry, champion)
                 if entry.placement is None or entry.placement.base is not champion:
                     # The champion's own proposals may hold a form of it that fits.
                     self._breeding.ideas.pardon(entry.attempt.ideas[0])
@@ -172,10 +182,15 @@ class Shortlist:
                 yield entry
 
 
-def _place(attempt: Attempt, champion: Member) -> _Placement | None:
-    rival = champion
+def _place(entry: Entry, champion: Member) -> _Placement | None:
+    attempt, rival = entry.attempt, champion
     for base in (champion, *champion.ancestors()):
-        if not base.holds(attempt.ideas[0]) and (moved := _moved(attempt, base.candidate)):
+        is_open = entry.may_move or base.candidate.key == attempt.parent.key
+        if (
+            is_open
+            and not base.holds(attempt.ideas[0])
+            and (moved := _moved(attempt, base.candidate))
+        ):
             return _Placement(champion, base, rival, moved)
         rival = base
     return None
