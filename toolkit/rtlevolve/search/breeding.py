@@ -164,7 +164,8 @@ class Breeding:
         self.origins.record(attempt.origin, 0.0, effort_of(rejection))
         if is_lost(rejection):
             self.tally.lose("a candidate was lost", rejection)
-        if rejection.undecided or (len(attempt.proposal) > 1 and rejection.stage != "score"):
+        is_of_the_route = rejection.undecided or rejection.stage == "screen"
+        if is_of_the_route or (len(attempt.proposal) > 1 and rejection.stage != "score"):
             # The way failed, and not the text: other steps may still get there.
             self._seen.pop(attempt.child, None)
             self._dead_ends[_route(attempt.parent, attempt.proposal)] = True
