@@ -167,3 +167,17 @@ def test_signed_lanes_are_worked_out_in_the_halves_of_the_whole_product():
     assert text_of(plain).count(" * ") == 2 and " * " not in text_of(built)
     assert_mergeable(design, plain)
     assert_mergeable(design, built)
+
+
+def test_a_complex_product_is_found_though_one_part_merges_into_a_wider_sum():
+    design = design_of("""module top (input signed [3:0] a, b, c, d, input signed [11:0] p, q,
+    output signed [11:0] x, y);
+  wire signed [7:0] re = a * c - b * d;
+  wire signed [7:0] im = a * d + b * c;
+  assign x = p + re;
+  assign y = q + im;
+endmodule
+""")
+    child = edited(design, "three_multiplies")
+    assert text_of(child).count(" * ") == 3
+    assert_mergeable(design, child)

@@ -230,9 +230,10 @@ class FlowScorer:
                 :1
             ]
         measures = {each: self.cost_function.measure(figures[each]) for each in ranked}
-        ties = [
-            n for n in ranked if n != name and 1 <= measures[n] / (measures[name] or 1) <= _NEAR_TIE
-        ]
+        near = measures[name], _NEAR_TIE * measures[name]
+        # A user's recipes were each chosen for some kind of design.
+        is_open = self.flow.name == "recipes"
+        ties = [n for n in ranked if n != name and (is_open or near[0] <= measures[n] <= near[1])]
         if ties and _CLEAR_ESTIMATE * parent.cost < score.cost != parent.cost:
             tied = self._screen(design, ties[0], parent)
             score = min(score, tied, key=lambda each: (not each.feasible, each.cost))

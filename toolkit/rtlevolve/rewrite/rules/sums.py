@@ -209,7 +209,9 @@ def three_multiplies(circuit: Circuit) -> Iterator[Rewrite]:
     Three narrow adders take the place of the fourth multiplier.
     """
     facts, reals, imaginaries = facts_of(circuit), [], {}
-    for node, total in whole_sums(circuit, facts):
+    # Of the two parts, one may be inside a wider sum, and the other stand alone.
+    alone = {n: as_sum(n, facts, {n}) for n in circuit.nodes if isinstance(n, Add | Sub)}
+    for node, total in (alone | dict(whole_sums(circuit, facts))).items():
         for pair in itertools.permutations(_products(total, circuit, node)[:4], 2):
             (first, ours), (second, theirs) = pair
             if (first[1], second[1]) == (1, -1):
