@@ -170,10 +170,10 @@ def test_signed_lanes_are_worked_out_in_the_halves_of_the_whole_product():
 
 
 def test_a_complex_product_is_found_though_one_part_merges_into_a_wider_sum():
-    design = design_of("""module top (input signed [3:0] a, b, c, d, input signed [11:0] p, q,
-    output signed [11:0] x, y);
-  wire signed [7:0] re = a * c - b * d;
-  wire signed [7:0] im = a * d + b * c;
+    design = design_of("""module top (input signed [7:0] a, b, c, d, input signed [19:0] p, q,
+    output signed [19:0] x, y);
+  wire signed [15:0] re = a * c - b * d;
+  wire signed [15:0] im = a * d + b * c;
   assign x = p + re;
   assign y = q + im;
 endmodule
