@@ -1,6 +1,7 @@
 """A task of four places, in each of which a letter saves some cost and takes some time."""
 
 from dataclasses import dataclass, field
+from types import SimpleNamespace
 
 import pytest
 
@@ -124,3 +125,16 @@ def test_an_edit_that_a_winner_rules_out_is_tried_as_its_rival():
     task = Freezing({"a": (0, 4, 0), "b": (1, 20, 0)}, flattered="a")
     assert search(task, plans_ahead=False)[1] == "ab--"
     assert task.proved == ["a---", "-b--", "ab--"]
+
+
+def test_slow_estimates_do_not_use_up_the_run_before_anything_is_proved(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr("rtlevolve.search.clock.time", SimpleNamespace(monotonic=lambda: now[0]))
+
+    class Slow(Letters):
+        def estimate(self, parent, proposal):
+            now[0] += 15
+            return super().estimate(parent, proposal)
+
+    task = Slow({letter: (0, 30 - n, 0) for n, letter in enumerate("abcdefghijkl")})
+    assert search(task, seconds=100, plans_ahead=False)[1] == "a---"

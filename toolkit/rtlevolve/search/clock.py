@@ -31,6 +31,10 @@ class Timekeeper:
     def left(self) -> float:
         return self._limit - self.kept_back - (time.monotonic() - self._began)
 
+    @property
+    def share_spent(self) -> float:
+        return (time.monotonic() - self._began) / (self._limit or 1.0)
+
     def note_evaluation(self, seconds: float) -> None:
         self._evaluation += _SMOOTHING * (seconds - self._evaluation)
 

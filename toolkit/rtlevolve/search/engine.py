@@ -46,6 +46,7 @@ from rtlevolve.tools.versions import install_line
 from rtlevolve.tools.worker import Spares
 
 _TICK_SECONDS = 0.2
+_ESTIMATING_SHARE = 0.2
 
 _Inbox = queue.SimpleQueue[Done | Returned | RtlevolveError | None]
 
@@ -199,6 +200,8 @@ class _Run:
                 self.clock.kept_back = settings.kept_back(self._population.leader.candidate)
             if self.clock.is_up(needs_confirming=self.work_queue.check(()) is not None):
                 return "time"
+            if settings.candidates is None and self.clock.share_spent > _ESTIMATING_SHARE:
+                self.work_queue.planner.hurry()
             closing = self.clock.is_closing()
             self._fill(closing)
             idle = not self._window

@@ -107,6 +107,10 @@ class Planner:
                 return attempt
         return self._retry()
 
+    def hurry(self) -> None:
+        """Waits for no more estimates: where each is slow, they would take the whole run."""
+        self._estimates_due = min(self._estimates_due, 0)
+
     def appraised(self, appraisal: Appraisal, estimate: Estimate | Rejected) -> None:
         self._estimates_due -= 1
         if isinstance(estimate, Estimate):
