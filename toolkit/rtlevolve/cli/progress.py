@@ -9,6 +9,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
+from rtlevolve.core.wording import printable_lines
 from rtlevolve.optimize.observer import Observer
 from rtlevolve.search.result import Progress
 
@@ -24,8 +25,7 @@ class Display(Observer):
 
     def say(self, text: str, style: str = "") -> None:
         """A line that stays. It may hold a model's words, so it is never read as markup."""
-        plain = "".join(c if c.isprintable() or c == "\n" else " " for c in text)
-        self._console.print(Text(plain, style), soft_wrap=True)
+        self._console.print(Text(printable_lines(text), style), soft_wrap=True)
 
     def doing(self, text: str) -> None:
         """What is under way, which only a terminal shows."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import click
 
 from rtlevolve.cli import INTERRUPTED
+from rtlevolve.core.wording import printable
 
 if TYPE_CHECKING:
     from rtlevolve.config import Settings
@@ -35,7 +36,6 @@ def load_settings(flags: dict[str, Any]) -> "Settings":
 
 def print_outcome(outcome: TaskSummary, out: Path, notes: Sequence[str], as_json: bool) -> None:
     from rtlevolve.report.folder import RESULT
-    from rtlevolve.report.wording import printable
 
     if as_json:
         click.echo((out / RESULT).read_text(encoding="utf-8"), nl=False)

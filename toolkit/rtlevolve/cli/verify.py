@@ -5,6 +5,7 @@ import json
 import click
 
 from rtlevolve.cli import options, outcomes
+from rtlevolve.core.wording import counted
 
 _VERDICTS = {code: verdict for verdict, code in outcomes.EXIT_CODES.items()}
 
@@ -32,7 +33,6 @@ def verify(folder: str | None, points: bool, proof_time: str | None, as_json: bo
     from rtlevolve.optimize.patches.audit import audit
     from rtlevolve.optimize.patches.proofs import contract_of
     from rtlevolve.report.chain import read_chain
-    from rtlevolve.report.wording import counted
 
     run = outcomes.run_folder(folder)
     seconds = outcomes.proof_seconds(proof_time, run)

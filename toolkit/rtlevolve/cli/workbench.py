@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rtlevolve.cli import options, outcomes
+from rtlevolve.core.errors import InputError
+from rtlevolve.core.wording import printable_lines
 
 if TYPE_CHECKING:
     from rtlevolve.api import Observer
@@ -66,7 +68,6 @@ def inspect(modules: tuple[str, ...], no_source: bool, rules: bool, out: str | N
 @options.out
 def copy(folder: str, number: int | None, out: str | None) -> None:
     """Write copies of a version's files into FOLDER, to be edited and tried."""
-    from rtlevolve.core.errors import InputError
     from rtlevolve.optimize.workbench.copies import write_copies
 
     if Path(folder).resolve().is_relative_to(outcomes.run_folder(out).resolve()):
@@ -187,6 +188,4 @@ def _opened(out: str | None) -> Iterator["Workbench"]:
 
 def _print(text: str) -> None:
     """Sources and titles are other people's text, which must not drive the terminal."""
-    from rtlevolve.report.wording import printable
-
-    click.echo("\n".join(map(printable, text.split("\n"))))
+    click.echo(printable_lines(text))

@@ -7,6 +7,7 @@ from typing import Literal, Protocol, Self, runtime_checkable
 from rtlevolve.core.candidate import Candidate, Rejected
 from rtlevolve.core.errors import RtlevolveError
 from rtlevolve.core.protocols import Proposal, Request
+from rtlevolve.core.wording import counted
 
 ENDPOINT = "endpoint"
 """The stage of a reply that was lost through no fault of the model's."""
@@ -38,7 +39,7 @@ class Usage:
         )
 
     def describe(self) -> str:
-        calls = f"{self.calls} call{'s' * (self.calls != 1)}"
+        calls = counted(self.calls, "call")
         tokens = f"{'about ' * self.estimated}{self.tokens:,} tokens"
         return ", ".join([calls, tokens, *[f"cost {self.money:.4f}"] * (self.money > 0)])
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rtlevolve.core.errors import ToolError
 from rtlevolve.core.models import Message, ModelUnavailableError
+from rtlevolve.core.wording import one_line
 from rtlevolve.llm.channel import Reply, redact
 from rtlevolve.llm.prompts import as_plain_text
 from rtlevolve.llm.tools import Tool
@@ -53,7 +54,7 @@ class Command:
             raise ModelUnavailableError(finished, _PLACE, billed=True)
         if finished.status != 0:
             last = redact(finished.stderr or finished.stdout).strip().rpartition("\n")[2]
-            said = "".join(filter(str.isprintable, last))[:300]
+            said = one_line(last, 300)
             cause = f"the program ended with status {finished.status}" + f": {said}" * bool(said)
             raise ModelUnavailableError(cause, _PLACE, billed=True)
         return Reply(redact(finished.stdout))

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rtlevolve.core.models import Message, ToolCall
+from rtlevolve.core.wording import one_line
 from rtlevolve.llm.channel import Reply
 
 _THINKING = re.compile(r"(?s)<think>.*?(</think>|$)")
@@ -100,8 +101,7 @@ def complaint_in(body: str) -> str:
         body = str(dig(error, "message") or dig(error, "detail") or error)
         body += f": {raw}" if (raw := dig(error, "metadata", "raw")) else ""
         body += f" ({code})" if isinstance(code, str) else ""
-    words = re.sub(r"<[^<>]*>", " ", body[:4000]).split()
-    return "".join(filter(str.isprintable, " ".join(words)))[:400] or "no reason given"
+    return one_line(re.sub(r"<[^<>]*>", " ", body[:4000]), 400) or "no reason given"
 
 
 def retry_after(headers: Mapping[str, str]) -> float:

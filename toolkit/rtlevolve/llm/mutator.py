@@ -17,13 +17,14 @@ from rtlevolve.core.models import (
     Usage,
 )
 from rtlevolve.core.protocols import Request
+from rtlevolve.core.wording import one_line
 from rtlevolve.llm import tools
 from rtlevolve.llm.briefing import Briefing
 from rtlevolve.llm.channel import Channel, NoToolsError, PromptTooLongError, Reply, most_tokens_in
 from rtlevolve.llm.draft import ReplyError
 from rtlevolve.llm.outline import outline
 from rtlevolve.llm.prompts import Prompter
-from rtlevolve.llm.replies import ParsedReply, ReplyReader, one_line
+from rtlevolve.llm.replies import ParsedReply, ReplyReader
 from rtlevolve.llm.spec import ModelSpec
 
 SOURCE_ROOM = 48_000

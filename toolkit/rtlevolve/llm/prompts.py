@@ -19,7 +19,7 @@ from rtlevolve.core.errors import InputError, did_you_mean
 from rtlevolve.core.fence import has_markers
 from rtlevolve.core.models import MOST_TURNS, PATIENCE, Feedback, Line, Message
 from rtlevolve.core.protocols import Request
-from rtlevolve.core.text import line_of, read_text_file
+from rtlevolve.core.text import line_of, read_text
 from rtlevolve.llm.briefing import Brief, Briefing, Excerpt
 
 _GENERAL = Path(__file__).with_name("templates")
@@ -111,7 +111,7 @@ class Prompter:
 
     def _load(self, name: str) -> tuple[str, str, None] | None:
         path = self._files.get(name)
-        return None if path is None else (read_text_file(path).text, str(path), None)
+        return None if path is None else (read_text(path), str(path), None)
 
     def _render(self, name: str, values: dict[str, Any]) -> str:
         try:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ from rtlevolve.core.edit import Edit, Json, Texts
 from rtlevolve.core.fence import has_markers, marked_blocks
 from rtlevolve.core.protocols import Proposal
 from rtlevolve.core.rebase import difference
+from rtlevolve.core.wording import one_line
 from rtlevolve.llm.briefing import Briefing, Excerpt
 from rtlevolve.llm.draft import ReplyDraft, ReplyError
 from rtlevolve.llm.outline import Section, outline
@@ -171,8 +171,3 @@ def _hints(section: Section) -> Json:
     if not isinstance(hints, dict):
         raise ReplyError("HINTS must be a JSON object on one line")
     return hints
-
-
-def one_line(text: str, width: int) -> str:
-    printable = "".join(c if c.isprintable() else " " for c in text[: 4 * width])
-    return textwrap.shorten(printable, width, placeholder="...")

@@ -9,6 +9,7 @@ import networkx
 
 from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import InputError
+from rtlevolve.core.wording import first_few
 from rtlevolve.netlist.logic import Gate, GateLogic, Shell
 from rtlevolve.netlist.reader import NetlistFile, is_kept
 from rtlevolve.ppa.circuit import GateCircuit, LoopError
@@ -180,7 +181,7 @@ def _loop(source: NetlistFile, library: Library, gates: Mapping[str, Gate]) -> I
         if not networkx.is_directed_acyclic_graph(graph := networkx.DiGraph(edges)):
             break
     names = [name for name, *_ in networkx.find_cycle(graph)]
-    listed = ", ".join(names[:_MOST_NAMED]) + ", ..." * (len(names) > _MOST_NAMED)
+    listed = first_few(names, _MOST_NAMED)
     place = source.place(source.module["cells"][names[0]])
     fix = "break it, or move it into a (* keep_hierarchy *) module"
     return InputError(f"the netlist has a combinational loop, through {listed}", place, fix)

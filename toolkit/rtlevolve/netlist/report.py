@@ -9,13 +9,13 @@ from pathlib import Path
 
 from rtlevolve.core.edit import Json
 from rtlevolve.core.text import TextFile
+from rtlevolve.core.wording import change, counted, figure, with_unit
 from rtlevolve.netlist.mutator import MOVES
 from rtlevolve.ppa.measure import Figures
 from rtlevolve.ppa.settings import ScoreSettings
 from rtlevolve.report.depfile import DEPFILE, depfile
 from rtlevolve.report.folder import RESULT
 from rtlevolve.report.page import render
-from rtlevolve.report.wording import change, counted, figure, with_unit
 from rtlevolve.search.result import SearchResult
 
 MOVES_VERSION = 1

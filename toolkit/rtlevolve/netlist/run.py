@@ -9,7 +9,7 @@ from pathlib import Path
 from rtlevolve.core.candidate import Accepted, Candidate
 from rtlevolve.core.digest import digest
 from rtlevolve.core.errors import InputError, ToolError
-from rtlevolve.core.text import TextFile, read_text_file
+from rtlevolve.core.text import TextFile, read_text, read_text_file
 from rtlevolve.llm.choice import MutatorChoice
 from rtlevolve.netlist.briefing import NetlistBriefing
 from rtlevolve.netlist.evaluator import NetlistEvaluator
@@ -117,7 +117,7 @@ def first_prompt(job: NetlistJob) -> str:
 
 
 def _read_moves(path: str) -> list[Move]:
-    lines = enumerate(read_text_file(path).text.splitlines(), 1)
+    lines = enumerate(read_text(path).splitlines(), 1)
     typed = [(f"{path}:{n}", text) for n, line in lines if (text := line.partition("#")[0].strip())]
     for place, text in typed:
         if text.split()[0].lower() == "version" and text.split()[1:] != [str(MOVES_VERSION)]:

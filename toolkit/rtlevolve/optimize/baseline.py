@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rtlevolve.core.candidate import Candidate
 from rtlevolve.core.errors import InputError, ToolError
+from rtlevolve.core.wording import effect
 from rtlevolve.equiv.cocotb.generated import GeneratedTest
 from rtlevolve.equiv.cocotb.supplied import UserTests
 from rtlevolve.equiv.cosim.check import check_reading
@@ -18,7 +19,6 @@ from rtlevolve.optimize.observer import Observer
 from rtlevolve.ppa.liberty.library import load_library
 from rtlevolve.ppa.scorer import Scorer
 from rtlevolve.ppa.tuning import Tuning, tune
-from rtlevolve.report.wording import effect
 from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.threads import meanwhile
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from rtlevolve.core.text import read_text_file
+from rtlevolve.core.text import read_text
 
 _ASSIGNMENT = re.compile(r"(?:(?:export|override)\s+)*([\w.]+)\s*(::?=|\?=|\+=|=)\s*(.*)")
 _CONDITION = re.compile(r"(else\s+)?if(n?)(eq|def)\s*(.*)")
@@ -29,11 +29,11 @@ class Makefile:
     def include(self, name: str) -> None:
         if name not in self._variables["MAKEFILE_LIST"].split():
             self._variables["MAKEFILE_LIST"] += f" {name}"
-            self.read(read_text_file(os.path.normpath(self.folder / name)).text)
+            self.read(read_text(os.path.normpath(self.folder / name)))
 
     def read(self, text: str) -> None:
         branches: list[list[bool]] = []  # For each open `if`: is this arm live, and was any?
-        for raw in re.sub(r"\\\n", " ", re.sub(r"\r\n?", "\n", text)).split("\n"):
+        for raw in re.sub(r"\\\n", " ", text).split("\n"):
             line = raw.partition("#")[0].strip()
             if found := _CONDITION.fullmatch(line):
                 holds = self._holds(found[3], self._expand(found[4]))

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from rtlevolve.core.text import read_text_file
+from rtlevolve.core.text import read_text
 from rtlevolve.hdl import lexical, paths
 from rtlevolve.hdl.sources import bender, fusesoc
 from rtlevolve.hdl.sources.filelist import Listed
@@ -46,11 +46,11 @@ Reader = Callable[[Path, str | None], ProjectHints | None]
 
 
 def tiny_tapeout(path: Path, _: str | None) -> ProjectHints | None:
-    if "source_files" not in read_text_file(path).text:
+    if "source_files" not in read_text(path):
         return None
     project = table(read_table(path).get("project"))
     workflow = path.parent / ".github/workflows/gds.yaml"
-    pdk = workflow.is_file() and re.search(r"\bpdk: *['\"]?([\w-]+)", read_text_file(workflow).text)
+    pdk = workflow.is_file() and re.search(r"\bpdk: *['\"]?([\w-]+)", read_text(workflow))
     config = path.parent / "src/config.json"
     reading = _librelane(config, pdk[1] if pdk else None) if config.is_file() else ProjectHints()
     if not config.is_file():
@@ -68,7 +68,7 @@ def tiny_tapeout(path: Path, _: str | None) -> ProjectHints | None:
 
 
 def librelane(path: Path, _: str | None) -> ProjectHints | None:
-    if not re.search("DESIGN_NAME|CLOCK_PORT", read_text_file(path).text):
+    if not re.search("DESIGN_NAME|CLOCK_PORT", read_text(path)):
         return None
     if path.suffix == ".tcl":
         return ProjectHints(
@@ -168,7 +168,7 @@ def fusesoc_core(path: Path, top: str | None) -> ProjectHints | None:
 
 def openroad(path: Path, _: str | None) -> ProjectHints | None:
     """A design's config.mk, read with its platform's as OpenROAD-flow-scripts does."""
-    if "DESIGN_NAME" not in read_text_file(path).text or path.parent.parent.name == "platforms":
+    if "DESIGN_NAME" not in read_text(path) or path.parent.parent.name == "platforms":
         return None
     folders = [*path.resolve().parents, *map(Path, filter(None, [os.environ.get("FLOW_HOME")]))]
     home = next((folder for folder in folders if (folder / "platforms").is_dir()), Path.cwd())
@@ -188,11 +188,7 @@ def openroad(path: Path, _: str | None) -> ProjectHints | None:
         return _existing([make.folder, Path()], make.words(variable))
 
     macros, platform = files("ADDITIONAL_LIBS"), " ".join(make.words("PLATFORM"))
-    texts = (
-        read_text_file(file).text
-        for file in macros
-        if Path(file).is_file() and file.endswith(".lib")
-    )
+    texts = (read_text(file) for file in macros if Path(file).is_file() and file.endswith(".lib"))
     boxes = [name for text in texts for name in re.findall(r'(?m)^\s*cell\s*\(\s*"?(\w+)', text)]
     liberty = [file for file in files("LIB_FILES") if file not in macros]
     values = [word.strip("{}") for word in make.words("VERILOG_TOP_PARAMS")]
@@ -220,7 +216,7 @@ def openroad(path: Path, _: str | None) -> ProjectHints | None:
 
 
 def cocotb(path: Path, _: str | None) -> ProjectHints | None:
-    if "VERILOG_SOURCES" not in read_text_file(path).text:
+    if "VERILOG_SOURCES" not in read_text(path):
         return None
     make = Makefile(path.parent)
     make.include(path.name)
@@ -255,7 +251,7 @@ READERS: dict[str, Reader] = {
 
 
 def _modules(path: str) -> list[str]:
-    return list(lexical.declarations(lexical.code_of(read_text_file(path).text)))
+    return list(lexical.declarations(lexical.code_of(read_text(path))))
 
 
 def _word(value: object) -> str | None:

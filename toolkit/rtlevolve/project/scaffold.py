@@ -11,9 +11,9 @@ import jinja2
 from rtlevolve.config import CONFIG_FILE, CONFIG_VERSION, Settings
 from rtlevolve.core.data import data_folder
 from rtlevolve.core.errors import InputError
+from rtlevolve.core.wording import counted
 from rtlevolve.project.clock import settle_clock
 from rtlevolve.project.survey import ProjectSurvey
-from rtlevolve.report.wording import counted
 from rtlevolve.tools.versions import pip_line
 
 _RULES = "rtlevolve.mk"

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from rtlevolve.core.errors import InputError
-from rtlevolve.core.text import read_text_file
+from rtlevolve.core.text import read_text
+from rtlevolve.core.wording import first_few
 from rtlevolve.hdl import paths
 from rtlevolve.hdl.sources import fusesoc
 from rtlevolve.hdl.sources.filelist import Listed
@@ -177,15 +178,14 @@ def _tell_rivals(found: ProjectSurvey, readings: Mapping[Path, ProjectHints]) ->
         )
     ]
     if rivals and taken.name != "Bender.yml":
-        rest = len(rivals) - _MOST_NAMED
-        names = ", ".join(rivals[:_MOST_NAMED]) + f" and {rest} more" * (rest > 0)
+        names = first_few(rivals, _MOST_NAMED)
         found.notes.append(
             f"{taken} was read, and not {names}; to choose: rtlevolve init --force FILE"
         )
 
 
 def _instantiates(path: str, module: str) -> bool:
-    return Path(path).is_file() and module in re.findall(r"\w+", read_text_file(path).text)
+    return Path(path).is_file() and module in re.findall(r"\w+", read_text(path))
 
 
 def _offer_verilog(found: ProjectSurvey, hardware: Sequence[str]) -> None:
@@ -203,6 +203,6 @@ def _offer_verilog(found: ProjectSurvey, hardware: Sequence[str]) -> None:
 
 def _packages_first(paths: list[str]) -> list[str]:
     def is_package(path: str) -> bool:
-        return bool(re.search(r"(?m)^\s*package\s+\w+\s*;", read_text_file(path).text))
+        return bool(re.search(r"(?m)^\s*package\s+\w+\s*;", read_text(path)))
 
     return sorted(paths, key=lambda path: not is_package(path))

@@ -13,6 +13,7 @@ from rtlevolve.core.edit import Edit, Texts
 from rtlevolve.core.errors import InputError
 from rtlevolve.core.rebase import apply_chain
 from rtlevolve.core.text import TextFile
+from rtlevolve.core.wording import one_line
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.lexical import IDENTIFIER
 from rtlevolve.hdl.sources.load import parse_parameter
@@ -20,7 +21,6 @@ from rtlevolve.report import mail
 from rtlevolve.report.folder import damaged
 from rtlevolve.report.layout import FolderLayout
 from rtlevolve.report.result import Record, read_record
-from rtlevolve.report.wording import one_line
 
 CHAIN = "chain.json"
 CHANGES = "changes.patch"

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from rtlevolve.core import wording
 from rtlevolve.core.edit import Edit, Texts
 from rtlevolve.ppa.results import FlowResult
-from rtlevolve.report import charts, mail, shading, summary, wording
+from rtlevolve.report import charts, mail, shading, summary
 from rtlevolve.report.chain import Chain
 from rtlevolve.report.highlight import DiffBlock, side_by_side
 from rtlevolve.report.page import TEMPLATES, render

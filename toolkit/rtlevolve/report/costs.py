@@ -2,7 +2,7 @@
 
 from rtlevolve.core.candidate import Score
 from rtlevolve.core.details import cost_in
-from rtlevolve.report.wording import figure, one_line
+from rtlevolve.core.wording import figure, one_line
 
 
 def beside(before: Score, after: Score) -> dict[str, tuple[float, float]]:

@@ -10,7 +10,7 @@ from pygments.lexers.hdl import SystemVerilogLexer
 from pygments.token import Comment, Keyword, Number, String, is_token_subtype
 
 from rtlevolve.core.diff import changes, hunks, split_lines
-from rtlevolve.report.wording import printable
+from rtlevolve.core.wording import printable
 
 _CLASSES = ((Comment.Preproc, "k"), (Comment, "c"), (Keyword, "k"), (Number, "n"), (String, "s"))
 _WORD = re.compile(r"\w+|\s+|.", re.DOTALL)

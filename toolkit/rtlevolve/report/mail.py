@@ -4,7 +4,8 @@ import re
 import textwrap
 from collections.abc import Iterator
 
-from rtlevolve.report import summary, wording
+from rtlevolve.core import wording
+from rtlevolve.report import summary
 from rtlevolve.report.result import Metrics, Patch, Proof, Result
 
 _WIDTH = 72

@@ -8,7 +8,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup, escape
 
-from rtlevolve.report import wording
+from rtlevolve.core import wording
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -87,6 +87,7 @@ def _code_span(value: object) -> Markdown:
 
 
 def _code_block(text: str, language: str = "") -> Markdown:
-    lines = (wording.printable(line.rstrip("\r")) for line in text.rstrip("\n").split("\n"))
     fence = _fence(text, 3)
-    return Markdown("\n".join([fence + language, *lines, fence]))
+    return Markdown(
+        "\n".join([fence + language, wording.printable_lines(text.rstrip("\n")), fence])
+    )

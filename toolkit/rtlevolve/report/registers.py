@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from rtlevolve.core.edit import Texts
 from rtlevolve.core.errors import RtlevolveError
+from rtlevolve.core.wording import counted, one_line
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.build import TransitionSystem, build_system
-from rtlevolve.report.wording import counted, one_line
 
 _INDEX = re.compile(r"\[-?\d+\]")
 

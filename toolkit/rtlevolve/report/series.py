@@ -8,7 +8,7 @@ from rtlevolve.core.candidate import Candidate, Score, Step
 from rtlevolve.core.diff import changes, split_lines
 from rtlevolve.core.edit import ENDS_IDEA, Edit, Texts
 from rtlevolve.core.rebase import apply_chain, rebase_chain
-from rtlevolve.report.wording import counted, one_line
+from rtlevolve.core.wording import counted, one_line
 
 _TOKEN = re.compile(r"\w+|\S")
 _DECLARED = re.compile(

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from rtlevolve.core import wording
+from rtlevolve.core.wording import counted, percent
 from rtlevolve.ppa.results import FlowFigures, FlowResult
-from rtlevolve.report import wording
 from rtlevolve.report.result import Metrics, Patch, Result
-from rtlevolve.report.wording import counted, percent
 
 _OBJECTIVES = {"both": "area and power"}
 _STOPS = {

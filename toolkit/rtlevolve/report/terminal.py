@@ -9,8 +9,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from rtlevolve.core import wording
 from rtlevolve.core.diff import split_lines
-from rtlevolve.report import mail, summary, wording
+from rtlevolve.report import mail, summary
 from rtlevolve.report.chain import CHANGES
 from rtlevolve.report.result import Patch, Result
 

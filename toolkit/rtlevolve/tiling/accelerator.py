@@ -1,6 +1,5 @@
 """The accelerator that products are tiled for, and the file that describes it."""
 
-import re
 import tomllib
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from rtlevolve.core.errors import InputError, did_you_mean
-from rtlevolve.core.text import read_text_file
+from rtlevolve.core.text import read_text
 
 M, N, K = range(3)
 BUFFERS = (("input_buffer", M, K), ("weight_buffer", K, N), ("output_buffer", M, N))
@@ -87,7 +86,7 @@ class Accelerator(BaseModel):
 
 
 def read_accelerator(path: str | Path) -> Accelerator:
-    text = re.sub(r"\r\n?", "\n", read_text_file(path).text)
+    text = read_text(path)
     try:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -1,13 +1,12 @@
 """Reads and checks all that a tiling run is given, before any search."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import InputError
-from rtlevolve.core.text import read_text_file
+from rtlevolve.core.text import read_text
 from rtlevolve.tiling.accelerator import Accelerator, read_accelerator
 from rtlevolve.tiling.heuristic import Heuristic
 from rtlevolve.tiling.idioms import default_heuristic
@@ -62,7 +61,7 @@ def load_problem(
 
 
 def _read_start(path: str, accelerator: Accelerator, products: Sequence[Product]) -> str:
-    source = re.sub(r"\r\n?", "\n", read_text_file(path).text).rstrip("\n") + "\n"
+    source = read_text(path).rstrip("\n") + "\n"
     try:
         heuristic = Heuristic(source, accelerator)
         for product in products:

@@ -7,10 +7,10 @@ from pygments.lexers.python import PythonLexer
 
 from rtlevolve.core.diff import unified_patch
 from rtlevolve.core.edit import Json
+from rtlevolve.core.wording import counted, percent
 from rtlevolve.report import charts
 from rtlevolve.report.highlight import side_by_side
 from rtlevolve.report.page import render
-from rtlevolve.report.wording import counted, percent
 from rtlevolve.search.result import SearchResult
 from rtlevolve.tiling.comparison import HeuristicComparison
 from rtlevolve.tiling.outline import FILE

@@ -12,7 +12,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from rtlevolve.core.errors import InputError
-from rtlevolve.core.text import read_text_file
+from rtlevolve.core.text import read_text
 from rtlevolve.tiling.legality import Shape
 
 LARGEST = 2**31 - 1
@@ -48,7 +48,7 @@ class Product:
 
 def read_workload(path: str | Path) -> list[Product]:
     """Distinct shapes. Rows with one shape are merged, and their counts added."""
-    text = re.sub(r"\r\n?", "\n", read_text_file(path).text)
+    text = read_text(path)
     for separator in ",;\t| ":
         rows = _rows(text, separator)
         header = next((cells for _, cells in rows if _is_header(_titles(cells))), None)

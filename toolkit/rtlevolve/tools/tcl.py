@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from rtlevolve.core.errors import InputError, ToolError
-from rtlevolve.core.text import read_text_file
+from rtlevolve.core.text import read_text
 from rtlevolve.tools import process
 from rtlevolve.tools.scratch import scratch_folder
 
@@ -113,7 +113,7 @@ class _Script:
         )
 
     def _copy(self, path: str) -> list[str]:
-        text = re.sub(r"\r\n?", "\n", read_text_file(path).text)
+        text = read_text(path)
         name = str(len(self.files))
         (self._folder / name).write_text(text, encoding="utf-8")
         self.files.append(path)

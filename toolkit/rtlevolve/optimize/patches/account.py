@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from rtlevolve.core.protocols import UNREACHED, WRITTEN
+from rtlevolve.core.wording import one_line, sentence
 from rtlevolve.hdl.reading.clocking import Clocking
 from rtlevolve.optimize.patches.ending import SEARCH, first_flow
 from rtlevolve.report import costs
@@ -25,7 +26,6 @@ from rtlevolve.report.series import (
     tidied,
     title_of,
 )
-from rtlevolve.report.wording import one_line, sentence
 from rtlevolve.tools.versions import installed
 from rtlevolve.tools.yosys import yosys_version
 

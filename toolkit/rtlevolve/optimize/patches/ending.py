@@ -9,11 +9,11 @@ from rtlevolve.core.candidate import Score
 from rtlevolve.core.edit import Texts
 from rtlevolve.core.errors import ToolTimeoutError
 from rtlevolve.core.protocols import Evaluator
+from rtlevolve.core.wording import one_line, percent
 from rtlevolve.optimize.patches.minimise import Minimised, minimise
 from rtlevolve.report.result import Metrics
 from rtlevolve.report.run import ByFlow, Ending, Flows, Run
 from rtlevolve.report.series import Idea, candidate_of, ideas_of, tidied, title_of
-from rtlevolve.report.wording import one_line, percent
 
 MOST_POINTS = 4
 SEARCH = "search"

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from rtlevolve.core.candidate import Step
 from rtlevolve.core.edit import Json, Texts
+from rtlevolve.core.wording import one_line
 from rtlevolve.equiv.cosim.check import confirmed
 from rtlevolve.equiv.screen.probes import with_probes
 from rtlevolve.equiv.uses.cases import Case, Contract
@@ -19,7 +20,6 @@ from rtlevolve.hdl.sources.load import parse_parameter
 from rtlevolve.report.chain import CHAIN, Chain, Link
 from rtlevolve.report.folder import RESULT, damaged, read_versioned
 from rtlevolve.report.result import Record, read_result
-from rtlevolve.report.wording import one_line
 
 _EXIT_CODES = {Proved: 0, Different: 1, Refused: 2, Undecided: 3}
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from rtlevolve.core.candidate import Rejected
 from rtlevolve.core.edit import Texts
+from rtlevolve.core.wording import change, figure, one_line, percent
 from rtlevolve.optimize.workbench.standing import InFlow, TimingMiss
 from rtlevolve.optimize.workbench.state import State
-from rtlevolve.report.wording import change, figure, one_line, percent
 
 _UNITS = {"area": "um^2", "delay": "ns", "power": "uW", "fastest delay": "ns"}
 _MOST_DIFF_LINES = 60

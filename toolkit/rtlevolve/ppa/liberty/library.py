@@ -14,6 +14,7 @@ from typing import Any
 from rtlevolve.core.data import data_folder
 from rtlevolve.core.digest import digest
 from rtlevolve.core.errors import InputError
+from rtlevolve.core.wording import first_few
 from rtlevolve.ppa.liberty import selection, syntax
 from rtlevolve.ppa.liberty.bundled import bundled_liberty
 from rtlevolve.ppa.liberty.cell import Cell
@@ -80,7 +81,8 @@ class Library(Mapping[str, Cell]):
             for f in faults[:_MOST_NAMED]
         ]
         if rest := [fault.cell for fault in faults[_MOST_NAMED:]]:
-            notes.append(f"more library cells cannot be read, and are not used: {_some(rest)}")
+            named = first_few(rest, _MOST_NAMED)
+            notes.append(f"more library cells cannot be read, and are not used: {named}")
         return [*self._stored["notes"], *notes]
 
     @functools.cached_property
@@ -189,19 +191,14 @@ def _select(merged: Merged, excluded: Set[str], paths: Sequence[str]) -> selecti
 def _notes(merged: Merged, matches: Mapping[str, Set[str]]) -> Iterator[str]:
     yield from merged.notes
     if idle := [f"'{pattern}'" for pattern, names in matches.items() if not names]:
-        yield f"--dont-use matches no cell of the library with {_some(idle)}"
+        yield f"--dont-use matches no cell of the library with {first_few(idle, _MOST_NAMED)}"
     by_defect = defaultdict(list)
     for cell in merged.cells:
         if not any(cell.name in names for names in matches.values()):
             by_defect[selection.defect(cell)].append(cell.name)
     for defect, cells in by_defect.items():
         if defect:
-            yield f"library cells that {defect} are not used: {_some(cells)}"
-
-
-def _some(names: Sequence[str]) -> str:
-    rest = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {rest} more" * (rest > 0)
+            yield f"library cells that {defect} are not used: {first_few(cells, _MOST_NAMED)}"
 
 
 @uncollected()

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Literal, Self
 
 from rtlevolve.core.digest import digest
+from rtlevolve.core.wording import first_few
 from rtlevolve.ppa.liberty.cell import FALL, RISE
 
 EDGES = (RISE, FALL)
@@ -139,14 +140,12 @@ class Constraints:
         for each in self.ignored:
             file, _, line = each.place.rpartition(":")
             lines.setdefault(replace(each, place=file), []).append(line)
-        return [str(replace(each, place=f"{each.place}:{_some(at)}")) for each, at in lines.items()]
+        return [
+            str(replace(each, place=f"{each.place}:{first_few(at, _MOST_LINES)}"))
+            for each, at in lines.items()
+        ]
 
     @property
     def key(self) -> str:
         """Of all that decides slack."""
         return digest(asdict(replace(self, ignored=(), files=())), bool(self.files))
-
-
-def _some(lines: list[str]) -> str:
-    rest = len(lines) - _MOST_LINES
-    return ", ".join(lines[:_MOST_LINES]) + f" and {rest} more" * (rest > 0)

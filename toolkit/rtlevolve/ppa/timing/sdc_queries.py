@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from rtlevolve.core.errors import InputError
+from rtlevolve.core.wording import counted
 from rtlevolve.ppa.timing.constraints import Ignored
 from rtlevolve.ppa.timing.sdc_objects import EVERY_REGISTER, Kind, Objects, SdcObject
 
@@ -55,7 +56,7 @@ class CommandOptions:
                 raise InputError(f"{self.name} {word} needs a value", fix="add it")
             self.options.setdefault(fitting[0], []).append(value)
         if not least <= len(self.arguments) <= most:
-            cause = f"{self.name} takes {most} argument{'s' * (most != 1)} besides its options"
+            cause = f"{self.name} takes {counted(most, 'argument')} besides its options"
             raise InputError(f"{cause}, not {len(self.arguments)}", fix="put a list in braces")
 
     def __contains__(self, option: str) -> bool:

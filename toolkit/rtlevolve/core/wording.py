@@ -1,7 +1,7 @@
 """Figures and foreign text, worded the same way in every output."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 UNITS = {"area": "µm²", "delay": "ns", "power": "µW"}
 # Control characters drive terminals, and the direction marks reorder what a reviewer sees.
@@ -13,9 +13,18 @@ def printable(line: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], line)
 
 
+def printable_lines(text: str) -> str:
+    return "\n".join(printable(line.rstrip("\r")) for line in text.split("\n"))
+
+
 def one_line(text: str, most: int = 2000) -> str:
     line = printable(" ".join(text.split()))
-    return line if len(line) <= most else line[: most - 3].rstrip() + "..."
+    return line if len(line) <= most else line[: most - 3].rsplit(" ", 1)[0] + "..."
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    rest = len(names) - most
+    return ", ".join(names[:most]) + f" and {rest} more" * (rest > 0)
 
 
 def figure(value: float) -> str:
