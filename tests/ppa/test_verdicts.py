@@ -66,6 +66,23 @@ def test_with_no_flow_named_a_gain_in_one_must_cost_nothing_in_the_other():
     assert not scorer.quick(larger, scorer.original).feasible
 
 
+def test_a_slow_flows_noise_is_measured_only_for_a_gain_that_may_be_luck(monkeypatch):
+    settings = ScoreSettings(flow="open", max_delay="none", objective="area", patience=60)
+    scorer = Scorer.of(Design.from_text(SELECTING), settings)
+    scorer.judges[0].seconds = {"AREA 0": 50.0}
+    shared = Design.from_text(
+        SELECTING.replace("a * b, q = c * d", "(s ? a : c) * (s ? b : d), q = p")
+    )
+    clear = scorer.final(shared).details
+    assert clear["noise"]["area"] == 0.01
+    assert any("is not measured" in note for note in clear["notes"])
+    assert scorer.luck_seconds == 2 * 4 * 50
+    monkeypatch.setattr("rtlevolve.ppa.verdict.CLEAR_GAIN", 0.9)
+    doubted = scorer.final(shared).details
+    assert doubted["noise"]["area"] != 0.01
+    assert not any("is not measured" in note for note in doubted["notes"])
+
+
 def test_the_default_limit_binds_the_fastest_attainable_delay_too():
     # With adder cells, both give the same small netlist. Only the sum can be built fast.
     scorer = Scorer.of(Design.from_text(SUM), ScoreSettings(flow="portfolio", objective="area"))

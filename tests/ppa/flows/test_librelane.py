@@ -66,6 +66,17 @@ def test_with_no_config_settings_are_only_advice():
     assert same is scorer
     assert (tuning.config, tuning.text) == (None, None)
     assert "setting SYNTH_CLOCKGATE_MIN_WIDTH to 4" in tuning.advice
+    assert "estimate" not in tuning.advice
+
+
+def test_advice_on_a_slow_flow_is_estimated_and_says_so():
+    scorer = Scorer.of(Design.from_text(HOLDER), ScoreSettings(flow="open", max_delay="none"))
+    exact = tune(scorer)[1]
+    scorer.judges[0].seconds = {"AREA 0": 500.0}
+    estimated = tune(scorer, 600)[1]
+    assert estimated.changes == exact.changes
+    assert estimated.gain == pytest.approx(exact.gain, abs=0.05)
+    assert "by a quick estimate" in estimated.advice
 
 
 GATED_PRODUCT = """module top (input clk, en, input signed [7:0] a, b, output reg signed [19:0] q);

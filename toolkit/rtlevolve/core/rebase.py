@@ -8,6 +8,7 @@ from itertools import accumulate
 
 from rtlevolve.core.diff import changes, split_lines
 from rtlevolve.core.edit import Edit, Replacement, Texts
+from rtlevolve.core.errors import InputError
 
 _TOKEN = re.compile(r"\w+|[ \t]+|\r\n|.", re.DOTALL)
 # The matcher is quadratic; past this size it does not look at tokens.
@@ -49,7 +50,10 @@ def rebase_chain(edits: Sequence[Edit], before: Texts, onto: Texts) -> tuple[Edi
         if (moved := rebase(edit, before, onto)) is None:
             return None
         chain.append(moved)
-        before, onto = edit.apply(before), moved.apply(onto)
+        try:
+            before, onto = edit.apply(before), moved.apply(onto)
+        except InputError:
+            return None
     return tuple(chain)
 
 

@@ -116,7 +116,7 @@ def _search(
 
     def kept_back(leader: Candidate) -> float:
         may_be_luck = 0 < gain_of(scorer.original, leader.score) < CLEAR_GAIN
-        return budget.for_delivering(len(leader.steps), scorer.reordering_seconds * may_be_luck)
+        return budget.for_delivering(len(leader.steps), scorer.luck_seconds * may_be_luck)
 
     settings = replace(
         job.search,

@@ -25,7 +25,7 @@ def combined(
         "judges": _kept(judged),
         "guides": _kept(guided),
     }
-    cost = judges[0].original.score.cost * cost_ratio(judges, judged)
+    cost = judges[0].original.score.cost * relative_cost(judges, judged)
     return Score(cost, judged[0].metrics, not faults, details)
 
 
@@ -55,7 +55,7 @@ def stored(score: Score, role: Literal["judges", "guides", "miniature"]) -> list
     return [Score(**each) for each in score.details[role]]
 
 
-def cost_ratio(flows: Sequence[FlowScorer], scores: Sequence[Score]) -> float:
+def relative_cost(flows: Sequence[FlowScorer], scores: Sequence[Score]) -> float:
     """To the original's cost. A loss in one flow is not offset by a gain in another."""
     ratios = [s.cost / flow.original.score.cost for flow, s in zip(flows, scores, strict=True)]
     losses = [r for r, s in zip(ratios, scores, strict=True) if r > _LOSS and not s.feasible]

@@ -25,11 +25,10 @@ from rtlevolve.ppa.trial import Trial, reorderings
 
 _CONTENDING = 1.08
 """A recipe this far behind on the original is run on a candidate only if the others miss timing."""
-_NEAR_TIE, _CLEAR_ESTIMATE = 1.03, 0.95
+_CLEAR_ESTIMATE = 0.95
 _FEW_CELLS = 200
 """In a design this small one edit can change which recipe is best, and recipes cost little."""
 _CONTENDING_IF_SMALL = 1.35
-_OPINIONS_IF_SMALL = 3
 _ROUNDING = 1e-9
 
 LEAST_LOSS = Noise(area=0.01, power=0.02)
@@ -38,8 +37,8 @@ MOST_LOSS = Noise(area=0.02, delay=0.05, power=math.inf)
 """More is a loss whatever the noise, since the user's own run will show it."""
 _STAND_IN_NOISE = Noise(area=0.015, delay=0.05, power=0.04)
 """Typical of it. The real flow has the last word, so this is not worth measuring in each run."""
-_STAND_IN_ERROR, _STAND_IN_LEEWAY = Noise(area=0.03, delay=0.05, power=0.08), 0.25
-_UNMEASURED = Noise(0.01, 0.02, 0.02)
+_STAND_IN_ALLOWANCE, _STAND_IN_LEEWAY = Noise(area=0.03, delay=0.05, power=0.08), 0.25
+_TYPICAL_NOISE = Noise(area=0.01, delay=0.02, power=0.02)
 
 
 @dataclass(frozen=True)
@@ -77,13 +76,12 @@ class FlowScorer:
     is_simulated: bool
     """Its netlist was held to the RTL."""
     original: Measured = field(init=False)
-    noise: Noise = field(default_factory=Noise)
-    """As measured, once it is ready to steer."""
     small: tuple[Miniature, "FlowScorer"] | None = None
     """The same flow on a miniature, where the noise and the fastest delay are measured instead."""
     _surveys: dict[str, Measured] = field(default_factory=dict)
     _latest: dict[tuple[str, bool], Measured] = field(default_factory=dict)
     _samples: dict[tuple[str, str, bool], list[Figures]] = field(default_factory=dict)
+    _fastest: dict[tuple[str, float], float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, flow: Flow, conditions: Conditions, limit: DelayLimit, *, is_shared: bool) -> Self:
@@ -156,9 +154,8 @@ class FlowScorer:
         return min((figures.delay for figures in found if figures), default=None)
 
     def ready_to_steer(self) -> Self:
-        """With the noise measured, which the search's scores depend on."""
-        self.noise = self.measure_noise()
-        allowed = _STAND_IN_ERROR if self.flow.is_stand_in else self.allowance(self.noise)
+        """With the noise in its cost function, as the search's scores depend on it."""
+        allowed = _STAND_IN_ALLOWANCE if self.flow.is_stand_in else self.allowance(self.noise())
         self.cost_function = replace(self.cost_function, noise=allowed)
         return self
 
@@ -168,19 +165,34 @@ class FlowScorer:
             MOST_LOSS
         )
 
-    def measure_noise(self) -> Noise:
+    def noise(self, *, however_slow: bool = False) -> Noise:
+        """Measured, unless that would take too much of --time. It is then what is typical."""
+        return self._measured_noise(however_slow) or _TYPICAL_NOISE
+
+    def noise_notes(self) -> list[str]:
+        guess = f"the noise of {self.flow.title} is not measured, and is taken as 1% of area"
+        return [] if self._measured_noise(however_slow=False) else [guess]
+
+    def _measured_noise(self, however_slow: bool) -> Noise | None:
         if self.flow.is_stand_in:
             return _STAND_IN_NOISE
         if self.small:
-            return self.small[1].measure_noise()
+            return self.small[1]._measured_noise(however_slow)
         if self.stated_noise is not None:
             return Noise(*[self.stated_noise] * 3).at_least(Noise())
+        if not (however_slow or self._is_noise_known or self._is_noise_cheap):
+            return None
         samples = self.samples(self.conditions.original, self.original, held_out=False)
-        if len(samples) > 1:
-            return Noise.of(samples)
-        guess = f"the noise of {self.flow.title} is not measured, and is taken as 1% of area"
-        self.notes += [guess] * (guess not in self.notes)
-        return _UNMEASURED
+        return Noise.of(samples) if len(samples) > 1 else None
+
+    @property
+    def _is_noise_known(self) -> bool:
+        return (self.conditions.original.key, self.original.method, False) in self._samples
+
+    @property
+    def _is_noise_cheap(self) -> bool:
+        patience = self.conditions.settings.patience
+        return patience is None or self._reordering_seconds <= patience / 2
 
     def samples(self, design: Design, measured: Measured, *, held_out: bool) -> list[Figures]:
         """The figures as written, and after each harmless reordering."""
@@ -195,13 +207,18 @@ class FlowScorer:
         return [measured.counted, *self._samples[key]]
 
     def survey_seconds(self) -> float:
-        """About what a survey, and the noise if that is still unknown, add to a full score."""
+        """About what a survey, and the noise if that is still to come, add to a full score."""
         done = self._contenders()
         done += [method.name for method in self.flow.for_speed[:1] if self.fastest_allowed]
         left = self._side_by_side([time for name, time in self.seconds.items() if name not in done])
-        return left + self.reordering_seconds() * (not self._samples)
+        return left + self._reordering_seconds * (self._is_noise_cheap and not self._is_noise_known)
 
-    def reordering_seconds(self) -> float:
+    def luck_seconds(self) -> float:
+        """What it takes besides, to tell a small gain from luck."""
+        return self._reordering_seconds * (1 if self._is_noise_cheap or self._is_noise_known else 2)
+
+    @property
+    def _reordering_seconds(self) -> float:
         count = 0 if self.small else reorderings(self.cells)
         return self._side_by_side([self.seconds[self.method]] * count)
 
@@ -212,35 +229,25 @@ class FlowScorer:
         """A screen: the recipe that counted for the parent, and no check of its netlist.
 
         If this misses timing, the full score may still find a faster and larger netlist in time. A
-        design that gains nothing under that recipe is tried under others that it may now suit.
+        design with no clear gain under that recipe is tried under others that it may now suit.
         """
         figures = self.cost_function.original
         name = str(parent.details.get("recipe")) if parent else ""
         name = name if name in figures else self.method
         score = self._screen(design, name, parent)
-        if parent is None:
-            return score
-        ranked = sorted(figures, key=lambda each: self.cost_function.measure(figures[each]))
-        speed = score.metrics["delay"] / (figures[name].delay or 1.0)
-        others = [each for each in ranked if each != name][: _OPINIONS_IF_SMALL - 1]
-        if self.cells > _FEW_CELLS:
-            limit = self.cost_function.limit or 0.0
-            smaller = ranked[: ranked.index(name)]
-            others = [n for n in smaller if figures[n].delay * speed <= limit < figures[n].delay][
-                :1
-            ]
-        measures = {each: self.cost_function.measure(figures[each]) for each in ranked}
-        near = measures[name], _NEAR_TIE * measures[name]
-        # A user's recipes were each chosen for some kind of design.
-        is_open = self.flow.name == "recipes"
-        ties = [n for n in ranked if n != name and (is_open or near[0] <= measures[n] <= near[1])]
-        if ties and _CLEAR_ESTIMATE * parent.cost < score.cost != parent.cost:
-            tied = self._screen(design, ties[0], parent)
-            score = min(score, tied, key=lambda each: (not each.feasible, each.cost))
-        for other in others:
-            if score.cost < parent.cost:
+        pace = score.metrics["delay"] / (figures[name].delay or 1.0)
+        limit = self.cost_function.limit or math.inf
+        others = [n for n in self._contenders(name) if figures[n] != figures[name]]
+        timely = [n for n in others if min(pace, 1.0) * figures[n].delay <= limit]
+        for other in timely[: 1 + (self.cells <= _FEW_CELLS)]:
+            if (
+                not parent
+                or score.cost <= _CLEAR_ESTIMATE * parent.cost
+                or score.cost == parent.cost
+            ):
                 break
-            score = min(score, self._screen(design, other, parent), key=lambda each: each.cost)
+            second = self._screen(design, other, parent)
+            score = min(score, second, key=lambda each: (not each.feasible, each.cost))
         return score
 
     def full(self, design: Design, parent: Score | None = None) -> Score:
@@ -288,6 +295,11 @@ class FlowScorer:
 
     def fastest_delay(self, design: Design, enough: float) -> float:
         """The first that is within `enough`, or else the least."""
+        if (design.key, enough) not in self._fastest:
+            self._fastest = {(design.key, enough): self._built_for_speed(design, enough)}
+        return self._fastest[design.key, enough]
+
+    def _built_for_speed(self, design: Design, enough: float) -> float:
         trial, by_method = self._trial(design, 1), self.original.by_method
         names = [method.name for method in self.flow.for_speed if method.name in self.methods]
         for name in sorted(names, key=lambda name: by_method[name].delay):
@@ -357,7 +369,7 @@ class FlowScorer:
         """Why a fall in power may not be believed: it rests on one guess at the workload."""
         if before is None or after is None:
             return None
-        return after.doubt(before, self.measure_noise().power)
+        return after.doubt(before, self.noise().power)
 
     def _fall_back(self, trial: Trial, stimulus: Stimulus | None) -> None:
         """The next best recipes, until one is in time and the rest are too far behind it."""
@@ -369,11 +381,12 @@ class FlowScorer:
                 trial.run([self.methods[name]])
 
     def _contenders(self, rival: str | None = None) -> list[str]:
-        """Those that the original shows near to `rival`, or else to the recipe that counts."""
+        """Those that the original shows near to `rival` or the one that counts, the best first."""
         measure, original = self.cost_function.measure, self.cost_function.original
         lag = _CONTENDING_IF_SMALL if self.cells <= _FEW_CELLS else _CONTENDING
         bar = lag * measure(original[rival or self.method])
-        return [name for name, figures in original.items() if measure(figures) <= bar]
+        near = (name for name, figures in original.items() if measure(figures) <= bar)
+        return sorted(near, key=lambda name: measure(original[name]))
 
     def _trial(self, design: Design, jobs: int, *, checked: bool = True) -> Trial:
         return self.conditions.trial(design, self.flow.slowness, jobs, checked=checked)

@@ -7,7 +7,7 @@
 import copy
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from rtlevolve.core.candidate import Score
@@ -18,20 +18,26 @@ from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.clocking import Clocking
 from rtlevolve.ppa import recipes, verdict
 from rtlevolve.ppa.circuit import GateCircuit
-from rtlevolve.ppa.combining import combined, cost_ratio, faults_of, scaled, stored, with_miniature
+from rtlevolve.ppa.combining import (
+    combined,
+    faults_of,
+    relative_cost,
+    scaled,
+    stored,
+    with_miniature,
+)
 from rtlevolve.ppa.conditions import Conditions
 from rtlevolve.ppa.cost_function import AIMS
+from rtlevolve.ppa.final_score import final_score, stock_figures
 from rtlevolve.ppa.flow_scorer import FlowScorer
 from rtlevolve.ppa.flows.choice import Choice, choose_flows, flow_name, liberty_files
 from rtlevolve.ppa.flows.config_file import ConfigFile
 from rtlevolve.ppa.flows.flow import Flow
 from rtlevolve.ppa.flows.project import Project
-from rtlevolve.ppa.gains import STOCK, recipe_advice
 from rtlevolve.ppa.liberty.library import Library, load_library
 from rtlevolve.ppa.measure import Figures
 from rtlevolve.ppa.miniature import Miniature, find_miniature
 from rtlevolve.ppa.power.activity import Activity, plan_activity
-from rtlevolve.ppa.power.energy import CLOCK_MHZ
 from rtlevolve.ppa.power.workload import Workload
 from rtlevolve.ppa.results import FlowComparison, FlowFigures
 from rtlevolve.ppa.settings import DelayLimit, ScoreSettings
@@ -39,8 +45,6 @@ from rtlevolve.ppa.synthesis import LARGE, Synthesiser
 from rtlevolve.ppa.timing.target import Target, find_target
 from rtlevolve.tools.threads import side_by_side
 
-_STOCK_SHARE = 1 / 3
-"""Of a recipe's time limit. Stock Yosys is only shown, and is the likeliest to stall."""
 _QUICK_SECONDS = 3.0
 """A user's script that takes no longer than this needs no stand-in."""
 _PLAIN_LOSS = 1.05
@@ -65,9 +69,7 @@ class Scorer:
     inputs: tuple[str, ...]
     """The files that decide the figures, besides the sources, recipes and waveform."""
     _notes: list[str]
-    small: tuple[Miniature, "Scorer"] | None = None
-    """For a large array: estimates are of this, and only a contender is synthesised whole."""
-    _stock: dict[str, Figures | ToolError] = field(default_factory=dict)
+    _stock: dict[str, Figures | ToolError | None] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -77,7 +79,7 @@ class Scorer:
         clocking: Clocking | None = None,
         *,
         searches: bool = True,
-    ) -> Self:
+    ) -> "Scorer":
         DelayLimit.parse(settings.max_delay)
         name = flow_name(settings)
         config = ConfigFile.read(settings.flow_config) if settings.flow_config else None
@@ -93,32 +95,32 @@ class Scorer:
         target = find_target(original, plain.netlist, activity.checking.clocks, settings, project)
         notes += [*activity.notes, *target.notes]
         inputs = tuple(dict.fromkeys((*map(str, liberty), *project.inputs, *target.inputs)))
-        scorer = cls(
+        scorer = Scorer(
             original, settings, name, library, project, synthesiser, activity, target, inputs, notes
         )
         if searches and len(plain.netlist.kinds) > LARGE:
-            scorer.small = scorer._in_miniature(clocking)
+            scorer = scorer._with_miniature(clocking)
         choice = scorer.choose(project)
         scorer._start(choice if searches else replace(choice, guides=()), target.limit)
         return scorer
 
-    def _in_miniature(self, clocking: Clocking | None) -> tuple[Miniature, "Scorer"] | None:
+    def _with_miniature(self, clocking: Clocking | None) -> "Scorer":
         settings = self.settings
         # A recording and a user's script each fit the design at its own size alone.
         needs_workload = settings.workload.path and "power" in AIMS[settings.objective]
         if needs_workload or settings.flow_command or not (found := find_miniature(self.design)):
-            return None
+            return self
         try:
             small = Scorer.of(
                 found.of(self.design), replace(settings, workload=Workload()), clocking
             )
         except (InputError, ToolError) as error:
             self._notes.append(f"edits cannot be ranked at {found.values}: {error.cause}")
-            return None
+            return self
         self._notes.append(
             f"edits were ranked, and the noise and the fastest delay measured, at {found.values}"
         )
-        return found, small
+        return ArrayScorer(**vars(self), miniature=found, small=small)
 
     def choose(self, project: Project) -> Choice:
         return choose_flows(self.settings, project, self.target.limit.ns, self.target.sdc)
@@ -127,8 +129,6 @@ class Scorer:
         """The same run, with other settings of its flow."""
         other = copy.copy(self)
         other.project = project
-        if self.small:
-            other.small = self.small[0], self.small[1].retuned(project, limit)
         other._start(self.choose(project), limit)
         return other
 
@@ -136,9 +136,9 @@ class Scorer:
         self.conditions = Conditions(
             self.design, self.settings, self.synthesiser, self.activity, self.target.clock
         )
-        if self.small:
-            self._start_whole(*self.small, limit)
-            return
+        self._start_flows(choice, limit)
+
+    def _start_flows(self, choice: Choice, limit: DelayLimit) -> None:
         self.judges = [self._first_judge(choice, limit)]
         first = self.judges[0]
         is_quick = first.flow.name == "command" and first.seconds[first.method] <= _QUICK_SECONDS
@@ -159,32 +159,14 @@ class Scorer:
         if len(self.judges) < len(choice.judges) and len(self.guides) > 1:
             self.judges.append(self.guides[-1])
         self.guides = [guide.ready_to_steer() for guide in self.guides or [first]]
-        self.max_delay = first.cost_function.limit
         self.original = first.original.score
-        if self.guides != self.judges[:1]:
+        if not self._steers_itself:
             starts = (
                 [each.original.score for each in flows] for flows in (self.judges, self.guides)
             )
             self.original = combined(self.judges, *starts)
         used = max(judge.time_used(self.design) for judge in self.judges)
         self.original = replace(self.original, details={**self.original.details, "time_used": used})
-
-    def _start_whole(self, miniature: Miniature, small: "Scorer", limit: DelayLimit) -> None:
-        """With no clock to meet, each flow runs only the method that counts in miniature."""
-
-        def judge_like(model: FlowScorer) -> FlowScorer:
-            flow = replace(model.flow, for_speed=())
-            if limit.ns is None:
-                flow = replace(flow, methods=(model.methods[model.method],), for_a_clock=())
-            judge = FlowScorer.of(flow, patient, limit, is_shared=model.cost_function.is_shared)
-            judge.small = miniature, model
-            return judge
-
-        patient = replace(self.conditions, settings=replace(self.settings, patience=None))
-        self.judges = side_by_side(judge_like, small.judges, self.settings.jobs)
-        self.guides, self.max_delay = [], self.judges[0].cost_function.limit
-        start = combined(self.judges, [judge.original.score for judge in self.judges], [])
-        self.original = with_miniature(start, small.original)
 
     def _first_judge(self, choice: Choice, limit: DelayLimit) -> FlowScorer:
         flow, is_shared = choice.judges[0], len(choice.judges) > 1
@@ -219,6 +201,15 @@ class Scorer:
             return []
 
     @property
+    def _steers_itself(self) -> bool:
+        """One flow is quick enough both to estimate and to judge."""
+        return self.guides == self.judges[:1]
+
+    @property
+    def max_delay(self) -> float | None:
+        return self.judges[0].cost_function.limit
+
+    @property
     def flows(self) -> tuple[Flow, ...]:
         return tuple(judge.flow for judge in self.judges)
 
@@ -231,15 +222,14 @@ class Scorer:
     @property
     def noise_floor(self) -> float:
         """As a fraction of the search's cost. A smaller gain is no gain."""
-        if self.small:
-            return self.small[1].noise_floor
-        floors = [guide.noise.in_cost(self.settings.objective) for guide in self.guides]
-        return min(floors) / len(floors)
+        return self._floor(self.guides)
 
     def measure_noise_floor(self) -> float:
-        """The same, from reorderings in the real flows."""
-        floors = [judge.measure_noise().in_cost(self.settings.objective) for judge in self.judges]
-        return min(floors) / len(floors)
+        """The same, in the real flows."""
+        return self._floor(self.judges)
+
+    def _floor(self, flows: list[FlowScorer]) -> float:
+        return min(each.noise().in_cost(self.settings.objective) for each in flows) / len(flows)
 
     @property
     def final_seconds(self) -> float:
@@ -247,9 +237,9 @@ class Scorer:
         return sum(judge.survey_seconds() for judge in self.judges)
 
     @property
-    def reordering_seconds(self) -> float:
+    def luck_seconds(self) -> float:
         """What `final` takes besides, on a gain that is small enough to be luck."""
-        return sum(judge.reordering_seconds() for judge in self.judges)
+        return sum(judge.luck_seconds() for judge in self.judges)
 
     @property
     def identity(self) -> str:
@@ -271,21 +261,17 @@ class Scorer:
     @property
     def estimate_error(self) -> float:
         """The share by which `quick` may well overstate a cost."""
-        if self.guides != self.judges[:1]:
+        if not self._steers_itself:
             return _STAND_IN_ERROR
         return _ONE_RECIPE_ERROR * (len(self.guides[0].cost_function.original) > 1)
 
     def quick(self, design: Design, parent: Score | None = None) -> Score:
         """The parent's figures, changed as one unchecked synthesis for each guide changes."""
         parent = parent or self.original
-        if self.guides == self.judges[:1]:
+        if self._steers_itself:
             return self.guides[0].quick(design, parent)
-        if self.small:
-            was = stored(parent, "miniature")[0]
-            now = self.small[1].quick(self.small[0].of(design), was)
-            return scaled(parent, now.cost / was.cost, was, now, now.details["faults"])
         old, new = stored(parent, "guides"), self._guided(design, parent)
-        ratio = cost_ratio(self.guides, new) / cost_ratio(self.guides, old)
+        ratio = relative_cost(self.guides, new) / relative_cost(self.guides, old)
         return scaled(parent, ratio, old[0], new[0], faults_of(self.guides, new))
 
     def full(self, design: Design, parent: Score | None = None, bar: float = math.inf) -> Score:
@@ -295,37 +281,30 @@ class Scorer:
         """
         if design == self.design:
             return self.original
-        parent = parent or self.original
-        if not self.small:
-            return self._judged(design, parent, bar)
-        was = stored(parent, "miniature")[0]
-        small_bar = bar * (1 + _STAND_IN_ERROR) * was.cost / parent.cost
-        now = self.small[1].full(self.small[0].of(design), was, small_bar)
-        if now.cost > small_bar or (not now.feasible and bar < parent.cost):
-            score = scaled(parent, now.cost / was.cost, was, now, now.details["faults"])
-            inherited = Details(judges=parent.details["judges"], guides=[])
-            return with_miniature(replace(score, details={**now.details, **inherited}), now)
-        return with_miniature(self._judged(design, parent, bar), now)
+        return self._judged(design, parent or self.original, bar)
 
     def _judged(self, design: Design, parent: Score, bar: float) -> Score:
-        if self.guides == self.judges[:1]:
-            found = self.judges[0].full(design, parent)
-        else:
-            pairs = list(zip(self.judges, stored(parent, "judges"), strict=True))
-            # An array's few contenders each take long, and little else is left to do meanwhile.
-            jobs = self.settings.jobs if self.small else 1
-            scores = side_by_side(lambda pair: pair[0].full(design, pair[1]), pairs, jobs)
-            found = combined(self.judges, scores, self._guided(design, parent))
-            if self.guides and "lines" not in found.details:
-                traced = self.guides[0].checked(design).score.details
-                found = replace(found, details={**traced, **found.details})
+        if self._steers_itself:
+            return self._held_to_limits(design, self.judges[0].full(design, parent), bar)
+        found = self._in_each_flow(design, parent, 1)
+        if self.guides and "lines" not in found.details:
+            traced = self.guides[0].checked(design).score.details
+            found = replace(found, details={**traced, **found.details})
+        return self._held_to_limits(design, found, bar)
+
+    def _in_each_flow(self, design: Design, parent: Score, jobs: int) -> Score:
+        pairs = list(zip(self.judges, stored(parent, "judges"), strict=True))
+        scores = side_by_side(lambda pair: pair[0].full(design, pair[1]), pairs, jobs)
+        return combined(self.judges, scores, self._guided(design, parent))
+
+    def _held_to_limits(self, design: Design, found: Score, bar: float) -> Score:
         if found.cost > bar or found.cost >= self.original.cost:
             return found
         used = 0.0
         for judge in reversed(self.judges):
             used = max(used, judge.time_used(design)) if used <= 1 else used
         faults = list(filter(None, [self.objection(design)]))
-        if self.guides == self.judges[:1] and not found.feasible:
+        if self._steers_itself and not found.feasible:
             faults = list(found.details["faults"])
         details: Details = {**found.details, "faults": faults, "time_used": used}
         return replace(found, feasible=not faults, details=details)
@@ -355,47 +334,9 @@ class Scorer:
 
     def final(self, design: Design) -> Score:
         """The first flow's figures and breakdown. The cost falls by the comparison's gain."""
-        judge, comparison = self.judges[0], self.compare(design)
-        before, after = judge.survey(self.design), judge.survey(design)
-        gains = {} if design == self.design else verdict.gains(judge, design)
-        noise, first_stock = judge.measure_noise(), self._stock_figures(self.design)
-        stock = self._stock_figures(design) if isinstance(first_stock, Figures) else first_stock
-        notes = [*self.notes, *after.score.details["notes"], *map(str, comparison.slower_inputs)]
-        if isinstance(stock, ToolError):
-            notes.append(f"recipe {STOCK} dropped out: {stock.cause}")
-        advice = None
-        if isinstance(first_stock, Figures) and isinstance(stock, Figures):
-            gains = {m: gain.beside(STOCK, first_stock, stock, m) for m, gain in gains.items()}
-        if isinstance(first_stock, Figures) and judge.flow.name == "portfolio":
-            to_beat = max(noise.area, gains["area"].fraction if gains else 0.0)
-            advice = recipe_advice(before.method, before.counted, first_stock, to_beat)
-        told = [m for m in gains if m != "delay" or m in AIMS[self.settings.objective]]
-        where = f"in {judge.flow.title}, " * (len(self.judges) > 1)
-        clock = self.target.clock
-        beside: Details = {
-            "stock": asdict(stock) if isinstance(stock, Figures) else None,
-            "stock_area": stock.area if isinstance(stock, Figures) else None,
-            "fastest_delay": comparison.flows[0].after.fastest_delay,
-            "slack": comparison.flows[0].after.slack,
-            "max_delay": self.max_delay,
-            "noise": asdict(noise),
-            "gains": {metric: gain.to_json() for metric, gain in gains.items()},
-            "advice": advice,
-            "flow": judge.flow.name,
-            "flows": {f.name: {"title": f.title, **asdict(f.after)} for f in comparison.flows},
-            "library": self.library.name,
-            "stimulus": self.activity.description,
-            "clock_mhz": clock.mhz if clock else CLOCK_MHZ,
-            "notes": list(
-                dict.fromkeys([*(f"{where}{m} {gains[m].describe()}" for m in told), *notes])
-            ),
-        }
-        return Score(
-            before.score.cost * (1 - comparison.gain),
-            after.counted.metrics,
-            not any(flow.losses for flow in comparison.flows),
-            {**after.score.details, **beside},
-        )
+        score = final_score(self.judges[0], design, self.compare(design), self._stock_figures)
+        notes = list(dict.fromkeys([*score.details["notes"], *self.notes]))
+        return replace(score, details={**score.details, "notes": notes})
 
     def export_recipe(self) -> Mapping[str, str]:
         """Files by name, with which plain Yosys runs the recipe that counts for the original.
@@ -414,21 +355,61 @@ class Scorer:
         return scores
 
     def _stock_figures(self, design: Design) -> Figures | ToolError | None:
-        """Shown beside a portfolio or the user's recipes."""
-        judge, patience = self.judges[0], self.settings.patience or math.inf
-        if judge.flow.is_pinned or self.small:
-            return None
         if design.key not in self._stock:
-            trial = self.conditions.trial(design, _STOCK_SHARE, 1)
-            stock = replace(recipes.built_in("stock"), name=STOCK)
-            if self.settings.patience and (
-                judge.timed_out or max(judge.seconds.values()) > patience
-            ):
-                trial.give_up([stock])
-            trial.run([stock], {STOCK: patience})
-            made = trial.figures(self.conditions.stimulus(held_out=True))
-            self._stock[design.key] = made.get(STOCK) or trial.faults[STOCK]
+            self._stock[design.key] = stock_figures(self.judges[0], design)
         return self._stock[design.key]
+
+
+@dataclass(eq=False)
+class ArrayScorer(Scorer):
+    """Estimates are of a large array's miniature, and only a contender is synthesised whole."""
+
+    miniature: Miniature = field(kw_only=True)
+    small: Scorer = field(kw_only=True)
+
+    def retuned(self, project: Project, limit: DelayLimit) -> Self:
+        return Scorer.retuned(
+            replace(self, small=self.small.retuned(project, limit)), project, limit
+        )
+
+    def _start_flows(self, choice: Choice, limit: DelayLimit) -> None:
+        """With no clock to meet, each flow runs only the method that counts in miniature."""
+
+        def judge_like(model: FlowScorer) -> FlowScorer:
+            flow = replace(model.flow, for_speed=())
+            if limit.ns is None:
+                flow = replace(flow, methods=(model.methods[model.method],), for_a_clock=())
+            judge = FlowScorer.of(flow, patient, limit, is_shared=model.cost_function.is_shared)
+            judge.small = self.miniature, model
+            return judge
+
+        patient = replace(self.conditions, settings=replace(self.settings, patience=None))
+        self.judges = side_by_side(judge_like, self.small.judges, self.settings.jobs)
+        self.guides = []
+        start = combined(self.judges, [judge.original.score for judge in self.judges], [])
+        self.original = with_miniature(start, self.small.original)
+
+    @property
+    def noise_floor(self) -> float:
+        return self.small.noise_floor
+
+    def quick(self, design: Design, parent: Score | None = None) -> Score:
+        parent = parent or self.original
+        was = stored(parent, "miniature")[0]
+        now = self.small.quick(self.miniature.of(design), was)
+        return scaled(parent, now.cost / was.cost, was, now, now.details["faults"])
+
+    def _judged(self, design: Design, parent: Score, bar: float) -> Score:
+        was = stored(parent, "miniature")[0]
+        small_bar = bar * (1 + _STAND_IN_ERROR) * was.cost / parent.cost
+        now = self.small.full(self.miniature.of(design), was, small_bar)
+        if now.cost > small_bar or (not now.feasible and bar < parent.cost):
+            score = scaled(parent, now.cost / was.cost, was, now, now.details["faults"])
+            inherited = Details(judges=parent.details["judges"], guides=[])
+            return with_miniature(replace(score, details={**now.details, **inherited}), now)
+        # Its few contenders each take long, and little else is left to do meanwhile.
+        found = self._in_each_flow(design, parent, self.settings.jobs)
+        return with_miniature(self._held_to_limits(design, found, bar), now)
 
 
 def _check_library(library: Library, plain: GateCircuit, settings: ScoreSettings) -> list[str]:

@@ -16,7 +16,7 @@ from rtlevolve.ppa.synthesis import Synthesiser
 from rtlevolve.tools.threads import side_by_side
 
 _REORDERINGS = 4
-_MANY_CELLS = 3000
+_MANY_CELLS = 1000
 """A larger design averages over its parts, so half as many reorderings show its noise."""
 
 

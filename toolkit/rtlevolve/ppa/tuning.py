@@ -19,7 +19,7 @@ from rtlevolve.ppa.flows.config_file import Setting
 from rtlevolve.ppa.flows.flow import Method
 from rtlevolve.ppa.flows.variables import STRATEGIES
 from rtlevolve.ppa.results import FlowFigures
-from rtlevolve.ppa.scorer import Scorer
+from rtlevolve.ppa.scorer import ArrayScorer, Scorer
 from rtlevolve.ppa.settings import DelayLimit
 
 _GATED_WIDTHS = 4, 16
@@ -27,8 +27,8 @@ _GATED_WIDTHS = 4, 16
 _HOLD_DEPTH = 4
 """Gates between a register and its own input, in an enable under a reset."""
 _LEAST_GAIN = 0.01
-_CLEAR_GAIN = Noise(area=0.08, delay=0.2, power=0.08)
-"""More than luck has been seen to give, so the noise need not be measured."""
+_LEAST_TRIALS = 4
+_BEYOND_LUCK = Noise(area=verdict.CLEAR_GAIN, delay=0.2, power=verdict.CLEAR_GAIN)
 _LEAST_ESTIMATED_GAIN = 0.02
 _PRICE_OF_DELAY = 0.5
 """A setting that is 2% slower must gain 1% more, as it takes that margin from the edits."""
@@ -51,6 +51,7 @@ class Tuning:
     """The config with the changes made."""
     ahead: tuple[Scorer, Changes] | None = None
     """Gating that finds nothing to gate until an edit lets it, and the scorer that has it on."""
+    is_estimate: bool = False
 
     def needed_by(self, designs: Iterable[Design]) -> "Tuning | None":
         """Without the gating, if none of these versions came to use it."""
@@ -70,6 +71,7 @@ class Tuning:
     def advice(self) -> str:
         was, now = self.before.metrics, self.after.metrics
         moves = ", ".join(f"{m} {now[m] / was[m] - 1:+.1%}" for m in now if was.get(m))
+        moves += ", by a quick estimate" * self.is_estimate
         return (
             f"with no edit at all, setting {_listed(self.changes)} in LibreLane's config gives "
             f"{moves}; the figures here leave that out, and --flow-config makes it a patch"
@@ -83,17 +85,18 @@ def tune(scorer: Scorer, seconds: float | None = None) -> tuple[Scorer, Tuning |
     """
     if scorer.flow_name not in ("librelane", "open"):
         return scorer, None
-    subject = scorer.small[1] if scorer.small else scorer
+    subject = scorer.small if isinstance(scorer, ArrayScorer) else scorer
     search = _SettingSearch(subject, math.inf if seconds is None else seconds)
     search.run()
     if not search.changes:
         return scorer, None
-    project, judge, kept, best = scorer.project, subject.judges[0], search.changes, search.best
+    project, judge, kept, best = scorer.project, search.judge, search.changes, search.best
     before, after = (verdict.flow_figures(one, subject.design) for one in (judge, best))
     if project.config is None:
-        return scorer, Tuning(kept, before, after, _gain(judge, best), None, None)
+        advice = Tuning(kept, before, after, _gain(judge, best), None, None)
+        return scorer, replace(advice, is_estimate=judge.flow.is_stand_in)
     tuned = scorer.retuned(project.with_settings(kept), _what_is_left(judge, before, after))
-    if scorer.small:
+    if subject is not scorer:
         judge, best = scorer.judges[0], tuned.judges[0]
         before, after = (verdict.flow_figures(one, scorer.design) for one in (judge, best))
         pays = kept == search.ahead or _gain(judge, best) > _LEAST_GAIN
@@ -194,9 +197,13 @@ class _SettingSearch:
 
     def __init__(self, scorer: Scorer, seconds: float) -> None:
         self._scorer = scorer
-        self._judge = scorer.judges[0]
+        self.judge = scorer.judges[0]
+        is_slow = self.judge.seconds[self.judge.method] > seconds / _LEAST_TRIALS
+        if is_slow and scorer.project.config is None and scorer.guides:
+            # Advice is not worth the search's time.
+            self.judge = scorer.guides[0]
         self._began, self._seconds = time.monotonic(), seconds
-        self.best = self._judge
+        self.best = self.judge
         self.changes: Changes = {}
         self.ahead: Changes = {}
 
@@ -244,7 +251,7 @@ class _SettingSearch:
         return [{k: v for _, each in pairs for k, v in each.items()} for pairs in ranked]
 
     def _estimate(self, changes: Changes) -> float:
-        conditions, project, judge = self._scorer.conditions, self._scorer.project, self._judge
+        conditions, project, judge = self._scorer.conditions, self._scorer.project, self.judge
         costs = []
         for each in (project, project.with_settings(changes)):
             trial = conditions.trial(conditions.original, open_flow.SLOWNESS, 1, checked=False)
@@ -256,10 +263,11 @@ class _SettingSearch:
     def _flow(self, changes: Changes, *, for_speed: bool) -> FlowScorer | None:
         """None if the flow fails or miscompiles under these settings, which rules them out."""
         scorer = self._scorer
-        flow = scorer.choose(scorer.project.with_settings(changes)).judges[0]
+        choice = scorer.choose(scorer.project.with_settings(changes))
+        flow = (choice.guides if self.judge.flow.is_stand_in else choice.judges)[0]
         flow = replace(flow, for_a_clock=(), for_speed=flow.for_speed if for_speed else ())
         try:
-            tuned = FlowScorer.of(flow, scorer.conditions, self._judge.limit, is_shared=False)
+            tuned = FlowScorer.of(flow, scorer.conditions, self.judge.limit, is_shared=False)
         except ToolError:
             return None
         return tuned if tuned.is_simulated else None
@@ -267,14 +275,14 @@ class _SettingSearch:
     def _if_fast(self, changes: Changes) -> FlowScorer | None:
         # Advice is about the strategy in use, and is not worth the fastest netlist's time.
         has_config = self._scorer.project.config is not None
-        tuned, allowed = self._flow(changes, for_speed=has_config), self._judge.fastest_allowed
+        tuned, allowed = self._flow(changes, for_speed=has_config), self.judge.fastest_allowed
         if tuned is None or allowed is None or not has_config:
             return tuned
         return tuned if (tuned.fastest(tuned.original) or math.inf) <= allowed else None
 
     def _is_better(self, tuned: FlowScorer | None) -> bool:
         """Than the best so far; and within the limits, and beyond noise from the original."""
-        judge, cost_function = self._judge, self._judge.cost_function
+        judge, cost_function = self.judge, self.judge.cost_function
         if tuned is None or self._price(tuned) > self._price(self.best) * (1 - _LEAST_GAIN):
             return False
         figures = tuned.original.counted
@@ -288,10 +296,10 @@ class _SettingSearch:
             allowing = replace(cost_function, noise=judge.allowance(most_loss))
             return is_real and allowing.score(judge.method, figures).feasible
 
-        return holds(_CLEAR_GAIN, Noise()) or holds(*[judge.measure_noise()] * 2)
+        return holds(_BEYOND_LUCK, Noise()) or holds(*[judge.noise(however_slow=True)] * 2)
 
     def _price(self, tuned: FlowScorer) -> float:
-        judge, figures = self._judge, tuned.original.counted
+        judge, figures = self.judge, tuned.original.counted
         cost, delay = judge.cost_function.score(judge.method, figures).cost, figures.delay
         before = judge.original.counted.delay
         is_margin_used = judge.limit.factor is not None and delay > before > 0

@@ -62,7 +62,7 @@ def flow_result(scorer: FlowScorer, design: Design) -> FlowResult:
     old, new = before.powers.get(before.method), after.powers.get(after.method)
     return replace(
         unchanged,
-        noise=scorer.measure_noise(),
+        noise=scorer.noise(),
         gains=real,
         losses=tuple(_losses(scorer, design, before, after, held_out=True)),
         gain=_gain(scorer, before, after, found),
@@ -71,13 +71,14 @@ def flow_result(scorer: FlowScorer, design: Design) -> FlowResult:
 
 
 def gains(scorer: FlowScorer, design: Design) -> dict[str, Gain]:
-    original, noise = scorer.conditions.original, scorer.measure_noise()
+    original, noise = scorer.conditions.original, scorer.noise()
     before, after = scorer.survey(original), scorer.survey(design)
     was, now = before.counted.metrics, after.counted.metrics
     metrics = [metric for metric in now if metric in was]
     falls = {m: 1 - now[m] / was[m] for m in metrics if now[m] < was[m] * (1 - getattr(noise, m))}
     aims = AIMS[scorer.cost_function.objective]
     may_be_luck = any(falls[m] < max(CLEAR_GAIN, 2 * getattr(noise, m)) for m in aims if m in falls)
+    noise = scorer.noise(however_slow=may_be_luck)
 
     def surveyed(version: Design, measured: Measured) -> Survey:
         samples = scorer.samples(version, measured, held_out=True) if may_be_luck else None
@@ -105,7 +106,7 @@ def pays(scorer: FlowScorer, earlier: Design, later: Design) -> bool:
     rival = scorer.cost_function.rival(after.method)
     if scorer.power_doubt(before.powers.get(rival), after.powers.get(after.method)):
         del now["power"]
-    noise, cost_function = scorer.measure_noise(), scorer.cost_function
+    noise, cost_function = scorer.noise(), scorer.cost_function
     misses_timing = cost_function.limit is not None and was["delay"] > cost_function.limit
     aims = (*AIMS[cost_function.objective], *["delay"] * misses_timing)
     return any(now[m] < was[m] * (1 - getattr(noise, m)) for m in aims if m in now)
@@ -149,12 +150,12 @@ def _losses(
     def is_worse(metric: str, allowed: Callable[[Noise], Noise] = scorer.allowance) -> bool:
         if growth(metric) <= getattr(allowed(Noise()), metric):
             return False
-        return bool(growth(metric) > getattr(allowed(scorer.measure_noise()), metric))
+        return bool(growth(metric) > getattr(allowed(scorer.noise()), metric))
 
     if cost_function.chases_limit:
         if is_worse("delay"):
             yield f"it misses the clock by more: its delay is {growth('delay'):.1%} longer"
-        if growth("delay") < 0 and -growth("delay") > scorer.measure_noise().delay:
+        if growth("delay") < 0 and -growth("delay") > scorer.noise().delay:
             return
     elif not cost_function.in_time(after.counted):
         # With no clock, the delay of an unbuffered netlist is largely luck.

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from rtlevolve.core.edit import ENDS_IDEA
-from rtlevolve.core.errors import InputError
 from rtlevolve.core.protocols import Proposal
 from rtlevolve.core.rebase import apply_chain, rebase_chain
 from rtlevolve.search.events import Attempt
@@ -126,11 +125,7 @@ def _carry(gains: list[PaidEdit], base: Member, *, are_patches: bool = True) -> 
     """As many of the gains as move onto `base`, one after the other."""
     merge, texts = Merge(base, (), ()), base.candidate.texts
     for gain in gains:
-        try:
-            edits = rebase_chain(gain.edits, gain.before, texts)
-        except InputError:
-            continue
-        if edits:
+        if edits := rebase_chain(gain.edits, gain.before, texts):
             texts = apply_chain(edits, texts)
             if are_patches:
                 edits = (

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from rtlevolve.core.candidate import Candidate, Estimate, Rejected
-from rtlevolve.core.errors import InputError
 from rtlevolve.core.protocols import Proposal, Request
 from rtlevolve.core.rebase import rebase_chain
 from rtlevolve.search.breeding import DUPLICATE, Breeding
@@ -108,7 +107,7 @@ class Planner:
         return self._retry()
 
     def hurry(self) -> None:
-        """Waits for no more estimates: where each is slow, they would take the whole run."""
+        """The next contender waits for no estimates: if each is slow, they would fill the run."""
         self._estimates_due = min(self._estimates_due, 0)
 
     def appraised(self, appraisal: Appraisal, estimate: Estimate | Rejected) -> None:
@@ -261,10 +260,7 @@ class Planner:
         if donor is None:
             return None
         for offer in self._ranked(donor, member):
-            try:
-                moved = rebase_chain(offer.proposal, donor.candidate.texts, member.candidate.texts)
-            except InputError:
-                moved = None
+            moved = rebase_chain(offer.proposal, donor.candidate.texts, member.candidate.texts)
             member.moved.add(offer.idea)
             if moved and (plan := self._attempt(member, moved, "borrowed", island, (offer.idea,))):
                 return plan

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from rtlevolve.core.candidate import Candidate, Estimate, NearMiss, Step
-from rtlevolve.core.errors import InputError
 from rtlevolve.core.protocols import Proposal
 from rtlevolve.core.rebase import apply_chain, rebase_chain
 from rtlevolve.search.breeding import Breeding
@@ -189,15 +188,10 @@ def _place(entry: Entry, champion: Member) -> _Placement | None:
         if (
             is_open
             and not base.holds(attempt.ideas[0])
-            and (moved := _moved(attempt, base.candidate))
+            and (
+                moved := rebase_chain(attempt.proposal, attempt.parent.texts, base.candidate.texts)
+            )
         ):
             return _Placement(champion, base, rival, moved)
         rival = base
     return None
-
-
-def _moved(attempt: Attempt, onto: Candidate) -> Proposal | None:
-    try:
-        return rebase_chain(attempt.proposal, attempt.parent.texts, onto.texts)
-    except InputError:
-        return None
