@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from rtlevolve.hdl.logic.graph import Graph
-from rtlevolve.netlist.tables import BUFFER, CARRY, INVERTER, SUM, inverted_at, literal_of
+from rtlevolve.netlist.tables import inverted_at, literal_of
 from rtlevolve.ppa.circuit import LoopError
+from rtlevolve.ppa.liberty.logic import BUFFER, CARRY, INVERTER, SUM
 from rtlevolve.ppa.netlist import HIGH, LOW
 
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from rtlevolve.netlist.network import Adder, Lut, NetLiteral, Nodes
-from rtlevolve.netlist.tables import INVERTER
+from rtlevolve.ppa.liberty.logic import INVERTER
 from rtlevolve.ppa.netlist import HIGH, LOW
 
 _ROUNDS = 6

@@ -9,7 +9,7 @@ from rtlevolve.netlist.network import Adder, Lut, NetLiteral, ProofRoute, behind
 from rtlevolve.netlist.polarity import choose_flips
 from rtlevolve.netlist.remap import Sketch
 from rtlevolve.netlist.sums import rebuilt_sums
-from rtlevolve.netlist.tables import SUM
+from rtlevolve.ppa.liberty.logic import SUM
 
 
 def with_adders(

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from rtlevolve.netlist.logic import Gate, GatePatch, Shell, Window, used_by
 from rtlevolve.netlist.network import Nodes, ProofRoute
-from rtlevolve.netlist.tables import BUFFER, parts
-from rtlevolve.ppa.liberty.logic import ones, sum_of_products
+from rtlevolve.netlist.tables import parts
+from rtlevolve.ppa.liberty.logic import BUFFER, ones, sum_of_products
 from rtlevolve.ppa.netlist import HIGH, LOW
 from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import mapped_resubstitution, run_abc

@@ -5,10 +5,7 @@ import itertools
 from collections.abc import Sequence
 
 from rtlevolve.hdl.logic.graph import FALSE, TRUE, Graph
-from rtlevolve.ppa.liberty.logic import ones
-
-BUFFER, INVERTER = 0b10, 0b01
-SUM, CARRY = 0b10010110, 0b11101000
+from rtlevolve.ppa.liberty.logic import CARRY, ones
 
 Pins = tuple[int, ...]
 

@@ -54,14 +54,14 @@ def fetch(key: str) -> bytes | None:
     return data
 
 
-def store(key: str, data: bytes, *, is_packed: bool = False) -> None:
+def store(key: str, data: bytes) -> None:
     folder = cache_folder()
     with contextlib.suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
         handle, name = tempfile.mkstemp(dir=folder)
         try:
             with os.fdopen(handle, "wb") as stream:
-                stream.write(zlib.compress(data, 0 if is_packed else 1))
+                stream.write(zlib.compress(data, 1))
             Path(name).replace(folder / key)
         finally:
             Path(name).unlink(missing_ok=True)

@@ -37,6 +37,8 @@ class Merged:
     first_units: Units
     groups: dict[str, Group] = field(default_factory=dict)
     cells: list[Cell] = field(default_factory=list)
+    rewritten: list[str] = field(default_factory=list)
+    """The groups that were put into other units, or cut down to their pins."""
     faults: list[Fault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -86,9 +88,12 @@ def _add_cells(merged: Merged, part: _Part, adapter: Adapter | None) -> None:
             line = line_of(part.text, error.offset)
             merged.faults.append(Fault(group.name, part.file, line, error.cause))
             merged.groups[group.name] = _outline(group)
+            merged.rewritten.append(group.name)
             continue
         merged.groups[group.name] = group
         merged.cells.append(cell)
+        if adapter:
+            merged.rewritten.append(group.name)
     if counts[True]:
         merged.notes.append(
             f"{counts[True]} of the {counts.total()} cells of the library {part.library.name} "

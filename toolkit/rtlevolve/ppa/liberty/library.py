@@ -2,11 +2,10 @@
 
 import functools
 import hashlib
-import json
-import zlib
+import pickle
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import astuple, replace
+from dataclasses import dataclass, fields, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from rtlevolve.core.errors import InputError
 from rtlevolve.core.wording import first_few
 from rtlevolve.ppa.liberty import selection, syntax
 from rtlevolve.ppa.liberty.bundled import bundled_liberty
-from rtlevolve.ppa.liberty.cell import Cell
+from rtlevolve.ppa.liberty.cell import Cell, Table
 from rtlevolve.ppa.liberty.files import MOST_BYTES, Fault, Merged, merge
 from rtlevolve.ppa.liberty.reader import Reader, Units
 from rtlevolve.tools import cache
@@ -30,66 +29,68 @@ _NOT_FOR_SYNTHESIS = frozenset(
     "ccsn_last_stage receiver_capacitance1_rise receiver_capacitance1_fall "
     "receiver_capacitance2_rise receiver_capacitance2_fall normalized_driver_waveform".split()
 )
-_NOT_FOR_SCORING = _NOT_FOR_SYNTHESIS - {"internal_power", "leakage_power", "pg_pin"}
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Library(Mapping[str, Cell]):
-    """Cells are kept as text and read when first asked for, since a netlist uses few of them."""
+    key: str
+    paths: tuple[str, ...]
+    name: str
+    units: Units
+    """Those of its first file, in which an SDC is written."""
+    voltage: float
+    wire_loads: Table | None
+    has_power: bool
+    load: float
+    """What an output is taken to drive, in pF."""
+    slew: float
+    """How inputs and clocks are taken to arrive, in ns."""
+    excluded: frozenset[str]
+    """The cells that the user's patterns match."""
+    sizes: list[list[str]]
+    """The cells that synthesis may choose, in groups that differ only in size."""
+    buffer: str
+    full_adder: str | None
+    clock_gate: str | None
+    ties: list[str]
+    """The usable cells that drive constants."""
+    registers: list[str]
+    """The usable flip-flops and latches."""
+    storage: list[str]
+    """Which of "flip-flop" and "latch" it has."""
+    gate_clocks: str
+    """The Yosys command that gates clocks with this library's cell."""
 
-    def __init__(self, key: str, packed: bytes, paths: tuple[str, ...]) -> None:
-        stored = json.loads(zlib.decompress(packed))
-        self._packed = packed
-        self._paths = paths
-        self.key = key
-        self.place = ", ".join(paths)
+    _remarks: list[str]
+    _faults: list[Fault]
+    _pickled: dict[str, bytes]
+    """Each cell is unpacked when first asked for, since a netlist uses few of them."""
+    _header: str
+    _texts: dict[str, str]
+    _subsets: dict[str, list[str]]
+    _other_files: dict[str, str]
+
+    @property
+    def place(self) -> str:
         """Its files, for a message."""
-        self.excluded = frozenset[str](stored["excluded"])
-        """The cells that the user's patterns match."""
-        self.name: str = stored["name"]
-        self.load: float = stored["load"]
-        """What an output is taken to drive, in pF."""
-        self.slew: float = stored["slew"]
-        """How inputs and clocks are taken to arrive, in ns."""
-        self.has_power: bool = stored["has_power"]
-        self.sizes: list[list[str]] = stored["sizes"]
-        """The cells that synthesis may choose, in groups that differ only in size."""
-        self.buffer: str = stored["buffer"]
-        self.full_adder: str | None = stored["full_adder"]
-        self.clock_gate: str | None = stored["clock_gate"]
-        self.ties: list[str] = stored["ties"]
-        """The usable cells that drive constants."""
-        self.registers: list[str] = stored["registers"]
-        """The usable flip-flops and latches."""
-        self.storage: list[str] = stored["storage"]
-        """Which of "flip-flop" and "latch" it has."""
-        self.gate_clocks: str = stored["gate_clocks"]
-        """The Yosys command that gates clocks with this library's cell."""
-        self._stored = stored
-        self.units = Units(*stored["units"])
-        """Those of its first file, in which an SDC is written."""
-        self._reader = Reader(syntax.parse(stored["header"]).groups[0])
-        self._cells: dict[str, Cell] = {}
-        self.voltage = self._reader.voltage
-        self.wire_loads = self._reader.wire_loads
+        return ", ".join(self.paths)
 
     @property
     def notes(self) -> list[str]:
         """What the user should know: cells that cannot be used, patterns that match nothing."""
-        faults = [Fault(*each) for each in self._stored["faults"]]
         notes = [
-            f"the cell {f.cell} is not used: {self._paths[f.file]}:{f.line}: {f.cause}"
-            for f in faults[:_MOST_NAMED]
+            f"the cell {f.cell} is not used: {self.paths[f.file]}:{f.line}: {f.cause}"
+            for f in self._faults[:_MOST_NAMED]
         ]
-        if rest := [fault.cell for fault in faults[_MOST_NAMED:]]:
-            named = first_few(rest, _MOST_NAMED)
-            notes.append(f"more library cells cannot be read, and are not used: {named}")
-        return [*self._stored["notes"], *notes]
+        if rest := first_few([fault.cell for fault in self._faults[_MOST_NAMED:]], _MOST_NAMED):
+            notes.append(f"more library cells cannot be read, and are not used: {rest}")
+        return [*self._remarks, *notes]
 
     @functools.cached_property
     def files(self) -> dict[str, str]:
         """What recipes map onto, by file name. all.lib marks what is excluded as dont_use."""
-        subsets = {file: self._text(names) for file, names in self._stored["subsets"].items()}
-        return {**subsets, **self._stored["files"]}
+        subsets = {file: self._text(names) for file, names in self._subsets.items()}
+        return subsets | self._other_files
 
     def liberty_of(self, names: Iterable[str], *, timing: bool = True) -> str:
         """The text for synthesis of only these cells, in the library's order."""
@@ -97,22 +98,25 @@ class Library(Mapping[str, Cell]):
         return text if timing else syntax.parse(text).groups[0].write({"timing"})
 
     def _text(self, names: Iterable[str]) -> str:
-        cells = map(self._stored["for_synthesis"].__getitem__, names)
-        return "".join([self._stored["header"].removesuffix("}\n"), *cells, "}\n"])
+        cells = map(self._texts.__getitem__, names)
+        return "".join([self._header.removesuffix("}\n"), *cells, "}\n"])
+
+    @functools.cached_property
+    def _cells(self) -> dict[str, Cell]:
+        return {}
 
     def __iter__(self) -> Iterator[str]:
-        yield from (self._stored["cells"])
+        return iter(self._pickled)
 
     def __len__(self) -> int:
-        return len(self._stored["cells"])
+        return len(self._pickled)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._stored["cells"]
+        return name in self._pickled
 
     def __getitem__(self, name: str) -> Cell:
         if name not in self._cells:
-            group = syntax.parse(self._stored["cells"][name]).groups[0]
-            self._cells[name] = self._reader.cell(group)
+            self._cells[name] = pickle.loads(self._pickled[name])
         return self._cells[name]
 
     def __hash__(self) -> int:
@@ -121,13 +125,9 @@ class Library(Mapping[str, Cell]):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Library) and other.key == self.key
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _unpack, (self.key, self._packed, self._paths)
-
-
-@functools.lru_cache(maxsize=4)
-def _unpack(key: str, packed: bytes, paths: tuple[str, ...]) -> Library:
-    return Library(key, packed, paths)
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what has been worked out since it was loaded."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
 
 def load_library(
@@ -165,10 +165,12 @@ def _from_bytes(files: tuple[tuple[str, bytes], ...], dont_use: tuple[str, ...])
     code = cache.code_version("ppa/liberty/*.py")
     contents = [hashlib.blake2b(data).hexdigest() for _, data in files]
     key = digest("library", code, contents, dont_use)
-    if (packed := cache.fetch(key)) is None:
-        packed = zlib.compress(json.dumps(_digest_library(files, dont_use)).encode(), 1)
-        cache.store(key, packed, is_packed=True)
-    return _unpack(key, packed, tuple(path for path, _ in files))
+    if packed := cache.fetch(key):
+        stored: Library = pickle.loads(packed)
+        return replace(stored, paths=tuple(path for path, _ in files))
+    library = _prepared(key, files, dont_use)
+    cache.store(key, pickle.dumps(library))
+    return library
 
 
 def _select(merged: Merged, excluded: Set[str], paths: Sequence[str]) -> selection.CellSelection:
@@ -202,8 +204,8 @@ def _notes(merged: Merged, matches: Mapping[str, Set[str]]) -> Iterator[str]:
 
 
 @uncollected()
-def _digest_library(files: Sequence[tuple[str, bytes]], dont_use: Sequence[str]) -> dict[str, Any]:
-    merged = merge(files)
+def _prepared(key: str, files: Sequence[tuple[str, bytes]], dont_use: Sequence[str]) -> Library:
+    merged, paths = merge(files), tuple(path for path, _ in files)
     groups, header = merged.groups, merged.header
     # Other tools name a cell as library/cell.
     matches = {
@@ -211,11 +213,13 @@ def _digest_library(files: Sequence[tuple[str, bytes]], dont_use: Sequence[str])
         for pattern in dont_use
     }
     excluded = set[str]().union(*matches.values())
-    chosen = _select(merged, excluded, [path for path, _ in files])
+    chosen = _select(merged, excluded, paths)
     sizes = defaultdict(list)
     for cell in chosen.usable:
         sizes[len(cell.inputs), cell.behaviour].append(cell.name)
-    for_scoring = {name: group.write(_NOT_FOR_SCORING) for name, group in groups.items()}
+    reader = Reader(header)
+    cells = {cell.name: cell for cell in merged.cells}
+    cells |= {name: reader.cell(groups[name]) for name in merged.rewritten}
     for name in excluded.union(cell.name for cell in merged.cells if selection.defect(cell)):
         groups[name].values["dont_use"] = "true"
 
@@ -223,41 +227,43 @@ def _digest_library(files: Sequence[tuple[str, bytes]], dont_use: Sequence[str])
         view = replace(header, groups=[*header.groups, *(groups[cell.name] for cell in kept)])
         return view.write(_NOT_FOR_SYNTHESIS | set(without))
 
-    return {
-        "name": merged.name,
-        "header": trimmed([]),
-        "units": astuple(merged.first_units),
-        "cells": for_scoring,
-        "excluded": sorted(excluded),
-        "notes": list(_notes(merged, matches)),
-        "faults": list(map(astuple, merged.faults)),
-        "load": chosen.load,
-        "slew": chosen.slew,
-        "has_power": Reader(header).voltage > 0 and any(cell.energies for cell in chosen.smallest),
-        "sizes": list(sizes.values()),
-        "buffer": chosen.buffer.name,
-        "full_adder": chosen.full_adder and chosen.full_adder.name,
-        "clock_gate": chosen.clock_gate and chosen.clock_gate.name,
-        "ties": [cell.name for cell in chosen.ties],
-        "registers": [cell.name for cell in chosen.registers],
-        "storage": sorted(
-            {
-                "flip-flop" if c.behaviour and c.behaviour.clock else "latch"
-                for c in chosen.registers
-            }
-        ),
-        "gate_clocks": selection.clock_gate_command(chosen),
-        "for_synthesis": {name: group.write(_NOT_FOR_SYNTHESIS) for name, group in groups.items()},
-        "subsets": {
+    kinds = {
+        "flip-flop" if c.behaviour and c.behaviour.clock else "latch" for c in chosen.registers
+    }
+    return Library(
+        key=key,
+        paths=paths,
+        name=merged.name,
+        units=merged.first_units,
+        voltage=reader.voltage,
+        wire_loads=reader.wire_loads,
+        has_power=reader.voltage > 0 and any(cell.energies for cell in chosen.smallest),
+        load=chosen.load,
+        slew=chosen.slew,
+        excluded=frozenset(excluded),
+        sizes=list(sizes.values()),
+        buffer=chosen.buffer.name,
+        full_adder=chosen.full_adder.name if chosen.full_adder else None,
+        clock_gate=chosen.clock_gate.name if chosen.clock_gate else None,
+        ties=[cell.name for cell in chosen.ties],
+        registers=[cell.name for cell in chosen.registers],
+        storage=sorted(kinds),
+        gate_clocks=selection.clock_gate_command(chosen),
+        _remarks=list(_notes(merged, matches)),
+        _faults=merged.faults,
+        _pickled={name: pickle.dumps(cells[name]) for name in groups},
+        _header=trimmed([]),
+        _texts={name: group.write(_NOT_FOR_SYNTHESIS) for name, group in groups.items()},
+        _subsets={
             "all.lib": list(groups),
             "usable.lib": [cell.name for cell in chosen.usable],
             "sizes.lib": [cell.name for cell in chosen.sizes],
         },
-        "files": {
+        _other_files={
             "registers.lib": trimmed(chosen.registers, "timing"),
             "gates.genlib": selection.genlib(chosen),
             "cells.vh": selection.adder_macro(chosen),
             "ports.constr": f"set_driving_cell {chosen.buffer.name}\n"
             f"set_load {1000 * chosen.load:g}\n",
         },
-    }
+    )

@@ -6,6 +6,8 @@ A table is an integer. Its bit `row` is the value when each variable `i` equals 
 import re
 from collections.abc import Mapping, Sequence
 
+BUFFER, INVERTER = 0b10, 0b01
+SUM, CARRY = 0b10010110, 0b11101000
 _TOKEN = re.compile(r"[\w\[\].]+|\S")
 
 

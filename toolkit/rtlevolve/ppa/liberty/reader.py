@@ -2,12 +2,13 @@
 
 import functools
 import itertools
+import math
 import operator
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from rtlevolve.ppa.liberty import logic
 from rtlevolve.ppa.liberty.cell import (
@@ -34,6 +35,12 @@ _EDGE_NAMES = ((RISE, "rise"), (FALL, "fall"))
 Pins = Sequence[tuple[str, Group]]
 
 
+def quantity(text: str, unit: str) -> float | None:
+    """How many of `unit` a text such as 10ps or pF stands for."""
+    found = re.fullmatch(rf"(\d+\.?\d*)?\s*([munpf]?){unit}", text.lower())
+    return float(found[1] or 1) * _PREFIXES[found[2]] if found else None
+
+
 @dataclass(frozen=True)
 class Units:
     """What the number 1 stands for in a library."""
@@ -47,10 +54,9 @@ class Units:
     def of(cls, library: Group) -> Self:
         def unit(name: str, default: str, base: str) -> float:
             written = library.text(name) or "".join(split(library.call(name) or default))
-            found = re.fullmatch(rf"(\d+\.?\d*)\s*([munpf]?){base}", written.lower())
-            if found is None or not float(found[1]):
+            if not (amount := quantity(written, base)):
                 raise MalformedError(f"{name} '{written}' is not a known unit", library.start)
-            return float(found[1]) * _PREFIXES[found[2]]
+            return amount
 
         return cls(
             unit("time_unit", "1ns", "s") / 1e-9,
@@ -64,6 +70,15 @@ class Units:
         return self.pf * self.volts**2
 
 
+class _Grid(NamedTuple):
+    """The axes that many tables share, and where each row's values stand among those written."""
+
+    slews: tuple[float, ...]
+    loads: tuple[float, ...]
+    size: int
+    rows: list[Callable[[list[float]], tuple[float, ...]]]
+
+
 class Reader:
     """Holds what a library's cells share: units, table templates and defaults."""
 
@@ -75,6 +90,7 @@ class Reader:
             if group.kind in ("lu_table_template", "power_lut_template")
         }
         self._units = Units.of(library)
+        self._grids: dict[tuple[object, ...], _Grid] = {}
 
     @property
     def voltage(self) -> float:
@@ -185,6 +201,19 @@ class Reader:
                         yield InternalEnergy(index, [*sources, index][0], weight, energy)
 
     def _table(self, group: Group, scale: float, *, power: bool = False) -> Table:
+        calls = dict(reversed(group.calls))
+        written = calls.pop("values", "")
+        key = power, group.arguments, *calls.items()
+        if (grid := self._grids.get(key)) is None:
+            grid = self._grids[key] = self._grid(group, power=power)
+        values = group.numbers("values", written)
+        if len(values) != grid.size or not values:
+            cause = f"this {group.kind} table has {len(values)} values"
+            raise MalformedError(f"{cause}, and its axes need {grid.size}", group.start)
+        scaled = values if scale == 1 else [scale * value for value in values]
+        return Table(grid.slews, grid.loads, tuple([row(scaled) for row in grid.rows]))
+
+    def _grid(self, group: Group, *, power: bool) -> _Grid:
         template = self._templates.get((power, group.name))
         if template is None and group.name != "scalar":
             raise MalformedError(f"table template '{group.name}' is not defined", group.start)
@@ -194,22 +223,15 @@ class Reader:
             group.numbers("index", group.call(f"index_{n}") or template.call(f"index_{n}") or "")
             for n in range(1, len(variables) + 1)
         ]
-        values = group.numbers("values", group.call("values") or "")
-        expected = functools.reduce(operator.mul, map(len, axes), 1)
-        if len(values) != expected or not values:
-            cause = (
-                f"this {group.kind} table has {len(values)} values, and its axes need {expected}"
-            )
-            raise MalformedError(cause, group.start)
         if any(a >= b for axis in axes for a, b in itertools.pairwise(axis)):
             raise MalformedError(f"an index of this {group.kind} table does not rise", group.start)
 
         # A third axis is another output's load, which is taken at its lightest.
         flat: tuple[tuple[float, ...], int] = (0.0, 1.0), 0
         slews = loads = flat
-        stride = expected
+        stride = size = math.prod(map(len, axes))
         for variable, axis in zip(variables, axes, strict=True):
-            stride //= len(axis)
+            stride //= len(axis) or 1
             if len(axis) > 1 and variable in _SLEW_AXES:
                 slews = tuple(point * self._units.ns for point in axis), stride
             elif len(axis) > 1 and not loads[1]:
@@ -217,8 +239,8 @@ class Reader:
                 loads = tuple(point * unit for point in axis), stride
         columns = [j * loads[1] for j in range(len(loads[0]))]
         starts = [i * slews[1] for i in range(len(slews[0]))]
-        rows = [tuple([scale * values[start + column] for column in columns]) for start in starts]
-        return Table(slews[0], loads[0], tuple(rows))
+        rows = (operator.itemgetter(*(start + j for j in columns)) for start in starts)
+        return _Grid(slews[0], loads[0], size, list(rows))
 
 
 def _related(group: Group, inputs: Pins) -> list[int]:

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from rtlevolve.ppa.liberty import logic
 from rtlevolve.ppa.liberty.cell import RISE, Cell
 
-_INVERTER, _BUFFER = (0b01,), (0b10,)
-_SUM, _CARRY = 0b10010110, 0b11101000
+_INVERTER, _BUFFER = (logic.INVERTER,), (logic.BUFFER,)
 _MOST_GATE_INPUTS = 6
 _FEWEST_GATED = 4
 # Names reach Yosys scripts, ABC and Verilog.
@@ -115,7 +114,7 @@ def adder_macro(selection: CellSelection) -> str:
     order = sorted(range(3), key=lambda i: -adder.delay(selection.slew, selection.load, i))
     nets = {adder.inputs[pin]: f"_in{place}" for place, pin in enumerate(order)}
     for name, table in zip(adder.outputs, adder.behaviour.outputs, strict=True):
-        nets[name] = "_sum" if table == _SUM else "_carry"
+        nets[name] = "_sum" if table == logic.SUM else "_carry"
     pins = ", ".join(f".{pin}({net})" for pin, net in nets.items())
     return f"`define FULL_ADDER(_in0, _in1, _in2, _sum, _carry) {adder.name} adder ({pins});\n"
 
@@ -147,7 +146,7 @@ def _is_full_adder(cell: Cell) -> bool:
         cell.behaviour is not None
         and not cell.has_state
         and len(cell.inputs) == 3
-        and sorted(cell.behaviour.outputs) == [_SUM, _CARRY]
+        and sorted(cell.behaviour.outputs) == [logic.SUM, logic.CARRY]
     )
 
 

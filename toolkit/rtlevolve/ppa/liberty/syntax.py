@@ -35,7 +35,7 @@ class MalformedError(Exception):
         return InputError(self.cause, f"{path}:{line_of(text, self.offset)}", _FIX)
 
 
-@dataclass
+@dataclass(slots=True)
 class Group:
     kind: str
     arguments: str = ""
@@ -46,7 +46,6 @@ class Group:
     """`name (arguments);`, as written."""
     groups: list["Group"] = field(default_factory=list)
     start: int = 0
-    end: int = 0
 
     @property
     def names(self) -> list[str]:
@@ -110,21 +109,22 @@ def parse(text: str) -> Group:
     while found := _STATEMENT.match(text, offset):
         offset = found.end()
         group = open_groups[-1]
-        if found["value"] is not None:
-            group.values[found["name"]] = found["value"].strip()
-        elif found["open"]:
+        close, end, name, value, arguments, opens = found.groups()
+        if value is not None:
+            group.values[name] = value.strip()
+        elif opens:
             if len(open_groups) > _DEEPEST:
                 raise MalformedError("groups are nested too deeply", offset)
-            inner = Group(found["name"], found["arguments"], start=found.start("name"))
+            inner = Group(name, arguments, start=found.start("name"))
             group.groups.append(inner)
             open_groups.append(inner)
-        elif found["name"]:
-            group.calls.append((found["name"], found["arguments"]))
-        elif found["close"]:
+        elif name:
+            group.calls.append((name, arguments))
+        elif close:
             if len(open_groups) == 1:
                 raise MalformedError("this '}' closes no group", offset)
-            open_groups.pop().end = offset
-        elif found["end"] is not None:
+            open_groups.pop()
+        elif end is not None:
             if len(open_groups) > 1:
                 cause = f"the file ends inside this {group.kind} group"
                 raise MalformedError(cause, group.start)

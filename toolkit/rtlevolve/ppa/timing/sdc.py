@@ -11,6 +11,7 @@ from rtlevolve.core.errors import InputError
 from rtlevolve.hdl.design import Design
 from rtlevolve.ppa.liberty.cell import FALL, RISE
 from rtlevolve.ppa.liberty.library import Library
+from rtlevolve.ppa.liberty.reader import quantity
 from rtlevolve.ppa.timing.constraints import (
     EDGES,
     Clock,
@@ -34,7 +35,6 @@ from rtlevolve.ppa.timing.sdc_queries import (
 from rtlevolve.tools.tcl import run_tcl
 
 SECONDS = 60
-_PREFIXES = {"": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9, "p": 1e-12, "f": 1e-15}
 _SETUP_ONLY = "only setup times are checked"
 _BOTH_EDGES = "it is taken for rising and falling edges alike"
 _REASONS = {
@@ -378,12 +378,9 @@ class _SdcReader:
         )
 
         def unit(option: str, base: str) -> float:
-            found = re.fullmatch(rf"(\d+\.?\d*)?\s*([munpf]?){base}", call[option].lower())
-            if found is None:
-                raise InputError(
-                    f"'{call[option]}' is not a unit", fix="write one such as ns or pF"
-                )
-            return float(found[1] or 1) * _PREFIXES[found[2]]
+            if amount := quantity(call[option], base):
+                return amount
+            raise InputError(f"'{call[option]}' is not a unit", fix="write one such as ns or pF")
 
         self._ns = unit("-time", "s") / 1e-9 if "-time" in call else self._ns
         self._pf = unit("-capacitance", "f") / 1e-12 if "-capacitance" in call else self._pf
