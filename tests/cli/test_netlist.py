@@ -189,3 +189,10 @@ def test_a_library_in_two_files_less_excluded_cells_is_used_and_replayed():
     assert "--dont-use matches no cell of the library with 'zz*'" in result["notes"]
     script = Path("run/replay.sh").read_text()
     assert all(word in script for word in ("logic.lib", "flops.lib", "--dont-use=buf_1"))
+
+
+def test_a_netlist_is_made_faster_whatever_its_power_does():
+    Path("moves").write_text("resize seed=1\npins\nresize seed=5\nwindows size=40 balance timed\n")
+    result, netlist = optimized("n.v", mapped(), "--moves", "moves", "--objective", "delay")
+    assert result["after"]["delay"] < 0.97 * result["before"]["delay"]
+    assert abc_verdict(mapped(), netlist, "top", load_library()) == "equivalent"

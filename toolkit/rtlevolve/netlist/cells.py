@@ -12,7 +12,7 @@ from rtlevolve.ppa.liberty.library import Library
 
 _MOST_SWAPPED_PINS = 6
 _CRITICAL = 0.03
-"""Slack, as a share of the delay, under which a gate is made fast and not small or cool."""
+"""Slack, as a share of the delay, under which a gate is made fast and not small or low in power."""
 
 
 def resized(now: MeasuredNetlist, rng: random.Random) -> Iterator[GatePatch]:
@@ -25,7 +25,7 @@ def resized(now: MeasuredNetlist, rng: random.Random) -> Iterator[GatePatch]:
             load = max(now.load(net) for net in gate.outputs)
             # A larger cell also loads the one before it, which is taken to be the least size.
             times = {c.name: _time(c, sizes[0], slew, load) for c in sizes}
-            spare = library[gate.kind].area * (rng.choice((1, 2)) if now.lateness else 1)
+            spare = library[gate.kind].area * (rng.choice((1, 2)) if now.needs_speed else 1)
             kind = min((n for n in times if library[n].area <= spare), key=times.__getitem__)
         else:
             kind = sizes[0].name

@@ -40,6 +40,10 @@ class MeasuredNetlist:
         is_late = not gauge.cost_function.in_time(self.mapped.figures(None))
         self.lateness = self.delay - (gauge.cost_function.limit or 0.0) if is_late else 0.0
 
+    @property
+    def needs_speed(self) -> bool:
+        return bool(self.lateness) or self.gauge.cost_function.objective == "delay"
+
     @functools.cached_property
     def score(self) -> Score:
         cost_function = self.gauge.cost_function
@@ -73,8 +77,9 @@ class MeasuredNetlist:
         return glitches.count_toggles(mapped.circuit, mapped.timing, slew, self.gauge.stimulus)
 
     def slack(self, net: int) -> float:
-        """How much later the net could settle. Infinite with no delay limit."""
-        limit = self.gauge.cost_function.limit
+        """How much later the net could settle. Infinite where delay has no say."""
+        cost_function = self.gauge.cost_function
+        limit = self.delay if cost_function.objective == "delay" else cost_function.limit
         return math.inf if limit is None else limit - float(self._longest_paths[net])
 
     def arrival(self, net: int) -> float:

@@ -32,7 +32,7 @@ _MOST_GATES = 3000
 """That one move looks at. A larger netlist takes more moves, and each stays quick."""
 _MOST_POLISHED = 500
 _MOST_TO_DISSOLVE = 16
-_GROWTH_FOR_POWER = 1.1
+_MOST_GROWTH = 1.1
 
 
 @dataclass(frozen=True)
@@ -116,8 +116,8 @@ def _patches(move: Move, now: MeasuredNetlist) -> Iterator[GatePatch]:
     elif move.kind == "pins":
         yield from cells.swapped(now, for_power=now.gauge.stimulus is not None)
     else:
-        may_grow = now.lateness or now.gauge.cost_function.objective == "power"
-        allowed = (_GROWTH_FOR_POWER if may_grow else 1) + 1e-9
+        may_grow = now.needs_speed or now.gauge.cost_function.objective == "power"
+        allowed = (_MOST_GROWTH if may_grow else 1) + 1e-9
         for patch in remapped(shell, list(filter(None, _sketches(move, now, rng))), move.steps):
             is_new = sorted(g.kind for g in patch.gates) != sorted(
                 g.kind for g in patch.window.gates

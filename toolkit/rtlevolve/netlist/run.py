@@ -20,7 +20,7 @@ from rtlevolve.netlist.partition import Partition, partition
 from rtlevolve.netlist.reader import NetlistFile, read_source
 from rtlevolve.netlist.report import MOVES_VERSION, NetlistRun
 from rtlevolve.netlist.writer import write_netlist
-from rtlevolve.ppa.cost_function import CostFunction
+from rtlevolve.ppa.cost_function import AIMS, CostFunction
 from rtlevolve.ppa.liberty.library import Library, load_library
 from rtlevolve.ppa.measure import Checker, Mapped
 from rtlevolve.ppa.power.activity import Activity, activity_of
@@ -34,8 +34,6 @@ from rtlevolve.search.settings import Method, SearchSettings
 from rtlevolve.tools.jobserver import job_slots
 
 DEFAULT_SECONDS = 120.0
-# Moves never lose, so there is nothing to learn from a worse parent.
-_METHOD = Method()
 
 
 @dataclass(frozen=True)
@@ -130,14 +128,15 @@ def _read_moves(path: str) -> list[Move]:
 def prepare(job: NetlistJob, parted: Partition) -> tuple[NetlistEvaluator, Activity]:
     logic, scoring = parted.logic, job.scoring
     library = logic.shell.library
-    if scoring.objective != "area" and not library.has_power:
+    counts_power = "power" in AIMS[scoring.objective]
+    if counts_power and not library.has_power:
         cause = "the library has no power tables or no supply voltage, so power cannot be estimated"
         raise InputError(cause, library.place, "use --objective area")
     given = as_mapped(logic)
     ports = find_roles(given.circuit.netlist, parted.clocks, {})
     signals = [*given.circuit.netlist.inputs, *given.circuit.netlist.outputs]
     activity = activity_of(given.circuit, ports, 0, scoring.workload, {}, signals)
-    stimulus = None if scoring.objective == "area" else activity.search
+    stimulus = activity.search if counts_power else None
     limit = DelayLimit.parse(scoring.max_delay).resolve(given.timing.delay)
     cost_function = CostFunction(scoring.objective, limit, {AS_GIVEN: given.figures(stimulus)})
     gauge = Gauge(cost_function, stimulus)
@@ -165,11 +164,12 @@ def _search(
     }
     mutator = MoveMutator(
         has_adder=library.full_adder is not None,
-        is_timed=cost_function.limit is not None,
-        counts_power=cost_function.objective != "area",
+        is_timed=cost_function.limit is not None or cost_function.objective == "delay",
+        counts_power=evaluator.gauge.stimulus is not None,
     )
     with job_slots(settings.local_jobs()) as jobs:
-        settings = replace(settings, jobs=jobs, method=_METHOD, plans_ahead=False)
+        # Moves never lose, so there is nothing to learn from a worse parent.
+        settings = replace(settings, jobs=jobs, method=Method(), plans_ahead=False)
         mutators = job.mutators.mutators([mutator], NetlistBriefing(evaluator=evaluator))
         return evolve(start, evaluator, mutators, settings, store, progress, identity)
 
@@ -189,8 +189,8 @@ def _replay(evaluator: NetlistEvaluator, start: Candidate, moves: Sequence[Move]
 def _holds(
     cost_function: CostFunction, before: MeasuredNetlist, after: MeasuredNetlist, activity: Activity
 ) -> bool:
-    """Area is exact. Power is judged again, on the report's cycles and under each stimulus."""
-    if cost_function.objective == "area":
+    """Power alone is judged again, on the report's cycles and under each stimulus."""
+    if before.gauge.stimulus is None:
         return True
     first, last = cost_function.original[AS_GIVEN], after.mapped.figures(activity.held_out)
     old, new = (cost_function.score(AS_GIVEN, figures) for figures in (first, last))
