@@ -57,6 +57,16 @@ def test_an_edited_copy_goes_from_inspect_to_an_applied_patch(started):
     assert Path("mac.v").read_text() == SHARED
 
 
+def test_only_the_copies_of_a_folder_are_read_whatever_their_suffix(project):
+    Path("mac.v").rename("mac.rtl")
+    workbench("start", "mac.rtl", *FLAGS, "--max-delay", "none")
+    workbench("copy", "scratch")
+    workbench("copy", "scratch/old")
+    Path("scratch/mac.rtl").write_text(SHARED)
+    Path("scratch/.mac.v.swp").write_bytes(bytes(range(256)))
+    assert "the best so far" in workbench("try", "scratch")
+
+
 def test_a_wrong_step_is_answered_with_a_counterexample_and_spares_those_before(started):
     chain = block(TWO, ONE, "Share") + "THEN: Guess\n" + block("s ? b : c", "b")
     tried = workbench("try", input=chain, code=1)

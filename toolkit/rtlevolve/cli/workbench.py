@@ -122,7 +122,7 @@ def try_(
 
     if not files and sys.stdin.isatty():
         raise click.UsageError("name an edited copy, or a file of edits")
-    given, hinted = list(read_given(files or ["-"])), read_hints(hints) if hints else None
+    given, hinted = read_given(files or ["-"]), read_hints(hints) if hints else None
     seconds = Settings.of(proof_time=proof_time).proof_time if proof_time else None
     with _opened(out) as bench:
         proposals = bench.reader(on).from_files(given, title, why, hinted)

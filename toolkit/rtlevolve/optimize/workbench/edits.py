@@ -3,7 +3,7 @@
 import itertools
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -24,23 +24,21 @@ _HOLDS_EDITS = re.compile(r"(?im)^\s*<{4,}\s*SEARCH|^@@|^(?:EDIT|THEN):")
 
 @dataclass(frozen=True)
 class Given:
-    """One argument of a try."""
+    """A file that a try names."""
 
     name: str
     text: str
-    is_in_folder: bool = False
 
 
-def read_given(names: Sequence[str]) -> Iterator[list[Given]]:
-    """A folder gives all of its files, and `-` the standard input."""
-    for name in names:
+def read_given(names: Sequence[str]) -> list[Given | Path]:
+    """`-` is the standard input. A folder is read later, when the sources' names are known."""
+
+    def read(name: str) -> Given | Path:
         if name == "-":
-            yield [Given(name, decode("the input", sys.stdin.buffer.read()).text)]
-        elif Path(name).is_dir():
-            paths = sorted(p for p in Path(name).rglob("*.*v*") if p.is_file())
-            yield [Given(str(path), read_text(path), is_in_folder=True) for path in paths]
-        else:
-            yield [Given(name, read_text(name))]
+            return Given(name, decode("the input", sys.stdin.buffer.read()).text)
+        return Path(name).absolute() if Path(name).is_dir() else Given(name, read_text(name))
+
+    return list(map(read, names))
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ class EditReader:
 
     def from_files(
         self,
-        arguments: Sequence[Sequence[Given]],
+        arguments: Sequence[Given | Path],
         title: str = "",
         why: str = "",
         hints: Json | None = None,
@@ -65,18 +63,18 @@ class EditReader:
         title, why = " ".join(title.split()), " ".join(why.split())
         chain: Proposal = ()
         copies: dict[str, str] = {}
-        for files in arguments:
-            found = self._copies(files)
+        for given in arguments:
+            found = self._copy(given) if isinstance(given, Given) else self._copies_in(given)
             if not found or found.keys() & copies.keys():
                 chain, copies = (*chain, *self._step(chain, copies, title)), {}
             copies |= found
-            if not found and files and not files[0].is_in_folder:
-                ideas = self._from_text(files[0], apply_chain(chain, self.texts))
+            if not found and isinstance(given, Given):
+                ideas = self._from_text(given, apply_chain(chain, self.texts))
                 if len(ideas) > 1 and len(arguments) == 1:
                     return ideas
                 if len(ideas) > 1:
                     fix = "try it by itself, or join its steps with THEN"
-                    raise InputError("it holds several separate edits", files[0].name, fix)
+                    raise InputError("it holds several separate edits", given.name, fix)
                 chain += ideas[0]
         if not (chain := (*chain, *self._step(chain, copies, title))):
             raise InputError("nothing differs from the current version", fix="edit a copy first")
@@ -97,20 +95,26 @@ class EditReader:
             Edit(changes, f"{title}, step {len(chain) + 1}" if title else plain, origin=ORIGIN),
         )
 
-    def _copies(self, files: Sequence[Given]) -> dict[str, str]:
-        sources = ((self._source_of(file), file) for file in files)
-        return {path: file.text for path, file in sources if path}
+    def _copies_in(self, folder: Path) -> dict[str, str]:
+        """Of two files with a source's name, the one nearer the top of the folder counts."""
+        paths = sorted(folder.rglob("*"), key=lambda path: (len(path.parts), path), reverse=True)
+        copies = {source: p for p in paths if p.is_file() and (source := self._named_as(p))}
+        return {source: read_text(path) for source, path in copies.items()}
 
-    def _source_of(self, file: Given) -> str | None:
-        """The source that it is a copy of: by its name, or else by the modules that it holds."""
+    def _copy(self, file: Given) -> dict[str, str]:
+        """Under the source that it is a copy of: by its name, or else by its modules."""
         if _HOLDS_EDITS.search(file.text):
-            return None
+            return {}
+        if source := self._named_as(Path(file.name)):
+            return {source: file.text}
         held = _modules(file.text)
-        shared = {p: _shared_tail(file.name, p) for p in self.texts}
-        named = [path for path, n in shared.items() if n == max(shared.values()) > 0]
         alike = [path for path, text in self.texts.items() if set() < _modules(text) <= held]
-        found = named if len(named) == 1 else [] if file.is_in_folder else alike
-        return found[0] if len(found) == 1 else None
+        return {alike[0]: file.text} if len(alike) == 1 else {}
+
+    def _named_as(self, copy: Path) -> str | None:
+        shared = {path: _shared_tail(copy, Path(path)) for path in self.texts}
+        named = [path for path, count in shared.items() if count and count == max(shared.values())]
+        return named[0] if len(named) == 1 else None
 
     def _from_text(self, file: Given, texts: Texts) -> list[Proposal]:
         reading = self._reader(texts).read(file.text)
@@ -125,8 +129,8 @@ class EditReader:
         return ReplyReader(self.briefing, texts, whole, ORIGIN)
 
 
-def _shared_tail(first: str, second: str) -> int:
-    pairs = zip(Path(first).parts[::-1], Path(second).parts[::-1], strict=False)
+def _shared_tail(first: Path, second: Path) -> int:
+    pairs = zip(first.parts[::-1], second.parts[::-1], strict=False)
     return len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
