@@ -85,7 +85,9 @@ def test_the_rules_use_it_and_the_patch_says_so(bench):
     assert ran.exit_code == 0, ran.stderr
     first = min(Path("rtlevolve-out/patches").iterdir()).read_text()
     assert "holds only if a < 16" in " ".join(first.split())
-    assert invoke("apply").exit_code == 0
+    for told in (ran, invoke("verify"), applied := invoke("apply")):
+        assert "Patch 1 holds only if a < 16 in every cycle." in told.stdout
+    assert "git apply rtlevolve-out/assertion.patch" in applied.stdout
     subprocess.run(["git", "apply", "rtlevolve-out/assertion.patch"], check=True)
     assert "a[3:0]" in Path("unit.v").read_text()
     assert "$fatal" in Path("unit.v").read_text()

@@ -1,11 +1,27 @@
 """rtlevolve apply"""
 
 import json
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from rtlevolve.cli import options, outcomes
+
+if TYPE_CHECKING:
+    from rtlevolve.optimize.patches.proofs import Checked
+
+
+@dataclass(frozen=True)
+class Applied:
+    status: str
+    text: str
+    files: Sequence[str] = ()
+    failed: "Checked | None" = None
+    """The proof that stood in the way."""
 
 
 @click.command(
@@ -37,46 +53,60 @@ def apply(
     """
     if (only is not None) + (point is not None) + undo > 1:
         raise click.UsageError("give only one of --only, --point and --undo")
+    run = outcomes.run_folder(folder)
+    if undo:
+        done = _undone(run)
+    else:
+        done = applied(run, only, point, proof_time, outcomes.note, outcomes.report_progress)
+    stored = {"version": 1, "status": done.status, "files": done.files}
+    proof = {"proof": done.failed.to_json()} if done.failed else {}
+    click.echo(json.dumps(stored | proof, indent=2) if as_json else done.text)
+    if done.failed:
+        raise click.exceptions.Exit(done.failed.exit_code)
+
+
+def applied(
+    run: Path,
+    only: str | None = None,
+    point: int | None = None,
+    proof_time: str | None = None,
+    note: Callable[[str], None] = lambda _: None,
+    progress: Callable[["Checked"], None] = lambda _: None,
+) -> Applied:
     from rtlevolve.optimize.patches.proofs import Checked, contract_of
     from rtlevolve.optimize.patches.selection import apply_selection, select
     from rtlevolve.report.chain import read_chain
     from rtlevolve.report.folder import locked
 
-    run = outcomes.run_folder(folder)
-    if undo:
-        _undo(run, as_json)
-        return
-    seconds = outcomes.proof_seconds(proof_time, run)
+    seconds, proofs = outcomes.proof_seconds(proof_time, run), list[Checked]()
+
+    def observe(checked: Checked) -> None:
+        proofs.append(checked)
+        progress(checked)
+
     with locked(run):
         chain = read_chain(run)
         selection = select(chain, only, point)
         if not selection.routes:
-            _tell(as_json, outcomes.NOTHING_TO_APPLY, "nothing", [])
-            return
-        contract = contract_of(run, chain, outcomes.note)
-        outcome = apply_selection(
-            run, chain, contract, selection, seconds, outcomes.report_progress
-        )
+            return Applied("nothing", "The run found no gain, so there is nothing to apply.")
+        contract = contract_of(run, chain, note)
+        outcome = apply_selection(run, chain, contract, selection, seconds, observe)
     if isinstance(outcome, Checked):
         alone = " without the rest" * (only is not None and not selection.is_delivered)
         text = f"Nothing was written: {outcome.subject} is not proved safe to merge{alone}."
-        _tell(as_json, text, "unproved", [], proof=outcome.to_json())
-        raise click.exceptions.Exit(outcome.exit_code)
-    lines = [f"Applied {outcome.what} to {', '.join(outcome.paths)}"]
+        return Applied("unproved", text, failed=outcome)
+    lines = [f"Applied {outcome.what} to {', '.join(outcome.paths)}", *outcomes.promises(proofs)]
     if not selection.is_delivered:
         lines.append("This choice is proved. The run's testbench was not run on it.")
-    lines.append(outcomes.how_to_undo(run))
-    _tell(as_json, "\n".join(lines), "applied", outcome.paths)
+    elif (assertion := run / "assertion.patch").exists():
+        lines.append(f"To have simulations check that: git apply {shlex.quote(str(assertion))}")
+    lines.append(f"To take it back: rtlevolve apply {shlex.quote(str(run))} --undo")
+    return Applied("applied", "\n".join(lines), outcome.paths)
 
 
-def _undo(run: Path, as_json: bool) -> None:
+def _undone(run: Path) -> Applied:
     from rtlevolve.optimize.patches.workspace import undo_last
 
     undone = undo_last(run)
     text = f"Took back {undone.what} from {', '.join(undone.paths) or 'no file'}"
-    _tell(as_json, text, "undone", undone.paths)
-
-
-def _tell(as_json: bool, text: str, status: str, files: list[str], **more: object) -> None:
-    stored = {"version": 1, "status": status, "files": files, **more}
-    click.echo(json.dumps(stored, indent=2) if as_json else text)
+    return Applied("undone", text, undone.paths)

@@ -1,7 +1,6 @@
 """The workbench's tools over the Model Context Protocol."""
 
 import contextlib
-import os
 import threading
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,21 +16,17 @@ from mcp.server.stdio import stdio_server
 from pydantic import Field
 
 from rtlevolve.api import Observer, Settings, job_of
-from rtlevolve.cli import outcomes
+from rtlevolve.cli.apply import applied
 from rtlevolve.cli.workbench import reopened, started
 from rtlevolve.core.errors import InputError, RtlevolveError, did_you_mean
 from rtlevolve.llm import tools
 from rtlevolve.llm.draft import ReplyError
-from rtlevolve.optimize.patches.proofs import Checked, contract_of
-from rtlevolve.optimize.patches.selection import apply_selection, select
 from rtlevolve.optimize.workbench.answers import history
 from rtlevolve.optimize.workbench.edits import read_given
 from rtlevolve.optimize.workbench.opening import settings_of
 from rtlevolve.optimize.workbench.session import Workbench
 from rtlevolve.optimize.workbench.state import read_state
 from rtlevolve.report import summary
-from rtlevolve.report.chain import read_chain
-from rtlevolve.report.folder import locked
 
 _INSTRUCTIONS = (
     "Makes Verilog smaller, faster or lower in power, by edits that are proved equivalent. "
@@ -142,7 +137,8 @@ class _Session:
             return bench.attempt([bench.reader().from_steps(given.steps)]).text
 
     def _try_copies(self, given: _TryCopies) -> str:
-        files = list(read_given([os.path.abspath(name) for name in given.files]))  # noqa: PTH100
+        # Absolute, so that none is `-`: the standard input carries the protocol.
+        files = read_given([str(Path(name).absolute()) for name in given.files])
         with self._opened() as bench:
             return bench.attempt(bench.reader().from_files(files, given.title, given.why)).text
 
@@ -158,18 +154,10 @@ class _Session:
         return "\n".join([*lines, f"Report: {self._folder / 'report.html'}"])
 
     def _apply(self, _: tools.Arguments) -> str:
-        folder = self._folder
-        seconds = outcomes.proof_seconds(None, folder)
-        with locked(folder):
-            chain = read_chain(folder)
-            if not (selection := select(chain, None, None)).routes:
-                return outcomes.NOTHING_TO_APPLY
-            contract = contract_of(folder, chain, self._notes.say)
-            outcome = apply_selection(folder, chain, contract, selection, seconds, lambda _: None)
-        if isinstance(outcome, Checked):
-            raise InputError(f"nothing was written: {outcome.describe()}")
-        applied = f"Applied {outcome.what} to {', '.join(outcome.paths)}."
-        return f"{applied}\n{outcomes.how_to_undo(folder)}"
+        done = applied(self._folder, note=self._notes.say)
+        if done.failed:
+            raise InputError(f"nothing was written: {done.failed.describe()}")
+        return done.text
 
 
 def serve(flags: dict[str, Any]) -> None:

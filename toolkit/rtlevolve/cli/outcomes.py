@@ -1,6 +1,6 @@
 """What the commands on a run folder share: their arguments, and how they tell of results."""
 
-import shlex
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from rtlevolve.report.result import Result
 
 EXIT_CODES = {"equivalent": 0, "different": 1, "refused": 2, "undecided": 3}
-NOTHING_TO_APPLY = "The run found no gain, so there is nothing to apply."
 # A proof that the run finished just in time must also finish on a slower machine.
 _PATIENCE = 4
 
@@ -52,8 +51,16 @@ def print_result(result: "Result", folder: Path, *, as_json: bool) -> None:
         print_summary(result, folder)
 
 
-def how_to_undo(folder: Path) -> str:
-    return f"To take it back: rtlevolve apply {shlex.quote(str(folder))} --undo"
+def promises(proofs: Iterable["Checked"]) -> list[str]:
+    """A line for each patch whose proofs needed --assume."""
+    from rtlevolve.equiv.verdict import Proved
+    from rtlevolve.report.summary import only_if
+
+    needed: dict[str, list[str]] = {}
+    for checked in proofs:
+        if isinstance(checked.verdict, Proved) and (assumed := checked.verdict.assumptions.assumed):
+            needed.setdefault(checked.subject, []).extend(assumed)
+    return [only_if(subject, assumed) for subject, assumed in needed.items()]
 
 
 def report_progress(checked: "Checked") -> None:

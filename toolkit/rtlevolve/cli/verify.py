@@ -49,6 +49,8 @@ def verify(folder: str | None, points: bool, proof_time: str | None, as_json: bo
     elif proofs:
         held = f"{len(proofs) - len(failed)} of {counted(len(proofs), 'proof')} held"
         click.echo(f"{_VERDICTS[code]}: {held}")
+        for line in outcomes.promises(proofs):
+            click.echo(f"  {line}")
         for subject in dict.fromkeys(checked.subject for checked in proofs if checked.exit_code):
             click.echo(f"  {subject} is not proved safe to merge; if you have merged it, revert it")
     else:

@@ -1,9 +1,11 @@
 """Figures and foreign text, worded the same way in every output."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 
 UNITS = {"area": "µm²", "delay": "ns", "power": "µW"}
+_TOO_SMALL_TO_SHOW = 5e-5
 # Control characters drive terminals, and the direction marks reorder what a reviewer sees.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -40,7 +42,7 @@ def percent(fraction: float) -> str:
 
 
 def change(before: float, after: float) -> str:
-    if before == after:
+    if math.isclose(before, after, rel_tol=_TOO_SMALL_TO_SHOW):
         return "0%"
     if before == 0:
         return "from 0"

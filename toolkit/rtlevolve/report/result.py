@@ -25,6 +25,8 @@ class Proof(Record):
     engines: list[str]
     conditions: list[str]
     """How registers are related at power-up, and what was kept without being judged."""
+    assumed: list[str] = []
+    """The promises of --assume that it needs."""
     new_power_up_states: bool
 
 

@@ -1,6 +1,6 @@
 """What a run came to, in the words that the terminal and both reports share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from rtlevolve.core import wording
@@ -100,6 +100,9 @@ def objective(result: Result) -> str:
 
 
 def findings(result: Result) -> Iterator[str]:
+    for patch in result.patches:
+        if assumed := [each for proof in patch.proofs for each in proof.assumed]:
+            yield only_if(f"patch {patch.number}", assumed)
     yield from whose_gain(result)
     if result.scoring:
         yield result.scoring
@@ -109,6 +112,11 @@ def findings(result: Result) -> Iterator[str]:
     yield effort(result)
     if result.error:
         yield f"Error: {wording.sentence(result.error)}"
+
+
+def only_if(subject: str, assumed: Iterable[str]) -> str:
+    promised = " and ".join(dict.fromkeys(assumed))
+    return wording.one_line(f"{subject.capitalize()} holds only if {promised} in every cycle.")
 
 
 def edits(result: Result) -> Iterator[str]:
