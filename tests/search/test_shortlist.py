@@ -138,3 +138,17 @@ def test_slow_estimates_do_not_use_up_the_run_before_anything_is_proved(monkeypa
 
     task = Slow({letter: (0, 30 - n, 0) for n, letter in enumerate("abcdefghijkl")})
     assert search(task, seconds=100, plans_ahead=False)[1] == "a---"
+
+
+def test_an_edit_that_has_failed_alone_is_not_tried_again_as_a_repair():
+    class Refusing(Letters):
+        def estimate(self, parent, proposal):
+            if proposal[-1].title == "x":
+                refused.append(parent.texts["t"])
+                return Rejected("screen", "it is frozen")
+            return super().estimate(parent, proposal)
+
+    refused = []
+    task = Refusing({"x": (3, 9, -1), "a": (0, 30, 1), "b": (1, 20, 1), "c": (2, 10, 1)})
+    assert search(task, plans_ahead=False)[1] == "----"
+    assert refused == [START["t"]]

@@ -37,7 +37,7 @@ from rtlevolve.report.series import lines_changed
 from rtlevolve.tools.yosys import ScriptError
 
 _FIRST_TRY_SECONDS = 2.0
-_EARLY_SAMPLES = 2
+_EARLY_SAMPLES = 3
 _PRICE_OF_A_GUARD = 0.015
 """The share of the cost that an edit must save, to be worth keeping the old code beside it."""
 _PRICE_OF_A_LINE = 0.0004
@@ -171,7 +171,10 @@ class RtlEvaluator:
             _hold_to(bar * (1 + 3 * self.scorer.estimate_error), estimate)
         # Most proofs take less time than a full score, but one that fails takes far more.
         if not self.only_leaders:
-            self._check_briefly(moves)
+            self._prove_briefly(moves)
+        # A guard changes the text, so the slow flows would have to run again.
+        if not (self.only_leaders and self.scorer.steers_itself):
+            self._refute_at_other_values(moves)
         with _stage("score"):
             _hold_to(bar, score := self.scorer.full(end, parent.score, bar))
         if self.only_leaders and not score.feasible:
@@ -264,13 +267,17 @@ class RtlEvaluator:
     def _required(self, move: _Move) -> list[Case]:
         return self.contract.required(move.parent, move.child)
 
-    def _check_briefly(self, moves: list[_Move]) -> None:
+    def _prove_briefly(self, moves: list[_Move]) -> None:
         for move in moves:
             with _stage("proof"):
                 case, seconds = self._required(move)[0], min(_FIRST_TRY_SECONDS, self.proof_seconds)
                 verdict = move.prove(case, case.rewrite(move.child), seconds)
                 if not isinstance(verdict, Proved) and not _ran_out(verdict):
                     raise move.rejection(case, verdict)
+
+    def _refute_at_other_values(self, moves: list[_Move]) -> None:
+        for move in moves:
+            with _stage("proof"):
                 every = samples(self.contract, move.parent, move.child)
                 concrete = (s for s in every if s.why not in ("free", "instance", "branches"))
                 for sample in islice(concrete, _EARLY_SAMPLES):

@@ -160,7 +160,7 @@ class Scorer:
             self.judges.append(self.guides[-1])
         self.guides = [guide.ready_to_steer() for guide in self.guides or [first]]
         self.original = first.original.score
-        if not self._steers_itself:
+        if not self.steers_itself:
             starts = (
                 [each.original.score for each in flows] for flows in (self.judges, self.guides)
             )
@@ -201,7 +201,7 @@ class Scorer:
             return []
 
     @property
-    def _steers_itself(self) -> bool:
+    def steers_itself(self) -> bool:
         """One flow is quick enough both to estimate and to judge."""
         return self.guides == self.judges[:1]
 
@@ -261,14 +261,14 @@ class Scorer:
     @property
     def estimate_error(self) -> float:
         """The share by which `quick` may well overstate a cost."""
-        if not self._steers_itself:
+        if not self.steers_itself:
             return _STAND_IN_ERROR
         return _ONE_RECIPE_ERROR * (len(self.guides[0].cost_function.original) > 1)
 
     def quick(self, design: Design, parent: Score | None = None) -> Score:
         """The parent's figures, changed as one unchecked synthesis for each guide changes."""
         parent = parent or self.original
-        if self._steers_itself:
+        if self.steers_itself:
             return self.guides[0].quick(design, parent)
         old, new = stored(parent, "guides"), self._guided(design, parent)
         ratio = relative_cost(self.guides, new) / relative_cost(self.guides, old)
@@ -284,13 +284,29 @@ class Scorer:
         return self._judged(design, parent or self.original, bar)
 
     def _judged(self, design: Design, parent: Score, bar: float) -> Score:
-        if self._steers_itself:
+        if self.steers_itself:
             return self._held_to_limits(design, self.judges[0].full(design, parent), bar)
+        if bar < parent.cost and (refused := self._refused_at_once(design, parent)):
+            return refused
         found = self._in_each_flow(design, parent, 1)
         if self.guides and "lines" not in found.details:
             traced = self.guides[0].checked(design).score.details
             found = replace(found, details={**traced, **found.details})
         return self._held_to_limits(design, found, bar)
+
+    def _refused_at_once(self, design: Design, parent: Score) -> Score | None:
+        """If the quick first flow objects, the slow one's stand-in says enough of a near miss."""
+        first = self.judges[0]
+        if self.guides[0] is not first or len(self.guides) != len(self.judges):
+            return None
+        judged, guided = stored(parent, "judges"), stored(parent, "guides")
+        if (own := first.full(design, judged[0])).feasible:
+            return None
+        now = self._guided(design, parent)
+        others = zip(judged[1:], guided[1:], now[1:], strict=True)
+        estimates = (scaled(was, new.cost / old.cost, old, new, ()) for was, old, new in others)
+        found = combined(self.judges, [own, *estimates], now)
+        return replace(found, details={**found.details, "time_used": first.time_used(design)})
 
     def _in_each_flow(self, design: Design, parent: Score, jobs: int) -> Score:
         pairs = list(zip(self.judges, stored(parent, "judges"), strict=True))
@@ -304,7 +320,7 @@ class Scorer:
         for judge in reversed(self.judges):
             used = max(used, judge.time_used(design)) if used <= 1 else used
         faults = list(filter(None, [self.objection(design)]))
-        if self._steers_itself and not found.feasible:
+        if self.steers_itself and not found.feasible:
             faults = list(found.details["faults"])
         details: Details = {**found.details, "faults": faults, "time_used": used}
         return replace(found, feasible=not faults, details=details)

@@ -104,6 +104,11 @@ class IdeaMemory:
             return 20.0
         return {None: 1.0, True: 2.0, False: 0.4}[self._kin_gained.get(_kin(offer.proposal))]
 
+    def known_ratio(self, offer: Offer) -> float:
+        """Its cost over its parent's, where it has been judged. Otherwise 1."""
+        record = self._records.get(offer.idea)
+        return record.ratio if record and record.tries else 1.0
+
     def near_miss(self, offer: Offer) -> float | None:
         """For one that lost but deserves another try: its cost over its parent's."""
         record = self._records.get(offer.idea)

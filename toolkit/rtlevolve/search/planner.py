@@ -1,6 +1,7 @@
 """Chooses the next job for the rules. It reads no clock, so a seed decides everything."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -22,7 +23,11 @@ _DONORS = 6
 _FIRST_ESTIMATES, _ESTIMATES_BETWEEN = 10, 2
 """Rival rewrites of the dearest place are among the first, and only the best is worth a proof."""
 _PROMISING = 0.01
+_WORTH_A_TRY = 0.0025
 _REPAIRING_SHARE = 0.35
+_REPAIR_ODDS = 4
+"""A repair seldom works, so its near miss must be worth this many times another edit's promise."""
+_MOST_TRIES_AS_REPAIR = 2
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,7 @@ class Planner:
         self._busy: set[str] = set()
         self._appraises = can_estimate and self._method.learns and self._method.climbs
         self._estimates_due = _FIRST_ESTIMATES
+        self._tries_as_repair = Counter[str]()
         self.shortlist = Shortlist(breeding)
 
     def plan(self, under_way: Sequence[Plan], merges_only: bool, left: float) -> Plan | None:
@@ -94,7 +100,9 @@ class Planner:
         if is_due and (due := self._shortlisted(_PROMISING)):
             return due
         waiting = self.shortlist.waiting(self._busy)
-        if left > sum(entry.is_likely for entry in waiting) and (found := self._explore()):
+        if left > sum(entry.is_likely for entry in waiting) and (
+            found := self._explore(may_contend=not costly)
+        ):
             return found
         if waiting:
             has_news_coming = (
@@ -137,16 +145,22 @@ class Planner:
             self._estimates_due = _ESTIMATES_BETWEEN
         return attempt
 
-    def _explore(self) -> Plan | None:
-        """The next cheap job, or with no estimates the next attempt."""
+    def _explore(self, *, may_contend: bool) -> Plan | None:
+        """The next cheap job, or with no estimates the next attempt.
+
+        Once the first parent has nothing new, what waits is worth more than a lesser parent.
+        """
         repairs_first = self._appraises and self._rng.random() < _REPAIRING_SHARE
-        if repairs_first and (repair := self._repair(_PROMISING)):
+        if repairs_first and (repair := self._repair(_REPAIR_ODDS * _PROMISING)):
             return repair
         for member, island in self._parents():
             if plan := self._work_on(member, island):
                 return Appraisal(plan) if self._appraises and isinstance(plan, Attempt) else plan
-            if repair := self._repair(_PROMISING / 4):
+            rival = self.shortlist.best_promise(self._busy) if may_contend else 0.0
+            if repair := self._repair(max(_REPAIR_ODDS * rival, _WORTH_A_TRY)):
                 return repair
+            if may_contend and not self._asks and (due := self._shortlisted(_WORTH_A_TRY)):
+                return due
         return None
 
     def _repair(self, least: float) -> Ask | Appraisal | None:
@@ -158,9 +172,16 @@ class Planner:
                 return replace(ask, wanted=1)
             while missed.offers:
                 offer, parent = missed.offers.pop(0), self._population.member(first.parent)
+                # It has failed, or is known to give back most of what the near miss saves.
+                if (
+                    self._breeding.ideas.known_ratio(offer) ** 2 * entry.ratio > 1
+                    or self._tries_as_repair[offer.idea] >= _MOST_TRIES_AS_REPAIR
+                ):
+                    continue
                 chain, ideas = first.proposal + offer.proposal, (first.ideas[0] + offer.idea,)
                 if attempt := self._attempt(parent, chain, "offered", first.island, ideas):
                     entry.repairs += 1
+                    self._tries_as_repair[offer.idea] += 1
                     return Appraisal(attempt, missed.candidate)
             if any(ask.member is missed for ask in self._asks):
                 return None

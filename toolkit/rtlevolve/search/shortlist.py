@@ -115,6 +115,10 @@ class Shortlist:
         )
         return sorted(entries, key=lambda entry: -entry.promise(misses))
 
+    def best_promise(self, busy: set[str]) -> float:
+        misses = sum(entry.missed is not None for entry in self._entries)
+        return max((entry.promise(misses) for entry in self.waiting(busy)), default=0.0)
+
     def take(self, entry: Entry) -> Attempt | None:
         """None if the same text has been reached another way."""
         first, at = entry.attempt, entry.placement
