@@ -15,6 +15,7 @@ from rtlevolve.core.errors import InputError, crash_report
 from rtlevolve.core.rebase import difference
 from rtlevolve.core.text import line_of
 from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.elaboration.parameters import adjustable
 from rtlevolve.hdl.ir.build import build, deep_recursion
 from rtlevolve.hdl.slang import Span
 from rtlevolve.rewrite import rules as families
@@ -35,6 +36,9 @@ _MOST_WAYS_ALONE = 2
 _WRONG = "the edit does not hold wherever its text is used"
 _SHARE_OF_A_PART = 0.4
 """Where the joined edit has been tried, its parts are seldom news."""
+_BLIND_TO_VALUES = ("sharing",)
+"""Families that gain little from knowing what an operand holds."""
+_ACROSS_CYCLES = ("registers", "states")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +47,17 @@ class Site:
 
     span: Span
     name: str
+    variant: str
     lanes: tuple[Rewrite, ...]
     gain: float
 
     @property
     def title(self) -> str:
         return self.lanes[0].title.replace("{name}", self.name)
+
+    @property
+    def place(self) -> tuple[Span, str, str]:
+        return self.span, self.name, self.variant
 
 
 @dataclass(frozen=True)
@@ -87,9 +96,7 @@ class Match:
             return Dropped("the rule crashed", crash)
 
     def _written(self) -> tuple[Edit, Design]:
-        design, (draft, written) = self.module.design, self._drafted(is_bold=True)
-        if draft.has_guessed and not holds_at_other_values(draft.design, draft.result()):
-            draft, written = self._drafted(is_bold=False)
+        design, (draft, written) = self.module.design, self._fullest_draft()
         child = design.with_texts(cleaned(self.module.circuit, draft.result()).texts)
         title, others = written[0].title, len(written) - 1
         title += f", and likewise in {others} more place{'s' * (others > 1)}" * bool(others)
@@ -98,11 +105,46 @@ class Match:
         hints = {"registers": held} if held else {}
         return Edit(changes, title, self.rule.reason, self.rule.name, hints), child
 
+    def _fullest_draft(self) -> tuple[Draft, list[Site]]:
+        found, faults = [], []
+        for match in self._readings():
+            try:
+                draft, written = match._drafted(is_bold=True)
+                if draft.has_guessed and not holds_at_other_values(draft.design, draft.result()):
+                    draft, written = match._drafted(is_bold=False)
+            except UnwritableError as error:
+                faults.append(error)
+                continue
+            found.append((draft, written))
+            if len(written) == len(self.sites):
+                break
+        if not found:
+            raise faults[0]
+        return max(found, key=lambda each: len(each[1]))
+
+    def _readings(self) -> Iterator["Match"]:
+        """Each turn, call and instance folds its own constants into the text that they share.
+
+        What is found in one may then suit no other, so it is also sought in the text as written.
+        """
+        is_shared = self.module.copies > 1 or any(len(each.lanes) > 1 for each in self.sites)
+        is_shared = is_shared or bool(adjustable(self.module.source.parsed.design))
+        is_verbatim_first = is_shared and self.rule.family in _BLIND_TO_VALUES
+        if not is_verbatim_first:
+            yield self
+        if is_shared and self.rule.family not in _ACROSS_CYCLES:
+            found = {each.place: each for each in _sites_of(self.rule, self.module.verbatim)}
+            if sites := tuple(found[each.place] for each in self.sites if each.place in found):
+                yield replace(self, module=self.module.verbatim, sites=sites)
+        if is_verbatim_first:
+            yield self
+
     def _drafted(self, *, is_bold: bool) -> tuple[Draft, list[Site]]:
         """Compiling is most of the work, so each site is checked only if the whole is wrong."""
         sites, source = sorted(self.sites, key=lambda each: each.span), self.module.source
         for is_checked in (False, True) if len(sites) > 1 else (True,):
             draft, written, faults = Draft(source, is_bold=is_bold), list[Site](), []
+            draft.sites.update(each.span for each in sites)
             for site in sites:
                 try:
                     draft = self._with(draft, site, written, is_checked=is_checked)
@@ -167,7 +209,8 @@ def find_matches(
     return tuple(sorted(matches, key=lambda match: -match.gain)), tuple(crashes)
 
 
-def matches_of(rule: Rule, module: Module) -> Iterator[Match]:
+@functools.lru_cache(maxsize=8)
+def _sites_of(rule: Rule, module: Module) -> list[Site]:
     source, circuit = module.source, module.circuit
     lanes: dict[tuple[str, Span, str], dict[object, Rewrite]] = defaultdict(dict)
     nowhere = Span(module.design.roots[0], 0, 0)
@@ -185,12 +228,19 @@ def matches_of(rule: Rule, module: Module) -> Iterator[Match]:
         while first in lanes[key]:
             key = (f"{key[0]}'", key[1], key[2])
         lanes[key][first] = rewrite
-    by_variant = defaultdict(list)
+    made = []
     for (variant, span, name), found in lanes.items():
         rewrites = tuple(found.values())
         stated = [each.gain for each in rewrites if each.gain is not None]
         gain = sum(stated) if stated else saving(circuit, rewrites[-1].change) * len(rewrites)
-        by_variant[variant].append(Site(span, name, rewrites, gain * module.copies))
+        made.append(Site(span, name, variant, rewrites, gain * module.copies))
+    return made
+
+
+def matches_of(rule: Rule, module: Module) -> Iterator[Match]:
+    by_variant = defaultdict(list)
+    for site in _sites_of(rule, module):
+        by_variant[site.variant].append(site)
     ways = Counter[Span]()
     for like in sorted(by_variant.values(), key=lambda like: -sum(each.gain for each in like)):
         sure = [each for each in like if not each.lanes[0].alone and each.gain >= 0]

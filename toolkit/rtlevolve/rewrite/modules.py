@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import pyslang
 
@@ -35,6 +36,12 @@ class Module:
     def source(self) -> Source:
         assert self.circuit.source
         return self.circuit.source
+
+    @cached_property
+    def verbatim(self) -> "Module":
+        """With its operands as they are written. An edit of that suits every turn and instance."""
+        circuit = build(self.source.parsed.design, is_verbatim=True)
+        return replace(self, circuit=replace(circuit, assumed=self.circuit.assumed))
 
 
 def modules_of(design: Design) -> list[Module]:

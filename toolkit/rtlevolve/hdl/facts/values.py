@@ -103,7 +103,7 @@ class Values:
         for node in cone([root], known):
             if isinstance(node, ir.Select):
                 known[node] = self._selected(node, {}, _REFINED_DEPTH)
-            elif isinstance(node, ir.Call):
+            elif isinstance(node, ir.Call) and not isinstance(node, ir.Verbatim):
                 known[node] = self[node.meaning]
             else:
                 known[node] = _transfer(node, [known[operand] for operand in node.operands])

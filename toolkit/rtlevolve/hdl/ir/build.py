@@ -35,10 +35,10 @@ _GATES: Mapping[str, tuple[Callable[[Node, Node], Node], bool]] = {
 
 
 @functools.lru_cache(maxsize=8)
-def build(design: Design) -> Circuit:
+def build(design: Design, *, is_verbatim: bool = False) -> Circuit:
     """Raises InputError if the design does not compile. What is not modelled is a boundary."""
     with deep_recursion():
-        return _Builder(Source(parse(design))).circuit()
+        return _Builder(Source(parse(design), is_verbatim)).circuit()
 
 
 @contextlib.contextmanager

@@ -256,6 +256,8 @@ class Expressions:
 
     def _binary(self, tree: Any, width: int) -> Node:
         name, left, right = tree.op.name, tree.left, tree.right
+        if self.source.is_verbatim and name in ("Add", "Subtract"):
+            return operators.KEEP_LOW_BITS[name](*self._addends((left, right), width))
         if name in operators.KEEP_LOW_BITS:
             return operators.KEEP_LOW_BITS[name](self.value(left, width), self.value(right, width))
         if name.endswith("ShiftLeft"):
@@ -267,6 +269,20 @@ class Expressions:
             return FALSE
         second = self.label(right) if name.startswith("Wildcard") else self.value(right)
         return operators.BINARY[name](first, second, left.type.isSigned)
+
+    def _addends(self, trees: tuple[Any, Any], width: int) -> list[Node]:
+        """A sum of constants stays a constant: it may be an index or a bound."""
+        found = [(self.value(tree, width), self.inputs[-1], tree.type.isSigned) for tree in trees]
+        is_constant, addends = all(isinstance(value, Const) for value, _, _ in found), []
+        for value, made, signed in found:
+            core = Slice(made.node, 0, min(width, made.node.width))
+            is_fixed = is_constant or made.tree.kind.name.endswith("Literal")
+            if is_fixed or ir.Extend(core, width, signed) is not value:
+                addends.append(value)
+            else:
+                made.node = ir.Verbatim(core)
+                addends.append(ir.Extend(made.node, width, signed))
+        return addends
 
     def _index(self, tree: Any) -> tuple[Node, bool, int, int]:
         """The index and its sign. The select's lowest bit is at `start + stride * index`."""

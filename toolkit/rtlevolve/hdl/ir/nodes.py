@@ -470,6 +470,8 @@ class Select(Node):
         for bit, a, b in ((condition, then, otherwise), (Not(condition), otherwise, then)):
             if is_ones(a) and is_zero(b):
                 return Extend(bit, a.width, True)
+            if isinstance(a, Verbatim) and a.value is b:
+                return a
         if narrow := _unextended(then, otherwise):
             return Extend(Select(condition, narrow[0], narrow[1]), then.width, narrow[2])
         return None
@@ -487,6 +489,27 @@ class Call(Node):
     def area(self) -> float:
         """In full adders."""
         return 0.0
+
+
+@_kind
+class Verbatim(Call):
+    """An operand that is wiring, a constant or a table, and may differ in each turn or instance.
+
+    Nothing is folded into it or known of it, so a rewrite can only repeat its text.
+    """
+
+    value: Node
+
+    @classmethod
+    def normalised(cls, value: Node) -> Node | None:
+        is_logic = value.operands and not isinstance(value, Slice | Extend | Concat)
+        if isinstance(value, Select) and any(isinstance(n, Const) for n in value.operands):
+            is_logic = not all(isinstance(n, Const | Select | Extend) for n in value.operands[1:])
+        return value if is_logic or isinstance(value, Input | Register | Opaque) else None
+
+    @property
+    def meaning(self) -> Node:
+        return self.value
 
 
 FALSE: Node = Const(0, 1)

@@ -155,6 +155,8 @@ class Phi(Occurrence):
 @dataclass(eq=False)
 class Source:
     parsed: Parsed
+    is_verbatim: bool = False
+    """Whether the operands of adders are `Verbatim` nodes."""
     signals: dict[Any, Signal] = field(default_factory=dict)
     """By slang's symbol."""
     occurrences: list[Occurrence] = field(default_factory=list)

@@ -3,12 +3,14 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import replace
 
 from rtlevolve.hdl.facts import Facts, facts_of
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.circuit import Change, Circuit
 from rtlevolve.hdl.ir.nodes import And, Const, Node, Not, Or, Select
+from rtlevolve.rewrite.cycles import controlled
 from rtlevolve.rewrite.library import Masked, Pattern
 from rtlevolve.rewrite.rule import Rewrite, rule
 
@@ -17,7 +19,7 @@ _MOST_SELECTS, _MOST_VALUES = 12, 6
 _MUX, _CASE, _GATE, _AND_OR = 0.4, 0.3, 0.22, 0.2
 """In full adders for a bit: of a choice, one that may be a `case`, a mask, an and-or input."""
 _DECODER = 0.3
-_LEAST_GAIN = 2.0
+_LEAST_GAIN = 1.2
 _SHARE = 0.7
 """Other rules see less in masks than in selects, so they go first."""
 
@@ -43,31 +45,38 @@ def select_by_masks(circuit: Circuit) -> Iterator[Rewrite]:
     facts = facts_of(circuit)
     # Synthesis knows an asynchronous reset only as an `if`.
     resets = {each for flop in circuit.registers.values() for each in (flop.reset, Not(flop.reset))}
+    loads = {n for r, f in circuit.registers.items() for n in controlled(r, f).selects(r)}
     done: set[Node] = set()
     for node in reversed(circuit.nodes):
         if not isinstance(node, Select) or node.width < _FEWEST_BITS or node in done:
             continue
-        selects, arms = _tree(node, circuit)
-        values = [
-            each for each in arms if not ir.is_zero(each) and not isinstance(each, ir.Unknown)
-        ]
-        if node.condition in resets or len(selects) > _MOST_SELECTS or len(values) > _MOST_VALUES:
+        if node.condition in resets:
             continue
-        done.update(selects)
-        if node in circuit.lookups:
-            continue
-        gain = _saving(selects, arms, facts)
-        if gain >= _LEAST_GAIN and len(values) > 1 and not _is_one_hot(selects, facts):
-            yield _masked(circuit, selects, values, gain * _SHARE)
+        trees = {"": _tree(node, circuit, facts.order)}
+        # Masks on a register's data would keep synthesis from sharing the operators there.
+        if node in loads and (own := _tree(node, circuit, loads)) != trees[""]:
+            trees["load"] = own
+        for variant, (selects, arms) in trees.items():
+            values = [n for n in arms if not ir.is_zero(n) and not isinstance(n, ir.Unknown)]
+            if len(selects) > _MOST_SELECTS or len(values) > _MOST_VALUES:
+                continue
+            done.update(selects)
+            if node in circuit.lookups:
+                continue
+            gain = _saving(selects, arms, facts)
+            if gain >= _LEAST_GAIN and len(values) > 1 and not _is_one_hot(selects, facts):
+                yield replace(_masked(circuit, selects, values, gain * _SHARE), variant=variant)
 
 
-def _tree(root: Select, circuit: Circuit) -> tuple[list[Select], list[Node]]:
+def _tree(
+    root: Select, circuit: Circuit, within: Container[Node]
+) -> tuple[list[Select], list[Node]]:
     """The selects that nothing else reads, and the different values among which they choose."""
     selects, arms, pending = list[Select](), dict[Node, None](), list[Node]([root])
     facts = facts_of(circuit)
     while pending and len(selects) <= _MOST_SELECTS:
         node = pending.pop()
-        is_own = len(facts.users(node)) == 1 and not facts.is_root(node)
+        is_own = node in within and len(facts.users(node)) == 1 and not facts.is_root(node)
         if isinstance(node, Select) and (node is root or (is_own and node not in circuit.lookups)):
             selects.append(node)
             pending += (node.otherwise, node.then)
@@ -102,9 +111,9 @@ def _saving(selects: Sequence[Select], arms: Sequence[Node], facts: Facts) -> fl
     odd = (
         sum(2 * size > sizes[-1] for size in sizes) % 2 + any(each.value for each in constants) / 2
     )
-    return (
-        before - _AND_OR * (sum(sizes) + odd * sizes[len(sizes) // 2] / 2) - _DECODER * len(selects)
-    )
+    # Registers that clear and hold together share one decoder.
+    decoder = sum(_DECODER / len(facts.users(each)) for each in tests)
+    return before - _AND_OR * (sum(sizes) + odd * sizes[len(sizes) // 2] / 2) - decoder
 
 
 def _is_one_hot(selects: Sequence[Select], facts: Facts) -> bool:

@@ -66,8 +66,11 @@ def select_operands_first(circuit: Circuit) -> Iterator[Rewrite]:
     cones = {n: private_cone(circuit, [n]) for n in merged if gains[n] >= _LEAST_GAIN}
     for node, private in cones.items():
         title = _title(private, cone([merged[node]], facts.order), facts)
-        is_nested = any(node in inners[n] or n in inners[node] for n in cones)
-        yield Rewrite(Change({node: merged[node]}), title, gain=gains[node], alone=is_nested)
+        # Of nested rewrites, the innermost are joined in one edit, and the outermost in another.
+        is_inner = any(node in inners[each] for each in cones)
+        is_outer = not cones.keys().isdisjoint(inners[node])
+        change, variant = Change({node: merged[node]}), "outer" * is_outer
+        yield Rewrite(change, title, variant, gains[node], alone=is_inner and is_outer)
 
 
 def _is_lone_negation(select: Select, facts: Facts) -> bool:

@@ -117,6 +117,8 @@ class Draft:
         self.made: dict[Any, Any] = {}
         """What has been declared, for later places to use."""
         self.names: set[str] = set()
+        self.sites = Counter[Span]()
+        """How many variables the whole edit rewrites in each text."""
         self.resized: set[Signal] = set()
         """Their present text no longer has its present value."""
 

@@ -98,12 +98,26 @@ class Places:
                 case (own, then, otherwise) if test in (own, ir.Not(own)):
                     value, new = (then, otherwise) if own is test else (otherwise, then)
                     found.append((piece, value))
-                case _ if (found and at.tree.kind.name == "Case") or _is_mid_chain(at):
+                case _ if (found and at.tree.kind.name == "Case") or self._keeps_its_arms(at):
                     self.common = {*self.common, new}
                     break
                 case _:
                     return None
         return found + [(piece, new) for _, piece in at.arms[len(found) :]]
+
+    def _keeps_its_arms(self, at: Phi) -> bool:
+        """An `else if` that still assigns other variables has no room for a statement beside it.
+
+        No proof sees a delay, so each assignment that has one must stay.
+        """
+        if at.nonblocking and delay_of(at):
+            return True
+        node, before = at.tree.syntax, at.context.state
+        if node is None or node.parent.kind.name != "ElseClause":
+            return False
+        changes = sum(held is not before.get(key) for key, held in at.after.items())
+        span = self.draft.source.expanded(at.tree.sourceRange)
+        return changes > max(self.draft.sites[span] if span else 0, 1)
 
     def is_inside(self, piece: pieces.Piece, at: Phi) -> bool:
         inner = piece.origin
@@ -382,13 +396,6 @@ def _sets_only(assignment: Assignment, at: Setter) -> bool:
 
 def _name_of(bits: Bits) -> str:
     return spelled(bits.signal.symbol.name) + part_name(bits).removeprefix(bits.signal.path)
-
-
-def _is_mid_chain(at: Phi) -> bool:
-    """An `else if` that assigns other variables too has no room for a statement beside it."""
-    node, before = at.tree.syntax, at.context.state
-    changes = sum(held is not before.get(key) for key, held in at.after.items())
-    return node is not None and node.parent.kind.name == "ElseClause" and changes > 1
 
 
 def _returns(at: Phi) -> bool:

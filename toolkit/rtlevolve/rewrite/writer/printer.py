@@ -147,10 +147,10 @@ class Printer:
         return self.draft.fresh(name, self.draft.span(self.place.item).path)
 
     def explain(self, anchor: Any) -> None:
-        """Puts the rule's comment before the first new line."""
-        if self.comment:
+        """Puts the rule's comment before the first new line of the edit."""
+        if self.comment and self.comment not in self.draft.made:
             self.draft.declare(anchor, f"// {self.comment}")
-            self.comment = ""
+            self.draft.made[self.comment] = anchor
 
     def size(self, node: Node) -> Size:
         return self._sizes.get(node) or self.reuse.size(node.width)
@@ -223,8 +223,9 @@ class Printer:
         draft, place = self.draft, self.place
         if place.statement is None:
             raise UnwritableError("a value needs a variable where none can be assigned")
-        if place.context.scope.is_call:
-            items = nodes_in(place.context.scope.symbol.syntax.items)
+        scope = place.context.scope
+        if owner := scope.symbol.syntax if scope.is_call else self._clocked_block():
+            items = nodes_in(owner.items)
             first = next(each for each in items if not each.kind.name.endswith("Declaration"))
             draft.declare(first, f"{declaration};")
         else:
@@ -234,6 +235,20 @@ class Printer:
         after = place.statement in draft.after
         self.explain(place.statement)
         draft.add(place.statement, f"{name} = {term.text};", after=after)
+
+    def _clocked_block(self) -> Any:
+        """The nearest `begin` in a clocked process. Lint takes a variable outside it for a flop."""
+        block, item = self.place.statement.parent, self.place.item
+        while block is not item and block.kind.name != "SequentialBlockStatement":
+            block = block.parent
+        events = getattr(getattr(item, "statement", None), "timingControl", "")
+        if block is item or not re.search(r"edge\b", str(events)):
+            return None
+        if not (begin := self.draft.source.parsed.span(block.begin.range)):
+            return None
+        if not (block.blockName or self.style.systemverilog or begin in self.draft.replaced):
+            self.draft.replace(begin, f"begin : {self.fresh(f'compute_{self.place.stem}')}")
+        return block
 
     def _built(self, node: Node) -> Term:
         if isinstance(node, ir.Not | ir.Binary | ir.Select | ir.Shl) and node in self._sizes:
@@ -263,9 +278,11 @@ class Printer:
             case Masked(value, condition):
                 mask = _repeated(self.alone(condition), self.size(node))
                 self._sizes.setdefault(value, self.size(node))
-                return (
-                    mask if ir.is_ones(value) else _infix(mask, "&", self.alone(value), terms.AND)
-                )
+                if ir.is_ones(value):
+                    return mask
+                # Beside the unsigned mask, a bare `>>>` would shift in zeros.
+                signed = False if self.term(value).needs_sign else None
+                return _infix(mask, "&", self.alone(value, signed), terms.AND)
             case ir.Or(a, Masked() as b):
                 return _infix(self.term(a), f"\n{self.style.indent}|", self.term(b), terms.OR)
             case ir.Register():

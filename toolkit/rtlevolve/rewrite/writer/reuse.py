@@ -12,7 +12,7 @@ from rtlevolve.hdl.ir import pieces
 from rtlevolve.hdl.ir.expressions import NAMES, SELECTS, unassigned
 from rtlevolve.hdl.ir.link import part_name
 from rtlevolve.hdl.ir.nodes import Node
-from rtlevolve.hdl.ir.source import Bits, Context, Expression, Occurrence, Signal, State
+from rtlevolve.hdl.ir.source import Assignment, Bits, Context, Expression, Occurrence, Signal, State
 from rtlevolve.hdl.lexical import IDENTIFIER, closed, spelled
 from rtlevolve.rewrite.writer.draft import Draft, style_of
 from rtlevolve.rewrite.writer.sizes import Size, Sizes, guess
@@ -51,7 +51,10 @@ class Reuse:
             return self._constant(node)
         found = sorted(self._source.of(node), key=lambda each: self._rank.get(each, _MOST_NEAR * 2))
         near = [each for each in found if each in self._rank]
-        options = (self._terms(near), self._parts(node), self._terms(found[len(near) :]))
+        far = found[len(near) :]
+        # Within a loop, a name outside it has this value in one turn only.
+        own = self._of_turn(node, far) if self._source.is_shared(self.near[0]) else ()
+        options = (self._terms(near), own, self._parts(node), self._terms(far))
         return next((t for terms in options for t in terms if fits(t)), None)
 
     def size(self, value: int, implied: Sequence[Size] = ()) -> Size:
@@ -75,6 +78,26 @@ class Reuse:
         for each in occurrences:
             if isinstance(each, Expression) and self._is_valid(each) and (term := self._text(each)):
                 yield term
+
+    def _of_turn(self, node: Node, far: list[Occurrence]) -> Iterator[Term]:
+        """Text in the same loop, and what the loop's assignments call the registers they load."""
+        item = self.near[0].context.item
+        yield from self._terms(
+            [each for each in far if each.context.item is item and self._source.is_shared(each)]
+        )
+        for each in self.near if isinstance(node, ir.Register) and node not in self._stale else ():
+            if (
+                isinstance(each, Assignment)
+                and each.context.item is item
+                and each.written == [self._source.bits.get(node)]
+                and self._readable(each.written[0]) is node
+                and getattr(tree := each.target, "kind", None)
+                and tree.kind.name == "ElementSelect"
+                and (span := self._source.parsed.span(tree.sourceRange))
+            ):
+                text, size = self._source.text(span), self.sizes.of_tree(tree)
+                is_local = any(not nonblocking for _, nonblocking in self._context.state)
+                yield Term(text, size, node.width, signed=tree.type.isSigned, is_local=is_local)
 
     def _is_valid(self, occurrence: Expression) -> bool:
         if not occurrence.has_text or occurrence.context.scope not in self._context.scope.outward:

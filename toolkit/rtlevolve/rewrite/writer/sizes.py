@@ -78,7 +78,8 @@ class Sizes:
         if tree.kind.name == "Call" and tree.subroutineName in ("$signed", "$unsigned"):
             return self.of_tree(tree.arguments[0])
         if tree.kind.name == "Call" and not tree.isSystemCall:
-            return self.of_symbol(tree.subroutine.returnValVar)
+            stated = tree.subroutine.declaredType.typeSyntax
+            return self._product(self._stated_dimensions(stated, tree.subroutine.returnType), width)
         if tree.kind.name == "Conversion" and tree.syntax and not tree.isImplicit:
             is_sign = tree.syntax.kind.name == "SignedCastExpression"
             count = getattr(tree.syntax, "left", None)
@@ -103,6 +104,8 @@ class Sizes:
         stated, shape = symbol.declaredType and symbol.declaredType.typeSyntax, symbol.type
         if symbol.kind.name == "Field":
             stated = symbol.syntax.parent.type
+        elif self._scope.is_call and symbol is self._scope.symbol.returnValVar:
+            stated = self._scope.symbol.declaredType.typeSyntax
         return self._stated_dimensions(stated, shape)
 
     def _stated_dimensions(self, stated: Any, shape: Any) -> list[Size]:
