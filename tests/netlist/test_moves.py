@@ -79,7 +79,7 @@ def test_a_wrong_patch_is_never_taken(monkeypatch):
 
     def wrong(move, now):
         for gate in now.ordered[:40]:
-            if (window := now.logic.window([gate])).outputs[0] not in now.logic.shell.anchored:
+            if (window := now.logic.window([gate])).outputs[0] not in now.logic.fixed.anchored:
                 yield GatePatch(window, (), {window.outputs[0]: 0})
 
     monkeypatch.setattr(moves, "_patches", wrong)
@@ -89,11 +89,11 @@ def test_a_wrong_patch_is_never_taken(monkeypatch):
 
 def test_each_step_of_a_new_sum_is_proved():
     now, _ = opened(mapped(SUM))
-    shell = now.logic.shell
-    sketch = with_new_sums(shell, now.logic.window(now.ordered), 0, random.Random(0))
-    (patch,) = remapped(shell, [sketch], ["choices"])
-    assert prove(shell, patch, 30)
-    assert prove(shell, patch, 0) is None
+    fixed = now.logic.fixed
+    sketch = with_new_sums(fixed, now.logic.window(now.ordered), 0, random.Random(0))
+    (patch,) = remapped(fixed, [sketch], ["choices"])
+    assert prove(fixed, patch, 30)
+    assert prove(fixed, patch, 0) is None
 
     first, *rest = patch.route.sums
     top = first.bits[-1].net
@@ -101,4 +101,4 @@ def test_each_step_of_a_new_sum_is_proved():
     wrong = first._replace(nodes={**first.nodes, **flipped})
     route = ProofRoute(patch.route.nodes, (wrong, *rest))
     faithful = replace(sketch, cells=(), nodes=route.nodes | wrong.nodes, route=route)
-    assert prove(shell, *remapped(shell, [faithful], ["small"]), 30) is None
+    assert prove(fixed, *remapped(fixed, [faithful], ["small"]), 30) is None

@@ -35,7 +35,7 @@ def test_a_net_on_two_pins_of_a_box_is_stimulated_once():
     boxes = """(* blackbox *) module sink (input [1:0] d); endmodule
     (* blackbox *) module source (output q); endmodule"""
     _, parted = read("sink first (.d({n, n})); source second (.q(n));", boxes)
-    nets = [net for bus in parted.logic.shell.netlist.inputs.values() for net in bus]
+    nets = [net for bus in parted.logic.fixed.netlist.inputs.values() for net in bus]
     assert len(nets) == len(set(nets))
 
 
@@ -78,4 +78,4 @@ def test_a_kept_module_with_parameters_is_the_same_box_when_read_back():
     endmodule"""
     text = written_back("sub #(2) u (.a(a), .y(y));", sub)
     again = partition(read_source(TextFile("top.v", text), None, load_library()), load_library())
-    assert again.logic.shell.netlist.boxes == {"u": "sub"}
+    assert again.logic.fixed.netlist.boxes == {"u": "sub"}

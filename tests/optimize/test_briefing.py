@@ -35,14 +35,16 @@ SCORE = Score(
 )
 
 
-def prompt(text=TEXT, seed=1, room=200, relatives=(), **details):
+def prompt(text=TEXT, seed=1, most_chars=200, relatives=(), **details):
     design = Design.from_text(text)
     request = Request(Candidate(design.texts, SCORE), seed, relatives=relatives)
-    return as_plain_text(Prompter(RtlBriefing(design=design, **details)).first_turn(request, room))
+    return as_plain_text(
+        Prompter(RtlBriefing(design=design, **details)).first_turn(request, most_chars)
+    )
 
 
 def test_a_prompt_holds_the_module_its_context_costs_and_ranges():
-    shown = prompt(room=320, max_delay=2.1)
+    shown = prompt(most_chars=320, max_delay=2.1)
     for part in (
         "wire [15:0] square = a[`HALF-1:0] * a[`HALF-1:0];\n    assign y = square;",
         "`define HALF 4",
@@ -76,7 +78,9 @@ def test_the_focus_keeps_to_what_may_change():
 
 def test_a_large_module_is_shown_around_its_costly_lines():
     filler = "".join(f"    wire filler_{number} = a[0];\n" for number in range(3000))
-    shown = prompt(TEXT.replace("    assign y = square;", filler + "assign y = square;"), room=2000)
+    shown = prompt(
+        TEXT.replace("    assign y = square;", filler + "assign y = square;"), most_chars=2000
+    )
     assert "wire [15:0] square" in shown
     assert 10 < shown.count("filler_") < 100
 
@@ -84,7 +88,7 @@ def test_a_large_module_is_shown_around_its_costly_lines():
 def test_a_better_relative_is_shown_as_a_change_to_the_focus_alone():
     texts = {"top.v": TEXT.replace("y = square", "y = square + 0").replace("~a", "!a")}
     better = Candidate(texts, Score(80, {"area": 80}), (Step(Edit((), "Add zero"), {}, None),))
-    shown = prompt(relatives=(better,), room=320)
+    shown = prompt(relatives=(better,), most_chars=320)
     assert "area 80: Add zero" in shown
     assert "-    assign y = square;" in shown
     assert "!a" not in shown
@@ -98,7 +102,7 @@ def test_new_lines_are_plain_ascii_and_the_owners_lines_stay():
 
 
 def test_a_design_that_fits_is_shown_whole_but_for_what_it_does_not_use():
-    shown = prompt(room=2000)
+    shown = prompt(most_chars=2000)
     assert all(code in shown for code in ("assign y = square", "assign y = ~a", "cheap u_cheap"))
     assert "unused_secret" not in shown
 
@@ -118,7 +122,7 @@ module top #(parameter N = 6) (input s, input sizes::half_t a, b, c, output [N-1
   assign y = s ? a * b : a * c;
 endmodule
 """,
-        room=2000,
+        most_chars=2000,
         objective="delay",
     )
     for part in (

@@ -86,7 +86,7 @@ def test_a_server_that_dies_in_a_script_gives_no_result(tmp_path):
 
 
 def test_a_full_disk_gives_no_result(tmp_path):
-    for name in ("design.il", "job.room"):
+    for name in ("design.il", "job.probe"):
         (tmp_path / name).symlink_to("/dev/full")
     with pytest.raises(OSError, match="No space left"):
         run_yosys(READS.format("top") + "write_rtlil design.il", tmp_path, 60)

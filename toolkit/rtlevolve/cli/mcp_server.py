@@ -119,36 +119,38 @@ class _Session:
 
     def _start(self, given: _Start) -> str:
         flags = self._flags | {key: value for key, value in given if value}
-        with started(flags, self._notes, resume=False) as bench:
+        with started(flags, self._notes, resume=False) as workbench:
             self._has_told_rules, self._has_begun = False, True
-            return "\n".join(history(bench.state))
+            return "\n".join(history(workbench.state))
 
     def _inspect(self, given: tools.Inspect) -> str:
-        with self._opened() as bench:
+        with self._opened() as workbench:
             parts = [
-                *([] if self._has_told_rules else [bench.rules()]),
-                bench.inspect(given.modules),
+                *([] if self._has_told_rules else [workbench.rules()]),
+                workbench.inspect(given.modules),
             ]
         self._has_told_rules = True
         return "\n".join(parts)
 
     def _try(self, given: tools.Try) -> str:
-        with self._opened() as bench:
-            return bench.attempt([bench.reader().from_steps(given.steps)]).text
+        with self._opened() as workbench:
+            return workbench.attempt([workbench.reader().from_steps(given.steps)]).text
 
     def _try_copies(self, given: _TryCopies) -> str:
         # Absolute, so that none is `-`: the standard input carries the protocol.
         files = read_given([str(Path(name).absolute()) for name in given.files])
-        with self._opened() as bench:
-            return bench.attempt(bench.reader().from_files(files, given.title, given.why)).text
+        with self._opened() as workbench:
+            return workbench.attempt(
+                workbench.reader().from_files(files, given.title, given.why)
+            ).text
 
     def _back(self, given: tools.Back) -> str:
-        with self._opened() as bench:
-            return bench.back(None if given.to == -1 else given.to)
+        with self._opened() as workbench:
+            return workbench.back(None if given.to == -1 else given.to)
 
     def _finish(self, given: _Finish) -> str:
-        with self._opened() as bench:
-            result = bench.finish(None if given.version == -1 else given.version)
+        with self._opened() as workbench:
+            result = workbench.finish(None if given.version == -1 else given.version)
         patches = (f"{self._folder / patch.file}: {patch.title}" for patch in result.patches)
         lines = [summary.headline(result), *patches, *summary.findings(result), *result.notes]
         return "\n".join([*lines, f"Report: {self._folder / 'report.html'}"])

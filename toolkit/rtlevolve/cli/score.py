@@ -44,8 +44,8 @@ def score(as_json: bool, write_recipe: str | None, **flags: Any) -> None:
         raise InputError("a flow command has no recipe to write", fix="leave out --write-recipe")
     design = settings.design()
     clocking = find_clocking(design, settings.clocks, settings.resets, settings.reset_cycles)
-    bench = settings.testbench, settings.harness, settings.simulator, settings.testbench_python
-    result, recipe_files = score_design(design, clocking, settings.score_settings(), *bench)
+    testing = settings.testbench, settings.harness, settings.simulator, settings.testbench_python
+    result, recipe_files = score_design(design, clocking, settings.score_settings(), *testing)
     if folder:
         folder.mkdir(parents=True, exist_ok=True)
         for name, text in recipe_files.items():
@@ -76,7 +76,7 @@ def _summary(top: str, score: "Score") -> Iterator[str]:
     if details["fastest_delay"] is not None:
         bound += f", fastest {details['fastest_delay']:.2f}"
     yield f"area   {metrics['area']:10.1f} µm²  ±{noise['area']:.1%}  {parts}"
-    yield (f"delay  {metrics['delay']:10.2f} ns   ±{noise['delay']:.1%}  {bound}")
+    yield f"delay  {metrics['delay']:10.2f} ns   ±{noise['delay']:.1%}  {bound}"
     if "power" in metrics:
         parts = _shares(details.get("power_parts"))
         yield f"power  {metrics['power']:10.1f} µW   ±{noise['power']:.1%}  {parts}"

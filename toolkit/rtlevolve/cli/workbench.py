@@ -44,8 +44,8 @@ def start(resume: bool, **flags: Any) -> None:
     from rtlevolve.cli.progress import display
     from rtlevolve.optimize.workbench.answers import history
 
-    with display() as observer, started(flags, observer, resume=resume) as bench:
-        text = "\n".join([*history(bench.state), *(f"Note: {n}" for n in bench.baseline.notes)])
+    with display() as observer, started(flags, observer, resume=resume) as opened:
+        text = "\n".join([*history(opened.state), *(f"Note: {n}" for n in opened.baseline.notes)])
     _print(f"{text}\nNext: rtlevolve workbench inspect")
 
 
@@ -56,9 +56,9 @@ def start(resume: bool, **flags: Any) -> None:
 @options.out
 def inspect(modules: tuple[str, ...], no_source: bool, rules: bool, out: str | None) -> None:
     """Show the current version, what is known of it, and where its cost lies."""
-    with _opened(out) as bench:
-        parts = [bench.rules()] if rules or not bench.state.tries else []
-        parts.append(bench.inspect(modules, with_source=not no_source))
+    with _opened(out) as opened:
+        parts = [opened.rules()] if rules or not opened.state.tries else []
+        parts.append(opened.inspect(modules, with_source=not no_source))
     _print("\n".join(parts))
 
 
@@ -72,8 +72,8 @@ def copy(folder: str, number: int | None, out: str | None) -> None:
 
     if Path(folder).resolve().is_relative_to(outcomes.run_folder(out).resolve()):
         raise InputError("this lies in the run folder", folder, "name a folder outside it")
-    with _opened(out) as bench:
-        design = bench.job.contract.design.with_texts(bench.texts(number))
+    with _opened(out) as opened:
+        design = opened.job.contract.design.with_texts(opened.texts(number))
     _print("\n".join(map(str, write_copies(design, Path(folder)))))
 
 
@@ -124,9 +124,9 @@ def try_(
         raise click.UsageError("name an edited copy, or a file of edits")
     given, hinted = read_given(files or ["-"]), read_hints(hints) if hints else None
     seconds = Settings.of(proof_time=proof_time).proof_time if proof_time else None
-    with _opened(out) as bench:
-        proposals = bench.reader(on).from_files(given, title, why, hinted)
-        tried = bench.attempt(proposals, on, seconds)
+    with _opened(out) as opened:
+        proposals = opened.reader(on).from_files(given, title, why, hinted)
+        tried = opened.attempt(proposals, on, seconds)
     _print(tried.text)
     if rejection := tried.rejection:
         verdict = "different" if rejection.stage in _SHOWS_A_DIFFERENCE else "refused"
@@ -139,8 +139,8 @@ def try_(
 @options.out
 def back(number: int | None, out: str | None) -> None:
     """Make another version the current one: by default, the one that this was made from."""
-    with _opened(out) as bench:
-        _print(bench.back(number))
+    with _opened(out) as opened:
+        _print(opened.back(number))
 
 
 @workbench.command()
@@ -149,8 +149,8 @@ def back(number: int | None, out: str | None) -> None:
 @options.out
 def finish(number: int | None, as_json: bool, out: str | None) -> None:
     """Write the best version, or this one, as patches and a report."""
-    with _opened(out) as bench:
-        result = bench.finish(number)
+    with _opened(out) as opened:
+        result = opened.finish(number)
     outcomes.print_result(result, outcomes.run_folder(out), as_json=as_json)
 
 
@@ -182,8 +182,8 @@ def reopened(folder: Path, observer: "Observer") -> contextlib.AbstractContextMa
 def _opened(out: str | None) -> Iterator["Workbench"]:
     from rtlevolve.cli.progress import display
 
-    with display() as observer, reopened(outcomes.run_folder(out), observer) as bench:
-        yield bench
+    with display() as observer, reopened(outcomes.run_folder(out), observer) as opened:
+        yield opened
 
 
 def _print(text: str) -> None:

@@ -1,6 +1,6 @@
 """Candidates, their scores, and what evaluating an edit can come to."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -40,6 +40,20 @@ class Candidate:
     @cached_property
     def key(self) -> str:
         return digest(dict(self.texts))
+
+    def child(self, edits: Sequence[Edit], texts: Texts, score: Score) -> "Candidate":
+        """After edits that need no evidence, and are scored only at their end."""
+        steps = [*(Step(edit, {}, None) for edit in edits[:-1]), Step(edits[-1], {}, score)]
+        return Candidate(texts, score, (*self.steps, *steps))
+
+    def lineage(self, original: Texts) -> list["Candidate"]:
+        """Itself, and then each ancestor that was scored, short of the original."""
+        found, texts = [], original
+        for count, step in enumerate(self.steps, 1):
+            texts = step.edit.apply(texts)
+            if step.score is not None:
+                found.append(Candidate(texts, step.score, self.steps[:count]))
+        return found[::-1]
 
 
 @dataclass(frozen=True)

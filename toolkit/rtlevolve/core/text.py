@@ -31,16 +31,20 @@ class TextFile:
             raise InputError(f"{self.encoding} has no {character!r}", self.path) from None
 
 
-def read_text_file(path: str | Path) -> TextFile:
+def read_bytes(path: str | Path, most: int = MOST_BYTES) -> bytes:
     try:
         with Path(path).open("rb") as stream:
-            data = stream.read(MOST_BYTES + 1)
+            data = stream.read(most + 1)
     except OSError as error:
         cause = (error.strerror or "cannot be read").lower()
         raise InputError(cause, str(path), "check the path") from None
-    if len(data) > MOST_BYTES:
-        raise InputError(f"the file is over {MOST_BYTES >> 20} MiB", str(path), "split it")
-    return decode(str(path), data)
+    if len(data) > most:
+        raise InputError(f"the file is over {most >> 20} MiB", str(path), "split it")
+    return data
+
+
+def read_text_file(path: str | Path) -> TextFile:
+    return decode(str(path), read_bytes(path))
 
 
 def read_text(path: str | Path) -> str:

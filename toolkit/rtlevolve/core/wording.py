@@ -29,6 +29,11 @@ def first_few(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + f" and {rest} more" * (rest > 0)
 
 
+def code_fence(text: str, least: int) -> str:
+    """Backticks that nothing in the text can close."""
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
 def figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
 

@@ -40,16 +40,16 @@ class Briefing:
     """Files here outrank the general ones: task.md, facts.md and nudges.md above all."""
     indentation_matters: bool = True
 
-    def brief(self, request: Request, rng: random.Random, room: int) -> Brief:
-        """Choose what to show, in about `room` characters."""
+    def brief(self, request: Request, rng: random.Random, most_chars: int) -> Brief:
+        """Choose what to show, in about `most_chars` characters."""
         texts = request.parent.texts
         paths = [path for path, text in texts.items() if has_markers(text)] or list(texts)
-        if sum(len(texts[path]) for path in paths) <= room:
+        if sum(len(texts[path]) for path in paths) <= most_chars:
             return Brief(tuple(Excerpt(path, 0, len(texts[path])) for path in paths))
         path = rng.choice(paths)
         start, end = rng.choice(marked_blocks(path, texts[path]) or [(0, len(texts[path]))])
-        centre = (start + end) // 2 if end - start <= room else rng.randrange(start, end)
-        return Brief((around(texts, Excerpt(path, 0, len(texts[path])), centre, room),))
+        centre = (start + end) // 2 if end - start <= most_chars else rng.randrange(start, end)
+        return Brief((around(texts, Excerpt(path, 0, len(texts[path])), centre, most_chars),))
 
     def showing(self, names: Sequence[str]) -> Self:
         """One that shows these units, where a model asks for them."""
@@ -83,11 +83,11 @@ def moved(before: Score, after: Score) -> str:
     )
 
 
-def around(texts: Texts, within: Excerpt, centre: int, room: int) -> Excerpt:
-    """Whole lines of an excerpt, about `room` characters of them."""
+def around(texts: Texts, within: Excerpt, centre: int, most_chars: int) -> Excerpt:
+    """Whole lines of an excerpt, about `most_chars` characters of them."""
     text = texts[within.path]
-    start = max(min(centre - room // 2, within.end - room), within.start)
-    end = min(start + room, within.end)
+    start = max(min(centre - most_chars // 2, within.end - most_chars), within.start)
+    end = min(start + most_chars, within.end)
     start = max(text.rfind("\n", 0, start) + 1, within.start)
-    line_end = text.find("\n", end - 1, min(within.end, end + room))
+    line_end = text.find("\n", end - 1, min(within.end, end + most_chars))
     return Excerpt(within.path, start, end if line_end < 0 else line_end + 1, within.name)

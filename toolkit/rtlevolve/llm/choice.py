@@ -12,7 +12,7 @@ from rtlevolve.core.protocols import Mutator, Request
 from rtlevolve.llm.briefing import Briefing
 from rtlevolve.llm.channel import Channel
 from rtlevolve.llm.command import Command
-from rtlevolve.llm.mutator import SOURCE_ROOM, LanguageModel
+from rtlevolve.llm.mutator import MOST_SOURCE_CHARS, LanguageModel
 from rtlevolve.llm.prompts import Prompter, as_plain_text
 from rtlevolve.llm.spec import ModelSpec
 from rtlevolve.search.settings import Caps, SearchSettings
@@ -71,7 +71,9 @@ class MutatorChoice:
     def dry_run(self, start: Candidate, briefing: Briefing, seed: int = 0) -> str:
         """A first prompt, as a model would get it. Needs no model, and sends nothing."""
         messages = Prompter(briefing, self.prompts, self.do_not_touch).first_turn(
-            Request(start, seed), SOURCE_ROOM, with_tools=any(spec.tools for spec in self.models)
+            Request(start, seed),
+            MOST_SOURCE_CHARS,
+            with_tools=any(spec.tools for spec in self.models),
         )
         return as_plain_text(messages)
 

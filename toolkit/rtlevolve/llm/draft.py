@@ -6,11 +6,11 @@ from dataclasses import replace
 from difflib import SequenceMatcher, get_close_matches
 from pathlib import PurePosixPath
 
+from rtlevolve.core.diff import split_lines
 from rtlevolve.core.edit import Texts
 from rtlevolve.core.text import line_of
 from rtlevolve.llm.briefing import Excerpt
 
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 _INDENT = re.compile(r"(?m)^[^\S\n]*(?=\S)")
 _TOKEN = re.compile(r"\w+|\S")
 
@@ -59,8 +59,8 @@ class ReplyDraft:
         text = self.texts[place.path]
         old = text[place.start : place.end]
         ending = _line_end(text, place.start)
-        were = _LINE.findall(old + ending * (bool(old) and not old.endswith("\n")))
-        are = [line.removesuffix("\n") + ending for line in _LINE.findall(new)]
+        were = split_lines(old + ending * (bool(old) and not old.endswith("\n")))
+        are = [line.removesuffix("\n") + ending for line in split_lines(new)]
         matcher = SequenceMatcher(None, self._essence(were), self._essence(are), len(are) > 2000)
         for were_at, are_at, count in matcher.get_matching_blocks():
             are[are_at : are_at + count] = were[were_at : were_at + count]

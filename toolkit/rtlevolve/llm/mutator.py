@@ -27,9 +27,9 @@ from rtlevolve.llm.prompts import Prompter
 from rtlevolve.llm.replies import ParsedReply, ReplyReader
 from rtlevolve.llm.spec import ModelSpec
 
-SOURCE_ROOM = 48_000
+MOST_SOURCE_CHARS = 48_000
 """Characters of source in one prompt, until the model says that this is too much."""
-_LEAST_ROOM = 1_500
+_LEAST_CHARS = 1_500
 _AT_ONCE = 0.001
 
 
@@ -45,11 +45,11 @@ class LanguageModel:
     offers_tools: bool = False
     """Until the endpoint refuses them, or the model's first reply ignores them."""
     _has_called: bool = field(default=False, init=False)
-    _room: int = field(default=SOURCE_ROOM, init=False)
+    _most_chars: int = field(default=MOST_SOURCE_CHARS, init=False)
 
     def prepare(self, request: Request) -> Question:
         with_tools = self.offers_tools
-        messages = self.prompter.first_turn(request, self._room, with_tools=with_tools)
+        messages = self.prompter.first_turn(request, self._most_chars, with_tools=with_tools)
         return self._question(request, Line.of(request.parent), messages, with_tools=with_tools)
 
     def follow_up(
@@ -64,17 +64,17 @@ class LanguageModel:
         # With no tools, the source that a prompt shows is always the one that edits apply to.
         try:
             prompter = self.prompter.showing(answer.inspects or ())
-            system, user = prompter.first_turn(request, self._room, outcome=outcome)
+            system, user = prompter.first_turn(request, self._most_chars, outcome=outcome)
         except InputError as error:
             outcome += f"\n{error}\n"
-            system, user = self.prompter.first_turn(request, self._room, outcome=outcome)
+            system, user = self.prompter.first_turn(request, self._most_chars, outcome=outcome)
         has_moved = answer.inspects is not None or any(f.version is not None for f in feedback)
         if has_moved or answer.went_back or system != earlier[0]:
             return self._question(request, line, (system, user), with_tools=False)
         return self._question(request, line, (*earlier, Message("user", outcome)), with_tools=False)
 
     def ask(self, question: Question) -> Answer:
-        room, is_first = self._room, len(question.messages) == 2
+        most_chars, is_first = self._most_chars, len(question.messages) == 2
         unmoved = Answer(question.messages, Usage(calls=1), on=question.line.current)
         try:
             offered = tools.OF_A_LINE if question.with_tools else ()
@@ -86,10 +86,12 @@ class LanguageModel:
         except PromptTooLongError as error:
             if not is_first:
                 return replace(unmoved, finished=True)
-            focus = self.prompter.brief(question.request, room).focus
-            if (shown := min(room, sum(part.end - part.start for part in focus))) <= _LEAST_ROOM:
+            focus = self.prompter.brief(question.request, most_chars).focus
+            if (
+                shown := min(most_chars, sum(part.end - part.start for part in focus))
+            ) <= _LEAST_CHARS:
                 raise
-            self._room = shown // 2
+            self._most_chars = shown // 2
             cause = "the prompt was too long, so it will show less of the source"
             raise ModelUnavailableError(cause, error.place, _AT_ONCE) from None
         written = reply.text + "".join(call.arguments for call in reply.calls)
@@ -101,7 +103,7 @@ class LanguageModel:
         )
         notice = reply.fault
         if reply.prompt_was_cut:
-            self._room = max(room // 2, _LEAST_ROOM)
+            self._most_chars = max(most_chars // 2, _LEAST_CHARS)
             notice = (
                 f"the endpoint read only {reply.prompt_tokens:,} tokens of the prompt: raise its "
                 "context length, which for Ollama is OLLAMA_CONTEXT_LENGTH"
@@ -113,20 +115,22 @@ class LanguageModel:
         said = reply.text.encode(errors="replace").decode() or "(nothing)" * (not reply.calls)
         messages = (*question.messages, Message("assistant", said, reply.calls, echo=reply.echo))
         read = self._read_calls if reply.calls else self._read_text
-        answer = read(replace(unmoved, messages=messages, usage=usage), question, reply, room)
+        answer = read(replace(unmoved, messages=messages, usage=usage), question, reply, most_chars)
         problem = Rejected(ENDPOINT, notice) if notice and not answer.proposals else answer.problem
         return replace(answer, problem=problem, notice=notice)
 
     def close(self) -> None:
         self.channel.close()
 
-    def _read_text(self, answer: Answer, question: Question, reply: Reply, room: int) -> Answer:
+    def _read_text(
+        self, answer: Answer, question: Question, reply: Reply, most_chars: int
+    ) -> Answer:
         parts = outline(reply.text)
         try:
             answer = answer if parts.back is None else _gone_back(answer, question.line, parts.back)
         except ReplyError as error:
             return replace(answer, problem=Rejected("reply", str(error)))
-        reading = self._reader(question, answer.on, room).read(reply.text, reply.cut_off)
+        reading = self._reader(question, answer.on, most_chars).read(reply.text, reply.cut_off)
         # Among tools, plain words are a model's way to say that it has done.
         is_summary = question.with_tools and self._has_called and reading.holds_nothing
         finished = parts.finished or is_summary
@@ -141,14 +145,16 @@ class LanguageModel:
             finished=finished,
         )
 
-    def _read_calls(self, answer: Answer, question: Question, reply: Reply, room: int) -> Answer:
+    def _read_calls(
+        self, answer: Answer, question: Question, reply: Reply, most_chars: int
+    ) -> Answer:
         problems = []
         for call in reply.calls:
             try:
                 match call.name:
                     case tools.TRY.name:
                         steps = tools.read_arguments(tools.Try, call.arguments).steps
-                        reader = self._reader(question, answer.on, room)
+                        reader = self._reader(question, answer.on, most_chars)
                         proposal = reader.chain([step.as_section() for step in steps])
                         answer = replace(answer, proposals=(*answer.proposals, proposal))
                     case tools.BACK.name if answer.proposals:
@@ -186,13 +192,13 @@ class LanguageModel:
     def _inspected(self, request: Request, arguments: str) -> str:
         try:
             prompter = self.prompter.showing(tools.read_arguments(tools.Inspect, arguments).modules)
-            return prompter.render("inspect.md", request, self._room)
+            return prompter.render("inspect.md", request, self._most_chars)
         except (ReplyError, InputError) as error:
             return str(error)
 
-    def _reader(self, question: Question, on: int, room: int) -> ReplyReader:
+    def _reader(self, question: Question, on: int, most_chars: int) -> ReplyReader:
         request = replace(question.request, parent=question.line.versions[on].candidate)
-        focus = self.prompter.brief(request, room).focus
+        focus = self.prompter.brief(request, most_chars).focus
         return ReplyReader(self.briefing, request.parent.texts, focus, self.name)
 
     def _question(

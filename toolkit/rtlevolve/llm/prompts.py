@@ -1,9 +1,7 @@
 """Fills the prompt templates."""
 
 import copy
-import difflib
 import random
-import re
 import threading
 import traceback
 from collections.abc import Sequence
@@ -14,12 +12,14 @@ import jinja2
 from jinja2.sandbox import SandboxedEnvironment
 
 from rtlevolve.core.candidate import Candidate, Score
+from rtlevolve.core.diff import changes
 from rtlevolve.core.edit import Edit, Texts
 from rtlevolve.core.errors import InputError, did_you_mean
 from rtlevolve.core.fence import has_markers
 from rtlevolve.core.models import MOST_TURNS, PATIENCE, Feedback, Line, Message
 from rtlevolve.core.protocols import Request
 from rtlevolve.core.text import line_of, read_text
+from rtlevolve.core.wording import code_fence
 from rtlevolve.llm.briefing import Brief, Briefing, Excerpt
 
 _GENERAL = Path(__file__).with_name("templates")
@@ -51,10 +51,10 @@ class Prompter:
         )
         self._environment.filters.update(fenced=_fenced, figures=_figures, clip=_clip)
 
-    def brief(self, request: Request, room: int) -> Brief:
+    def brief(self, request: Request, most_chars: int) -> Brief:
         """The same for the same request, so that a repair turn sees what the first turn saw."""
         with _BRIEFING:
-            return self._briefing.brief(request, random.Random(request.seed), room)
+            return self._briefing.brief(request, random.Random(request.seed), most_chars)
 
     def showing(self, names: Sequence[str]) -> Self:
         other = copy.copy(self)
@@ -62,21 +62,23 @@ class Prompter:
         return other
 
     def first_turn(
-        self, request: Request, room: int, *, with_tools: bool = False, outcome: str = ""
+        self, request: Request, most_chars: int, *, with_tools: bool = False, outcome: str = ""
     ) -> tuple[Message, ...]:
         """With an `outcome`, it takes a line of work up again on a new version."""
-        values = {**self._values(request, room), "with_tools": with_tools}
+        values = {**self._values(request, most_chars), "with_tools": with_tools}
         return (
             Message("system", self._render("system.md", values)),
             Message("user", f"{self._render('user.md', values)}\n{outcome}".rstrip() + "\n"),
         )
 
-    def render(self, template: str, request: Request, room: int) -> str:
-        return self._render(template, self._values(request, room))
+    def render(self, template: str, request: Request, most_chars: int) -> str:
+        return self._render(template, self._values(request, most_chars))
 
-    def _values(self, request: Request, room: int) -> dict[str, Any]:
-        parent, brief = request.parent, self.brief(request, room)
-        relatives = [_relative(parent, other, brief, room // 8) for other in request.relatives]
+    def _values(self, request: Request, most_chars: int) -> dict[str, Any]:
+        parent, brief = request.parent, self.brief(request, most_chars)
+        relatives = [
+            _relative(parent, other, brief, most_chars // 8) for other in request.relatives
+        ]
         held = {s.edit.title for each in (parent, *request.relatives) for s in each.steps}
         return {
             "turns": MOST_TURNS,
@@ -158,24 +160,21 @@ def _excerpt(texts: Texts, excerpt: Excerpt) -> dict[str, Any]:
     }
 
 
-def _relative(parent: Candidate, other: Candidate, brief: Brief, room: int) -> dict[str, Any]:
+def _relative(parent: Candidate, other: Candidate, brief: Brief, most_chars: int) -> dict[str, Any]:
     """How it differs inside the focus: no source is sent that the briefing did not choose."""
     hunks = []
     for excerpt in brief.focus:
         text = parent.texts[excerpt.path]
         first, last = line_of(text, excerpt.start) - 1, line_of(text, excerpt.end)
         old, new = text.split("\n"), other.texts[excerpt.path].split("\n")
-        for kind, start, end, new_start, new_end in difflib.SequenceMatcher(
-            None, old, new
-        ).get_opcodes():
-            if kind != "equal" and first <= start and end <= last:
-                lines = [f"-{x}" for x in old[start:end]] + [
-                    f"+{x}" for x in new[new_start:new_end]
-                ]
-                hunks.append("\n".join([f"@@ line {start + 1}", *lines]).replace("\r", ""))
+        for change in changes(old, new):
+            if first <= change.old.start and change.old.stop <= last:
+                lines = [*(f"-{old[i]}" for i in change.old), *(f"+{new[i]}" for i in change.new)]
+                hunk = "\n".join([f"@@ line {change.old.start + 1}", *lines])
+                hunks.append(hunk.replace("\r", ""))
     own = {step.edit.title for step in parent.steps}
     titles = [step.edit.title for step in other.steps if step.edit.title not in own]
-    diff = _clip("\n".join(hunks), room) if other.score.cost < parent.score.cost else ""
+    diff = _clip("\n".join(hunks), most_chars) if other.score.cost < parent.score.cost else ""
     return {"score": other.score, "titles": titles[-4:], "diff": diff}
 
 
@@ -186,8 +185,7 @@ def _written(edit: Edit) -> str:
 
 
 def _fenced(text: str, language: str = "") -> str:
-    """With a fence that nothing in the text can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`{3,}", text))])
+    fence = code_fence(text, 3)
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 

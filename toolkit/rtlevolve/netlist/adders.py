@@ -13,7 +13,7 @@ from typing import NamedTuple
 from rtlevolve.hdl.logic.graph import FALSE, TRUE, Graph
 from rtlevolve.hdl.logic.signatures import EVERY_LANE, Signatures
 from rtlevolve.hdl.logic.solver import Solver
-from rtlevolve.netlist.logic import Shell, Window
+from rtlevolve.netlist.logic import FixedPart, Window
 from rtlevolve.netlist.network import Adder, Lut, NetLiteral, behind
 from rtlevolve.netlist.tables import literal_of, parts
 from rtlevolve.ppa.netlist import HIGH, LOW
@@ -32,7 +32,7 @@ class _Value(NamedTuple):
 
 
 class Finder:
-    def __init__(self, shell: Shell, window: Window) -> None:
+    def __init__(self, fixed: FixedPart, window: Window) -> None:
         self.nodes: dict[int, Lut] = {}
         """The window's function, with the adders that are adopted in place of their old logic."""
         self.adopted: dict[int, Adder] = {}
@@ -48,7 +48,7 @@ class Finder:
         self._guesses: dict[int, list[Adder]] = {}
         for net in window.inputs:
             self._note(net, graph.variable(), ())
-        for net, (table, inputs) in shell.nodes(window.gates).items():
+        for net, (table, inputs) in fixed.nodes(window.gates).items():
             # An addend or a carry may have vanished into a larger cell.
             inner = []
             for pins, part, _ in parts(table, len(inputs)):

@@ -21,8 +21,8 @@ class NetlistBriefing(Briefing):
     evaluator: NetlistEvaluator
     templates: Path | None = _PROMPTS
 
-    def brief(self, request: Request, rng: random.Random, room: int) -> Brief:
-        cost_function = self.evaluator.gauge.cost_function
+    def brief(self, request: Request, rng: random.Random, most_chars: int) -> Brief:
+        cost_function = self.evaluator.goal.cost_function
         circuit = self.evaluator.measured(request.parent).mapped.circuit
         facts = {
             "objective": cost_function.objective,

@@ -17,7 +17,7 @@ _CRITICAL = 0.03
 
 def resized(now: MeasuredNetlist, rng: random.Random) -> Iterator[GatePatch]:
     """Critical gates get a size that is faster under their load, and others the least size."""
-    library = now.logic.shell.library
+    library = now.logic.fixed.library
     for gate in now.ordered:
         sizes = _sizes(library, gate.kind)
         if _is_critical(now, gate):
@@ -35,20 +35,20 @@ def resized(now: MeasuredNetlist, rng: random.Random) -> Iterator[GatePatch]:
 
 def swapped(now: MeasuredNetlist, for_power: bool) -> Iterator[GatePatch]:
     """The busiest net gets the lightest pin. On critical gates the latest gets the fastest."""
-    shell = now.logic.shell
+    fixed = now.logic.fixed
     for gate in now.ordered:
         if not 2 <= len(gate.inputs) <= _MOST_SWAPPED_PINS:
             continue
-        cell, load = shell.library[gate.kind], max(now.load(net) for net in gate.outputs)
-        orders = symmetries(shell.tables(gate), len(gate.inputs))
+        cell, load = fixed.library[gate.kind], max(now.load(net) for net in gate.outputs)
+        orders = symmetries(fixed.tables(gate), len(gate.inputs))
         choices = [tuple(gate.inputs[pin] for pin in order) for order in orders]
         if len(choices) == 1:
             continue
         if for_power and not _is_critical(now, gate):
-            energies = _pin_energies(cell, shell.library, load)
+            energies = _pin_energies(cell, fixed.library, load)
             costs = [_dot(energies, [now.toggles[net] for net in nets]) for nets in choices]
         else:
-            delays = [cell.delay(shell.library.slew, load, pin) for pin in range(len(cell.inputs))]
+            delays = [cell.delay(fixed.library.slew, load, pin) for pin in range(len(cell.inputs))]
             costs = [
                 max(now.arrival(net) + delay for net, delay in zip(nets, delays, strict=True))
                 for nets in choices

@@ -8,7 +8,7 @@ from rtlevolve.core.edit import Texts
 from rtlevolve.core.errors import InputError
 from rtlevolve.core.protocols import Proposal
 from rtlevolve.netlist.logic import GateLogic
-from rtlevolve.netlist.measure import Gauge, MeasuredNetlist, as_mapped
+from rtlevolve.netlist.measure import MeasuredNetlist, NetlistGoal, as_mapped
 from rtlevolve.netlist.moves import Move, make
 from rtlevolve.netlist.mutator import MOVES
 from rtlevolve.ppa.measure import Checker
@@ -20,17 +20,17 @@ GATES = "gates"
 @dataclass(frozen=True)
 class NetlistEvaluator:
     original: GateLogic
-    gauge: Gauge
+    goal: NetlistGoal
     checking: Stimulus
     proof_seconds: float
 
     def start(self) -> Candidate:
         texts = {MOVES: "", GATES: self.original.text()}
-        return Candidate(texts, MeasuredNetlist(self.original, self.gauge).score)
+        return Candidate(texts, MeasuredNetlist(self.original, self.goal).score)
 
     def measured(self, candidate: Candidate) -> MeasuredNetlist:
         return MeasuredNetlist(
-            GateLogic.parse(self.original.shell, candidate.texts[GATES]), self.gauge
+            GateLogic.parse(self.original.fixed, candidate.texts[GATES]), self.goal
         )
 
     def evaluate(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome:

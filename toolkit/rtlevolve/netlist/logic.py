@@ -19,7 +19,7 @@ class Gate(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Shell:
+class FixedPart:
     """What never changes: ports, registers, clock and reset logic, black boxes and kept cells."""
 
     library: Library
@@ -78,16 +78,16 @@ class GatePatch:
 
 @dataclass(frozen=True)
 class GateLogic:
-    shell: Shell
+    fixed: FixedPart
     gates: tuple[Gate, ...]
 
     @classmethod
-    def parse(cls, shell: Shell, text: str) -> "GateLogic":
+    def parse(cls, fixed: FixedPart, text: str) -> "GateLogic":
         def nets(words: str) -> tuple[int, ...]:
             return tuple(map(int, words.split()))
 
         rows = (line.split(";") for line in text.splitlines())
-        return cls(shell, tuple(Gate(kind, nets(ins), nets(outs)) for outs, kind, ins in rows))
+        return cls(fixed, tuple(Gate(kind, nets(ins), nets(outs)) for outs, kind, ins in rows))
 
     def text(self) -> str:
         return "".join(
@@ -98,7 +98,7 @@ class GateLogic:
     @functools.cached_property
     def fanouts(self) -> Counter[int]:
         reads = Counter(net for gate in self.gates for net in gate.inputs)
-        reads.update(self.shell.anchored)
+        reads.update(self.fixed.anchored)
         return reads
 
     def window(self, gates: Sequence[Gate]) -> Window:
@@ -111,7 +111,7 @@ class GateLogic:
         removed = {gate for patch in patches for gate in patch.window.gates}
         gates = [gate for gate in self.gates if gate not in removed]
         taken = {net for gate in self.gates for net in gate.outputs}
-        free = (net for net in itertools.count(self.shell.netlist.nets) if net not in taken)
+        free = (net for net in itertools.count(self.fixed.netlist.nets) if net not in taken)
         aliases: dict[int, int] = {}
         for patch in patches:
             own = [net for gate in patch.gates for net in gate.outputs if net < 0]
@@ -124,7 +124,7 @@ class GateLogic:
                     break
                 aliases[net] = aliases[aliases[net]]
         ordered = sorted(_renamed(gates, aliases), key=lambda gate: gate.outputs)
-        return GateLogic(self.shell, used_by(ordered, self.shell.anchored))
+        return GateLogic(self.fixed, used_by(ordered, self.fixed.anchored))
 
 
 def _renamed(gates: Iterable[Gate], names: Mapping[int, int]) -> Iterator[Gate]:

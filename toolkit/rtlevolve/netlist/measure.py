@@ -18,36 +18,36 @@ AS_GIVEN = "as given"
 
 
 @dataclass(frozen=True)
-class Gauge:
+class NetlistGoal:
     cost_function: CostFunction
     stimulus: Stimulus | None
     """None where power has no say."""
 
 
 def as_mapped(logic: GateLogic) -> Mapped:
-    """The whole netlist, with its shell."""
-    library = logic.shell.library
-    return Mapped(GateCircuit(logic.shell.around(logic.gates), library), library)
+    """The whole netlist, with its fixed part."""
+    library = logic.fixed.library
+    return Mapped(GateCircuit(logic.fixed.around(logic.gates), library), library)
 
 
 class MeasuredNetlist:
     """Raises LoopError for logic with a loop."""
 
-    def __init__(self, logic: GateLogic, gauge: Gauge) -> None:
-        self.logic, self.gauge = logic, gauge
+    def __init__(self, logic: GateLogic, goal: NetlistGoal) -> None:
+        self.logic, self.goal = logic, goal
         self.mapped = as_mapped(logic)
         self.delay = self.mapped.timing.delay
-        is_late = not gauge.cost_function.in_time(self.mapped.figures(None))
-        self.lateness = self.delay - (gauge.cost_function.limit or 0.0) if is_late else 0.0
+        is_late = not goal.cost_function.in_time(self.mapped.figures(None))
+        self.lateness = self.delay - (goal.cost_function.limit or 0.0) if is_late else 0.0
 
     @property
     def needs_speed(self) -> bool:
-        return bool(self.lateness) or self.gauge.cost_function.objective == "delay"
+        return bool(self.lateness) or self.goal.cost_function.objective == "delay"
 
     @functools.cached_property
     def score(self) -> Score:
-        cost_function = self.gauge.cost_function
-        score = cost_function.score(AS_GIVEN, self.mapped.figures(self.gauge.stimulus))
+        cost_function = self.goal.cost_function
+        score = cost_function.score(AS_GIVEN, self.mapped.figures(self.goal.stimulus))
         if not self.lateness:
             return score
         # Until it is in time, only its delay counts.
@@ -61,7 +61,7 @@ class MeasuredNetlist:
         if not self.score.feasible and other.score.feasible:
             return False
         if math.isclose(self.score.cost, other.score.cost, rel_tol=1e-9):
-            return self.delay <= other.delay or self.gauge.cost_function.limit is None
+            return self.delay <= other.delay or self.goal.cost_function.limit is None
         return self.score.cost < other.score.cost
 
     @functools.cached_property
@@ -72,13 +72,13 @@ class MeasuredNetlist:
 
     @functools.cached_property
     def toggles(self) -> Indices:
-        mapped, slew = self.mapped, self.logic.shell.library.slew
-        assert self.gauge.stimulus is not None
-        return glitches.count_toggles(mapped.circuit, mapped.timing, slew, self.gauge.stimulus)
+        mapped, slew = self.mapped, self.logic.fixed.library.slew
+        assert self.goal.stimulus is not None
+        return glitches.count_toggles(mapped.circuit, mapped.timing, slew, self.goal.stimulus)
 
     def slack(self, net: int) -> float:
         """How much later the net could settle. Infinite where delay has no say."""
-        cost_function = self.gauge.cost_function
+        cost_function = self.goal.cost_function
         limit = self.delay if cost_function.objective == "delay" else cost_function.limit
         return math.inf if limit is None else limit - float(self._longest_paths[net])
 

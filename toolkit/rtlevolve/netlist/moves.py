@@ -85,7 +85,7 @@ def make(
 
     Patches are tried together, and by halves where that fails.
     """
-    start, shell = now.logic, now.logic.shell
+    start, fixed = now.logic, now.logic.fixed
     patches = sorted(_patches(move, now), key=lambda patch: -_slack(now, patch.window.gates))
     groups, taken, measures = [patches] if patches else [], list[GatePatch](), 0
     proofs = Counter[str]()
@@ -93,14 +93,14 @@ def make(
         group = groups.pop()
         measures += 1
         try:
-            after = MeasuredNetlist(start.patched([*taken, *group]), now.gauge)
+            after = MeasuredNetlist(start.patched([*taken, *group]), now.goal)
         except LoopError:
             after = None
         if after is None or not after.is_no_worse_than(now):
             half = len(group) // 2
             groups += [group[half:], group[:half]] if half else []
             continue
-        answers = [prove(shell, patch, proof_seconds) for patch in group]
+        answers = [prove(fixed, patch, proof_seconds) for patch in group]
         if all(answers):
             now, taken = after, [*taken, *group]
             proofs.update(" and ".join(sorted(each.engines)) for each in filter(None, answers))
@@ -110,38 +110,38 @@ def make(
 
 
 def _patches(move: Move, now: MeasuredNetlist) -> Iterator[GatePatch]:
-    rng, shell = random.Random(move.seed), now.logic.shell
+    rng, fixed = random.Random(move.seed), now.logic.fixed
     if move.kind == "resize":
         yield from cells.resized(now, rng)
     elif move.kind == "pins":
-        yield from cells.swapped(now, for_power=now.gauge.stimulus is not None)
+        yield from cells.swapped(now, for_power=now.goal.stimulus is not None)
     else:
-        may_grow = now.needs_speed or now.gauge.cost_function.objective == "power"
+        may_grow = now.needs_speed or now.goal.cost_function.objective == "power"
         allowed = (_MOST_GROWTH if may_grow else 1) + 1e-9
-        for patch in remapped(shell, list(filter(None, _sketches(move, now, rng))), move.steps):
+        for patch in remapped(fixed, list(filter(None, _sketches(move, now, rng))), move.steps):
             is_new = sorted(g.kind for g in patch.gates) != sorted(
                 g.kind for g in patch.window.gates
             )
-            if is_new and shell.area(patch.gates) <= allowed * shell.area(patch.window.gates):
+            if is_new and fixed.area(patch.gates) <= allowed * fixed.area(patch.window.gates):
                 yield patch
 
 
 def _sketches(move: Move, now: MeasuredNetlist, rng: random.Random) -> Iterator[Sketch | None]:
-    logic, shell, gates = now.logic, now.logic.shell, now.ordered
+    logic, fixed, gates = now.logic, now.logic.fixed, now.ordered
     least = move.slack / 100 * now.delay if move.slack else -math.inf
     if move.kind in ("windows", "cones"):
         gates = [gate for gate in gates if _slack(now, [gate]) >= least]
     left = _MOST_POLISHED if POLISHES.keys() & set(move.steps) else _MOST_GATES
     for members in cut(gates, min(move.size, left), move.kind == "cones", rng):
         if move.kind == "sums":
-            yield with_new_sums(shell, logic.window(members), move.haste, rng)
+            yield with_new_sums(fixed, logic.window(members), move.haste, rng)
         elif move.kind == "adders":
-            yield with_adders(shell, logic.window(members), lambda n: now.slack(n) >= least, rng)
+            yield with_adders(fixed, logic.window(members), lambda n: now.slack(n) >= least, rng)
         else:
             # In a small window, gates in place of an adder cell may absorb its inverters.
             most = 2 if move.size <= _MOST_TO_DISSOLVE else 1
             window = logic.window([gate for gate in members if len(gate.outputs) <= most])
-            yield Sketch(window, (), shell.nodes(window.gates))
+            yield Sketch(window, (), fixed.nodes(window.gates))
         if (left := left - len(members)) <= 0:
             return
 

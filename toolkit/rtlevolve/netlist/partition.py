@@ -1,4 +1,4 @@
-"""Parts a netlist into the logic that may change and the shell that stays."""
+"""Parts a netlist into the logic that may change and the fixed part that stays."""
 
 import itertools
 from collections.abc import Iterator, Mapping
@@ -10,7 +10,7 @@ import networkx
 from rtlevolve.core.edit import Json
 from rtlevolve.core.errors import InputError
 from rtlevolve.core.wording import first_few
-from rtlevolve.netlist.logic import Gate, GateLogic, Shell
+from rtlevolve.netlist.logic import FixedPart, Gate, GateLogic
 from rtlevolve.netlist.reader import NetlistFile, is_kept
 from rtlevolve.ppa.circuit import GateCircuit, LoopError
 from rtlevolve.ppa.liberty.cell import Cell
@@ -57,18 +57,18 @@ def partition(source: NetlistFile, library: Library) -> Partition:
         circuit = GateCircuit(netlist_of(list(gates.values())), library)
     except LoopError:
         raise _loop(source, library, gates) from None
-    touchy = _touchy_nets(circuit, boxes)
+    sensitive = _glitch_sensitive_nets(circuit, boxes)
     names = {
         gate: name
         for name, gate in gates.items()
-        if _may_move(gate, library[gate.kind], touchy) and not is_kept(module["cells"][name])
+        if _may_move(gate, library[gate.kind], sensitive) and not is_kept(module["cells"][name])
     }
-    fixed = [gate for gate in gates.values() if gate not in names]
+    staying = [gate for gate in gates.values() if gate not in names]
     kept = [wire["bits"] for wire in module["netnames"].values() if is_kept(wire)]
-    read = [*outputs.values(), *(gate.inputs for gate in fixed), *(map(net_of, b) for b in kept)]
-    shell = Shell(library, netlist_of(fixed), frozenset(itertools.chain(*read)))
+    read = [*outputs.values(), *(gate.inputs for gate in staying), *(map(net_of, b) for b in kept)]
+    fixed = FixedPart(library, netlist_of(staying), frozenset(itertools.chain(*read)))
     ordered = tuple(sorted(names, key=lambda gate: gate.outputs))
-    return Partition(GateLogic(shell, ordered), names, _clocks(circuit))
+    return Partition(GateLogic(fixed, ordered), names, _clocks(circuit))
 
 
 def _cell(source: NetlistFile, library: Library, name: str) -> Cell | None:
@@ -132,13 +132,13 @@ def _boundary(
     return inputs, outputs
 
 
-def _may_move(gate: Gate, cell: Cell, touchy: set[int]) -> bool:
+def _may_move(gate: Gate, cell: Cell, sensitive: set[int]) -> bool:
     """Tie cells have no inputs, and special cells do a job beside their function."""
     is_plain = bool(gate.inputs) and not (cell.has_state or cell.special)
-    return is_plain and UNKNOWN not in gate.inputs and touchy.isdisjoint(gate.outputs)
+    return is_plain and UNKNOWN not in gate.inputs and sensitive.isdisjoint(gate.outputs)
 
 
-def _touchy_nets(circuit: GateCircuit, boxes: Json) -> set[int]:
+def _glitch_sensitive_nets(circuit: GateCircuit, boxes: Json) -> set[int]:
     """All that reaches a clock pin or an asynchronous pin, where a new glitch would do harm."""
     waiting = list(circuit.clock_pin_nets())
     # Nothing says which pins of a box those are, so any of one bit may be.
@@ -146,13 +146,13 @@ def _touchy_nets(circuit: GateCircuit, boxes: Json) -> set[int]:
     waiting += [net_of(bits[0]) for bits in pins if len(bits) == 1]
     for cell, _, nets in circuit.groups:
         waiting += nets[:, _asynchronous_pins(cell)].ravel().tolist()
-    touchy = set()
+    sensitive = set()
     while waiting:
-        if (net := waiting.pop()) not in touchy:
-            touchy.add(net)
+        if (net := waiting.pop()) not in sensitive:
+            sensitive.add(net)
             if (driver := circuit.driver[net]) >= 0 and not circuit.is_register[driver]:
                 waiting += circuit.input_nets(driver).tolist()
-    return touchy
+    return sensitive
 
 
 def _asynchronous_pins(cell: Cell) -> list[int]:

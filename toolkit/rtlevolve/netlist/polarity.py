@@ -22,7 +22,7 @@ _Ties = Mapping[int, list[tuple[int, bool, float]]]
 def choose_flips(
     adders: Sequence[Adder], nodes: Nodes, outputs: Sequence[int], rng: random.Random
 ) -> list[bool]:
-    """Meets the dearest ties first, and then flips groups that are joined without inverters."""
+    """Meets the heaviest ties first, and then flips groups that are joined without inverters."""
     ties = _ties(adders, nodes, outputs)
     ground = len(adders)
     flips = _spanned(ties, ground, rng)

@@ -14,7 +14,7 @@ from rtlevolve.equiv.combinational.portfolio import EnginePortfolio
 from rtlevolve.equiv.combinational.problem import Answer, Holds, OutOfTimeError, Problem, Workspace
 from rtlevolve.equiv.combinational.sat import by_sat
 from rtlevolve.hdl.logic.graph import FALSE, TRUE, Graph
-from rtlevolve.netlist.logic import GatePatch, Shell
+from rtlevolve.netlist.logic import FixedPart, GatePatch
 from rtlevolve.netlist.network import NetLiteral, Nodes, SumLogic, literals
 from rtlevolve.ppa.circuit import LoopError
 from rtlevolve.ppa.netlist import HIGH, LOW
@@ -23,7 +23,7 @@ _MOST_NODES_FOR_SAT = 120
 """In a larger window, sweeping its inner points first is quicker."""
 
 
-def prove(shell: Shell, patch: GatePatch, seconds: float) -> Holds | None:
+def prove(fixed: FixedPart, patch: GatePatch, seconds: float) -> Holds | None:
     """None for a patch that is wrong, malformed or undecided."""
     driven = [*patch.aliases, *(net for gate in patch.gates for net in gate.outputs)]
     read = {*patch.aliases.values(), *(net for gate in patch.gates for net in gate.inputs)}
@@ -31,12 +31,12 @@ def prove(shell: Shell, patch: GatePatch, seconds: float) -> Holds | None:
         sorted(net for net in driven if net >= 0) != sorted(patch.window.outputs)
         or len(set(driven)) < len(driven)
         or not read <= {LOW, HIGH, *driven, *patch.window.inputs}
-        or not shell.anchored.isdisjoint(patch.aliases)
+        or not fixed.anchored.isdisjoint(patch.aliases)
     ):
         return None
     engines: frozenset[str] = frozenset()
     try:
-        for answer in _steps(shell, patch, time.monotonic() + seconds):
+        for answer in _steps(fixed, patch, time.monotonic() + seconds):
             if not isinstance(answer, Holds):
                 return None
             engines |= answer.engines
@@ -45,8 +45,8 @@ def prove(shell: Shell, patch: GatePatch, seconds: float) -> Holds | None:
     return Holds(engines or frozenset({"structure"}))
 
 
-def _steps(shell: Shell, patch: GatePatch, deadline: float) -> Iterator[Answer]:
-    old, outputs = shell.nodes(patch.window.gates), patch.window.outputs
+def _steps(fixed: FixedPart, patch: GatePatch, deadline: float) -> Iterator[Answer]:
+    old, outputs = fixed.nodes(patch.window.gates), patch.window.outputs
     if route := patch.route:
         yield _equal_logic(old, route.nodes, outputs, deadline)
         old = dict(route.nodes)
@@ -57,7 +57,7 @@ def _steps(shell: Shell, patch: GatePatch, deadline: float) -> Iterator[Answer]:
             yield _equal_sums(route.nodes, new, deadline) if is_contained else None
             old |= new.nodes
     copies = {net: NetLiteral(same).as_node() for net, same in patch.aliases.items()}
-    yield _equal_logic(old, shell.nodes(patch.gates) | copies, outputs, deadline)
+    yield _equal_logic(old, fixed.nodes(patch.gates) | copies, outputs, deadline)
 
 
 def _problem(old: Nodes, new: Nodes, bits: tuple[NetLiteral, ...], deadline: float) -> Problem:

@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable, Sequence
 
 from rtlevolve.netlist.adders import Finder
-from rtlevolve.netlist.logic import Gate, Shell, Window
+from rtlevolve.netlist.logic import FixedPart, Gate, Window
 from rtlevolve.netlist.network import Adder, Lut, NetLiteral, ProofRoute, behind
 from rtlevolve.netlist.polarity import choose_flips
 from rtlevolve.netlist.remap import Sketch
@@ -13,21 +13,23 @@ from rtlevolve.ppa.liberty.logic import SUM
 
 
 def with_adders(
-    shell: Shell, window: Window, may_be_slow: Callable[[int], bool], rng: random.Random
+    fixed: FixedPart, window: Window, may_be_slow: Callable[[int], bool], rng: random.Random
 ) -> Sketch | None:
     """With a cell for each full adder whose sum `may_be_slow`. None if there is none."""
-    finder = Finder(shell, window)
+    finder = Finder(fixed, window)
     finder.adopt_full_adders(may_be_slow)
     adders = list(dict.fromkeys(finder.adopted.values()))
-    if not adders or not shell.library.full_adder:
+    if not adders or not fixed.library.full_adder:
         return None
-    return _sketch(shell, window, finder, finder.nodes, adders, None, rng)
+    return _sketch(fixed, window, finder, finder.nodes, adders, None, rng)
 
 
-def with_new_sums(shell: Shell, window: Window, haste: int, rng: random.Random) -> Sketch | None:
+def with_new_sums(
+    fixed: FixedPart, window: Window, haste: int, rng: random.Random
+) -> Sketch | None:
     """Gates are faster than adder cells. They make the carry chains if `haste` is 1, and if it
     is more, every adder."""
-    finder = Finder(shell, window)
+    finder = Finder(fixed, window)
     if not (rebuilt := rebuilt_sums(finder, window.outputs)):
         return None
     finder.adopt_full_adders(lambda _: True)
@@ -36,14 +38,14 @@ def with_new_sums(shell: Shell, window: Window, haste: int, rng: random.Random) 
     for each in rebuilt:
         nodes |= each.sum.nodes
         adders += [adder for adder in each.adders if not (haste and adder in each.last)]
-    if haste > 1 or not shell.library.full_adder:
+    if haste > 1 or not fixed.library.full_adder:
         adders = []
     route = ProofRoute(finder.nodes, tuple(each.sum for each in rebuilt))
-    return _sketch(shell, window, finder, nodes, adders, route, rng)
+    return _sketch(fixed, window, finder, nodes, adders, route, rng)
 
 
 def _sketch(
-    shell: Shell,
+    fixed: FixedPart,
     window: Window,
     finder: Finder,
     every: dict[int, Lut],
@@ -57,13 +59,13 @@ def _sketch(
     flips = choose_flips(adders, nodes, window.outputs, rng)
     cells = []
     for adder, flip in zip(adders, flips, strict=True):
-        if kind := adder.is_full and shell.library.full_adder:
+        if kind := adder.is_full and fixed.library.full_adder:
             inputs = tuple(next(finder.own_nets) for _ in adder.addends)
             results = tuple(next(finder.own_nets) for _ in adder.results)
             for pin, addend in zip(inputs, adder.addends, strict=True):
                 nodes[pin] = addend.flipped(flip).as_node()
             for pin, result in zip(results, adder.results, strict=True):
                 nodes[result.net] = NetLiteral(pin, result.inverted != flip).as_node()
-            sum_first = shell.tables(Gate(kind, (), ()))[0] == SUM
+            sum_first = fixed.tables(Gate(kind, (), ()))[0] == SUM
             cells.append(Gate(kind, inputs, results if sum_first else results[::-1]))
     return Sketch(window, tuple(cells), nodes, route)

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rtlevolve.netlist.logic import Gate, GatePatch, Shell, Window, used_by
+from rtlevolve.netlist.logic import FixedPart, Gate, GatePatch, Window, used_by
 from rtlevolve.netlist.network import Nodes, ProofRoute
 from rtlevolve.netlist.tables import parts
 from rtlevolve.ppa.liberty.logic import BUFFER, ones, sum_of_products
@@ -52,12 +52,12 @@ class Sketch:
         return [net for net in dict.fromkeys(read) if net in self.nodes]
 
 
-def remapped(shell: Shell, sketches: Sequence[Sketch], steps: Sequence[str]) -> list[GatePatch]:
+def remapped(fixed: FixedPart, sketches: Sequence[Sketch], steps: Sequence[str]) -> list[GatePatch]:
     """`steps` are keys of STEPS, then one of MAPPERS, then any of POLISHES."""
     commands = "; ".join((STEPS | MAPPERS | POLISHES)[step] for step in steps)
     commands = commands.replace("mfs3", mapped_resubstitution())
     with scratch_folder() as folder:
-        (folder / "gates.genlib").write_text(shell.library.files["gates.genlib"], "utf-8")
+        (folder / "gates.genlib").write_text(fixed.library.files["gates.genlib"], "utf-8")
         script = ["read_library gates.genlib"]
         for number, sketch in enumerate(sketches):
             if sketch.wanted:
@@ -67,7 +67,7 @@ def remapped(shell: Shell, sketches: Sequence[Sketch], steps: Sequence[str]) -> 
         run_abc("source job.abc", folder, _SECONDS)
         results = [folder / f"{number}.new.blif" for number in range(len(sketches))]
         texts = [path.read_text("utf-8") if path.exists() else "" for path in results]
-    return [_patch(shell, *pair) for pair in zip(sketches, texts, strict=True) if pair[1]]
+    return [_patch(fixed, *pair) for pair in zip(sketches, texts, strict=True) if pair[1]]
 
 
 def _blif(sketch: Sketch) -> str:
@@ -106,7 +106,7 @@ def _cover(table: int, count: int) -> str:
     return "\n".join(f"{''.join(row)} {level}" for row in rows)
 
 
-def _patch(shell: Shell, sketch: Sketch, blif: str) -> GatePatch:
+def _patch(fixed: FixedPart, sketch: Sketch, blif: str) -> GatePatch:
     own = itertools.count(min(0, *sketch.nodes, *(n for c in sketch.cells for n in c.outputs)), -1)
     next(own)
     nets = {f"g{net}": net for net in sketch.wanted}
@@ -123,12 +123,12 @@ def _patch(shell: Shell, sketch: Sketch, blif: str) -> GatePatch:
             case [".gate", kind, output] if kind in _CONSTANTS:
                 same[net_of(output.partition("=")[2])] = _CONSTANTS[kind]
             case [".gate", kind, *connections]:
-                cell = shell.library[kind]
+                cell = fixed.library[kind]
                 pins = dict(each.split("=") for each in connections)
                 ins, outs = (
                     tuple(net_of(pins[p]) for p in ps) for ps in (cell.inputs, cell.outputs)
                 )
-                if len(ins) == 1 and shell.tables(Gate(kind, ins, outs)) == (BUFFER,):
+                if len(ins) == 1 and fixed.tables(Gate(kind, ins, outs)) == (BUFFER,):
                     same[outs[0]] = ins[0]
                 elif made.setdefault((kind, ins), outs[0]) != outs[0]:
                     same[outs[0]] = made[kind, ins]  # ABC gives each output a gate of its own.
@@ -136,11 +136,11 @@ def _patch(shell: Shell, sketch: Sketch, blif: str) -> GatePatch:
                     gates.append(Gate(kind, ins, outs))
             case [".barbuf", source, target]:
                 same[net_of(target)] = net_of(source)
-    return _without_wires(shell, sketch, gates, same)
+    return _without_wires(fixed, sketch, gates, same)
 
 
 def _without_wires(
-    shell: Shell, sketch: Sketch, gates: list[Gate], same: dict[int, int]
+    fixed: FixedPart, sketch: Sketch, gates: list[Gate], same: dict[int, int]
 ) -> GatePatch:
     """Nets that only copy another become one. An anchored net names its group, or is buffered."""
 
@@ -153,7 +153,7 @@ def _without_wires(
 
     window, driven = sketch.window, {net for gate in gates for net in gate.outputs}
     names: dict[int, int] = {}
-    for net in sorted(window.outputs, key=lambda net: net not in shell.anchored):
+    for net in sorted(window.outputs, key=lambda net: net not in fixed.anchored):
         if root(net) in driven:
             names.setdefault(root(net), net)
 
@@ -162,7 +162,7 @@ def _without_wires(
 
     gates = [Gate(g.kind, tuple(map(final, g.inputs)), tuple(map(final, g.outputs))) for g in gates]
     aliases = {net: final(net) for net in window.outputs if final(net) != net}
-    for net in sorted(shell.anchored & aliases.keys()):
-        gates.append(Gate(shell.library.buffer, (aliases.pop(net),), (net,)))
+    for net in sorted(fixed.anchored & aliases.keys()):
+        gates.append(Gate(fixed.library.buffer, (aliases.pop(net),), (net,)))
     wanted = [aliases.get(net, net) for net in window.outputs]
     return GatePatch(window, used_by(gates, wanted), aliases, sketch.route)

@@ -13,7 +13,7 @@ from rtlevolve.core.text import TextFile, read_text, read_text_file
 from rtlevolve.llm.choice import MutatorChoice
 from rtlevolve.netlist.briefing import NetlistBriefing
 from rtlevolve.netlist.evaluator import NetlistEvaluator
-from rtlevolve.netlist.measure import AS_GIVEN, Gauge, MeasuredNetlist, as_mapped
+from rtlevolve.netlist.measure import AS_GIVEN, MeasuredNetlist, NetlistGoal, as_mapped
 from rtlevolve.netlist.moves import Move
 from rtlevolve.netlist.mutator import MoveMutator, proposal_of
 from rtlevolve.netlist.partition import Partition, partition
@@ -77,7 +77,7 @@ def optimize_netlist(
         before, after = (evaluator.measured(each) for each in (start, search.best))
         first, last = (each.mapped.figures(stimulus) for each in (before, after))
         notes = [*library.notes, *activity.notes, *_notes(source, parted, after)]
-        cost_function = replace(evaluator.gauge.cost_function, original={AS_GIVEN: first})
+        cost_function = replace(evaluator.goal.cost_function, original={AS_GIVEN: first})
         if search.improved and not (
             before.lateness or _holds(cost_function, before, after, activity)
         ):
@@ -127,7 +127,7 @@ def _read_moves(path: str) -> list[Move]:
 
 def prepare(job: NetlistJob, parted: Partition) -> tuple[NetlistEvaluator, Activity]:
     logic, scoring = parted.logic, job.scoring
-    library = logic.shell.library
+    library = logic.fixed.library
     counts_power = "power" in AIMS[scoring.objective]
     if counts_power and not library.has_power:
         cause = "the library has no power tables or no supply voltage, so power cannot be estimated"
@@ -139,8 +139,8 @@ def prepare(job: NetlistJob, parted: Partition) -> tuple[NetlistEvaluator, Activ
     stimulus = activity.search if counts_power else None
     limit = DelayLimit.parse(scoring.max_delay).resolve(given.timing.delay)
     cost_function = CostFunction(scoring.objective, limit, {AS_GIVEN: given.figures(stimulus)})
-    gauge = Gauge(cost_function, stimulus)
-    return NetlistEvaluator(logic, gauge, activity.checking, job.proof_seconds), activity
+    goal = NetlistGoal(cost_function, stimulus)
+    return NetlistEvaluator(logic, goal, activity.checking, job.proof_seconds), activity
 
 
 def _search(
@@ -152,20 +152,20 @@ def _search(
     progress: Callable[[Progress], None] | None,
 ) -> SearchResult:
     settings = job.mutators.budgeted(job.search, DEFAULT_SECONDS)
-    cost_function = evaluator.gauge.cost_function
-    library = evaluator.original.shell.library
+    cost_function = evaluator.goal.cost_function
+    library = evaluator.original.fixed.library
     if settings.seconds is not None:
         settings = replace(settings, seconds=max(settings.seconds - spent, 0))
     identity = {
         "objective": cost_function.objective,
         "delay limit": cost_function.limit,
         "library or waveform": digest(library.key, start.score.metrics),
-        "registers and ports": digest(evaluator.original.shell.netlist.encode().decode()),
+        "registers and ports": digest(evaluator.original.fixed.netlist.encode().decode()),
     }
     mutator = MoveMutator(
         has_adder=library.full_adder is not None,
         is_timed=cost_function.limit is not None or cost_function.objective == "delay",
-        counts_power=evaluator.gauge.stimulus is not None,
+        counts_power=evaluator.goal.stimulus is not None,
     )
     with job_slots(settings.local_jobs()) as jobs:
         # Moves never lose, so there is nothing to learn from a worse parent.
@@ -190,13 +190,13 @@ def _holds(
     cost_function: CostFunction, before: MeasuredNetlist, after: MeasuredNetlist, activity: Activity
 ) -> bool:
     """Power alone is judged again, on the report's cycles and under each stimulus."""
-    if before.gauge.stimulus is None:
+    if before.goal.stimulus is None:
         return True
     first, last = cost_function.original[AS_GIVEN], after.mapped.figures(activity.held_out)
     old, new = (cost_function.score(AS_GIVEN, figures) for figures in (first, last))
     is_smaller = cost_function.objective == "both" and last.area < first.area
     was, now = (
-        estimate(m.circuit, m.timing, before.logic.shell.library, activity.held_out)
+        estimate(m.circuit, m.timing, before.logic.fixed.library, activity.held_out)
         for m in (before.mapped, after.mapped)
     )
     noise = cost_function.noise.power
@@ -208,7 +208,7 @@ def _notes(source: NetlistFile, parted: Partition, after: MeasuredNetlist) -> li
     notes = []
     if source.was_flattened:
         notes.append("The netlist is flattened: each name now starts with its instance's path.")
-    if boxes := sorted(set(parted.logic.shell.netlist.boxes.values())):
+    if boxes := sorted(set(parted.logic.fixed.netlist.boxes.values())):
         notes.append(f"These are kept as they are, and not counted or timed: {', '.join(boxes)}.")
     if after.lateness:
         notes.append("The input is over the delay limit, and no moves brought it within.")

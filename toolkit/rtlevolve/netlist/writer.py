@@ -35,7 +35,7 @@ def write_netlist(source: NetlistFile, parted: Partition, logic: GateLogic) -> s
 
 
 def _module(source: NetlistFile, parted: Partition, logic: GateLogic) -> Json:
-    module, library = source.module, logic.shell.library
+    module, library = source.module, logic.fixed.library
     gone = {parted.names[gate] for gate in parted.names.keys() - set(logic.gates)}
     cells = {name: cell for name, cell in module["cells"].items() if name not in gone}
     names = (f"$new${n}" for n in itertools.count() if f"$new${n}" not in module["cells"])

@@ -50,10 +50,12 @@ class RtlBriefing(Briefing):
     templates: Path | None = _TEMPLATES
     indentation_matters: bool = False
 
-    def brief(self, request: Request, rng: random.Random, room: int) -> Brief:
+    def brief(self, request: Request, rng: random.Random, most_chars: int) -> Brief:
         design, score = self.design.with_texts(request.parent.texts), request.parent.score
         metric = "power" if self.objective == "power" else "area"
-        focus = choose_focus(design, score, metric, self.do_not_touch, rng, room, self.modules)
+        focus = choose_focus(
+            design, score, metric, self.do_not_touch, rng, most_chars, self.modules
+        )
         names = [name for name in dict.fromkeys(part.name for part in focus) if name]
         shown = _lines_in(design.texts, focus)
         modern = systemverilog_uses(design)
@@ -76,8 +78,8 @@ class RtlBriefing(Briefing):
             "module_costs": _module_costs(score, metric, names),
             "frozen": inspection.frozen_lines(design, shown),
             "kept": inspection.kept_names(design, names, inspection.declared_names(design, names)),
-            "context": context_of(design, focus, room // 4),
-            "lines": _dearest_lines(shown, score, metric),
+            "context": context_of(design, focus, most_chars // 4),
+            "lines": _costliest_lines(shown, score, metric),
             "critical_path": critical_path(shown, score),
         }
         return Brief(tuple(focus), facts)
@@ -152,7 +154,7 @@ def every_line(texts: Texts) -> dict[tuple[str, int], str]:
     return _lines_in(texts, [Excerpt(path, 0, len(text)) for path, text in texts.items()])
 
 
-def _dearest_lines(shown: Mapping[tuple[str, int], str], score: Score, metric: str) -> list[Json]:
+def _costliest_lines(shown: Mapping[tuple[str, int], str], score: Score, metric: str) -> list[Json]:
     rows: list[Json] = [
         {name: cost_in(row, name) / (score.metrics.get(name) or 1.0) for name in ("area", "power")}
         | {"place": _place(row), "text": shown[row["path"], row["line"]]}

@@ -34,7 +34,7 @@ def choose_focus(
     metric: str,
     do_not_touch: Sequence[str],
     rng: random.Random,
-    room: int,
+    most_chars: int,
     wanted: Sequence[str] = (),
 ) -> list[Excerpt]:
     """The whole design if it fits. Otherwise one module, drawn by its share of the cost, and
@@ -45,13 +45,13 @@ def choose_focus(
     }
     if not modules:
         path = design.roots[0]
-        return [around(design.texts, Excerpt(path, 0, len(design.texts[path])), 0, room)]
+        return [around(design.texts, Excerpt(path, 0, len(design.texts[path])), 0, most_chars)]
     free = [part for part in modules.values() if _is_free(design, part, do_not_touch)]
     if wanted:
         for name in (name for name in wanted if name not in modules):
             raise InputError(f"the design uses no module '{name}'", fix=did_you_mean(name, modules))
         return [_with_its_comment(design, modules[name]) for name in dict.fromkeys(wanted)]
-    if free and sum(part.end - part.start for part in free) <= room:
+    if free and sum(part.end - part.start for part in free) <= most_chars:
         return [_with_its_comment(design, part) for part in free]
     costs, total = score.details.get("modules", {}), score.metrics.get(metric) or 1.0
     choices = free or list(modules.values())
@@ -60,9 +60,11 @@ def choose_focus(
         for p in choices
     ]
     chosen = rng.choices(choices, shares)[0]
-    if chosen.end - chosen.start > room:
-        return [around(design.texts, chosen, _hot_spot(design, score, metric, chosen, rng), room)]
-    focus, left = [chosen], room // 2 - (chosen.end - chosen.start)
+    if chosen.end - chosen.start > most_chars:
+        return [
+            around(design.texts, chosen, _hot_spot(design, score, metric, chosen, rng), most_chars)
+        ]
+    focus, left = [chosen], most_chars // 2 - (chosen.end - chosen.start)
     for name in _neighbours(design, chosen.name):
         part, has_logic = modules.get(name), costs.get(name, {}).get(metric)
         if part and part in free and has_logic and part.end - part.start <= left:
@@ -71,13 +73,13 @@ def choose_focus(
     return [_with_its_comment(design, part) for part in focus]
 
 
-def context_of(design: Design, focus: list[Excerpt], room: int) -> list[str]:
+def context_of(design: Design, focus: list[Excerpt], most_chars: int) -> list[str]:
     """What the focus refers to and what refers to it, the most needed first."""
     passages = []
     for passage in dict.fromkeys(_context(design, focus)):
-        if len(passage) <= room:
+        if len(passage) <= most_chars:
             passages.append(passage.replace("\r\n", "\n"))
-            room -= len(passage)
+            most_chars -= len(passage)
     return passages
 
 

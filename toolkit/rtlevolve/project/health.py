@@ -40,19 +40,19 @@ class ToolStatus:
 
 
 def findings() -> list[ToolStatus]:
-    found = [*_packages(), _yosys(), _trial("abc", "maps and proves", _abc_version)]
-    # One broken tool would be named again by each trial that needs it.
+    found = [*_packages(), _yosys(), _tried("abc", "maps and proves", _abc_version)]
+    # One broken tool would be named again by each check that needs it.
     can_try = not any(each.state in ("missing", "broken") for each in found)
     if can_try:
-        found.append(_trial("proof", "a tiny rewrite is proved, and a wrong one refuted", _prove))
-        found.append(_trial("score", "a tiny design is synthesised and scored", _score))
+        found.append(_tried("proof", "a tiny rewrite is proved, and a wrong one refuted", _prove))
+        found.append(_tried("score", "a tiny design is synthesised and scored", _score))
     for name, (use, hint) in _SIMULATORS.items():
         version, fault = SIMULATORS[name].version(), SIMULATORS[name].fault()
         if fault:
             state: State = "too old" if "or later" in fault else "broken" if version else "missing"
             found.append(ToolStatus(name, version, False, use, f"{fault}; {hint}", state))
         elif can_try and name == "icarus":  # Verilator takes ten seconds to build anything.
-            found.append(replace(_trial(name, use, _simulate), version=version, required=False))
+            found.append(replace(_tried(name, use, _simulate), version=version, required=False))
         else:
             found.append(ToolStatus(name, version, False, use))
     return found
@@ -70,7 +70,7 @@ def _packages() -> Iterator[ToolStatus]:
 
 
 def _yosys() -> ToolStatus:
-    found = _trial("yosys", "elaborates and synthesises", yosys.yosys_version)
+    found = _tried("yosys", "elaborates and synthesises", yosys.yosys_version)
     if found.version is None:
         return found
     fix = "set RTLEVOLVE_YOSYS to such a one, or unset it"
@@ -86,7 +86,7 @@ def _release(tool: str, version: str, wanted: SpecifierSet, use: str, fix: str) 
     return ToolStatus(tool, version, True, use)
 
 
-def _trial(tool: str, use: str, work: Callable[[], str | None]) -> ToolStatus:
+def _tried(tool: str, use: str, work: Callable[[], str | None]) -> ToolStatus:
     try:
         with bypassed():
             return ToolStatus(tool, work(), True, use)

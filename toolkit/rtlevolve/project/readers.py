@@ -226,7 +226,7 @@ def cocotb(path: Path, _: str | None) -> ProjectHints | None:
         return re.findall(rf"(?<!\S)(?:{pattern})(\S+)", line)
 
     modules = ",".join(make.words("COCOTB_TEST_MODULES", "MODULE")).split(",")
-    benches = [path.parent / f"{module.replace('.', '/')}.py" for module in modules if module]
+    testbenches = [path.parent / f"{module.replace('.', '/')}.py" for module in modules if module]
     folders = [*make.words("VERILOG_INCLUDE_DIRS"), *options(r"-I ?|\+incdir\+")]
     settings = {
         "files": _existing([path.parent], make.words("VERILOG_SOURCES")),
@@ -234,7 +234,7 @@ def cocotb(path: Path, _: str | None) -> ProjectHints | None:
         "include_dirs": [os.path.normpath(path.parent / folder) for folder in folders],
         "defines": options(r"-D ?|\+define\+"),
         "parameters": options(r"-G|-P ?\w+\."),
-        "testbench": next((str(bench) for bench in benches if bench.is_file()), None),
+        "testbench": next((str(file) for file in testbenches if file.is_file()), None),
     }
     return ProjectHints(settings, notes=make.notes(path))
 

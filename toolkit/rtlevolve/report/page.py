@@ -76,18 +76,14 @@ def _markdown_prose(text: str) -> Markdown:
     return Markdown("".join(parts).strip("\u2060"))
 
 
-def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
 def _code_span(value: object) -> Markdown:
     text = wording.one_line(str(value))
-    fence, space = _fence(text, 1), " " * ("`" in text)
+    fence, space = wording.code_fence(text, 1), " " * ("`" in text)
     return Markdown(f"{fence}{space}{text}{space}{fence}")
 
 
 def _code_block(text: str, language: str = "") -> Markdown:
-    fence = _fence(text, 3)
+    fence = wording.code_fence(text, 3)
     return Markdown(
         "\n".join([fence + language, wording.printable_lines(text.rstrip("\n")), fence])
     )

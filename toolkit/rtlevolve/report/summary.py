@@ -135,7 +135,7 @@ def effort(result: Result) -> str:
 
 
 def tables(result: Result) -> dict[str, list[Row]]:
-    """By the flow's title. A run of the first release has one, with no title."""
+    """By the flow's title. A result that lists no flows has one, with no title."""
     if result.flows:
         return {flow.title: _flow_rows(flow.before, flow.after) for flow in result.flows}
     figures = {

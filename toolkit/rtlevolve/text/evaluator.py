@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rtlevolve.core.candidate import Accepted, Candidate, Outcome, Rejected, Score, Step
+from rtlevolve.core.candidate import Accepted, Candidate, Outcome, Rejected, Score
 from rtlevolve.core.edit import Json, Texts
 from rtlevolve.core.errors import InputError, ToolError, ToolTimeoutError
 from rtlevolve.core.protocols import Proposal
+from rtlevolve.core.rebase import apply_chain
 from rtlevolve.core.text import TextFile
 from rtlevolve.text.verdict import Goal, VerdictError, beats_beyond_noise, last_object
 from rtlevolve.tools.scratch import scratch_folder
@@ -72,9 +73,7 @@ class TextEvaluator:
     start: Score
 
     def evaluate(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome:
-        texts = parent.texts
-        for edit in proposal:
-            texts = edit.apply(texts)
+        texts = apply_chain(proposal, parent.texts)
         score = self.stages.score(texts, self.goal)
         if isinstance(score, Rejected):
             return score
@@ -83,8 +82,7 @@ class TextEvaluator:
             # The feedback is often all that tells a model why its idea did not pay.
             reason = f"{self._no_gain(score, parent.score)}\n{score.details['feedback']}"
             return Rejected("noise", reason.strip())
-        steps = [Step(edit, {}, None) for edit in proposal[:-1]] + [Step(proposal[-1], {}, score)]
-        return Accepted(Candidate(texts, score, (*parent.steps, *steps)))
+        return Accepted(parent.child(proposal, texts, score))
 
     def confirm(self, candidate: Candidate) -> Rejected | None:
         """Once more: the best of many is often the luckiest, in its inputs or in its timing."""

@@ -1,6 +1,5 @@
 """Judges a search's winner on cases that neither the search nor a model has seen."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rtlevolve.core.candidate import Candidate, Rejected, Score
@@ -37,16 +36,11 @@ class Holdout:
     def judge(self, winner: Candidate) -> HoldoutResult:
         """Only a failure has a say in what is delivered, so the figure is not a chosen one."""
         failure = None
-        for candidate in reversed(list(self._lineage(winner))):
+        for candidate in winner.lineage(self.start.texts):
+            if candidate.score.cost >= self.start.score.cost:
+                continue
             after = self.stages.score(candidate.texts, self.goal)
             if not isinstance(after, Rejected):
                 return HoldoutResult(candidate, self.before, after, failure)
             failure = failure or after.reason
         return HoldoutResult(self.start, self.before, self.before, failure)
-
-    def _lineage(self, winner: Candidate) -> Iterator[Candidate]:
-        texts = self.start.texts
-        for count, step in enumerate(winner.steps, 1):
-            texts = step.edit.apply(texts)
-            if step.score is not None and step.score.cost < self.start.score.cost:
-                yield Candidate(texts, step.score, winner.steps[:count])

@@ -62,8 +62,8 @@ class TextRun:
 
     @property
     def rejected(self) -> list[HistoryEntry]:
-        trials = [trial for trial in self.search.history if trial.stage != "accepted"]
-        return trials[-_REJECTIONS_SHOWN:]
+        entries = [entry for entry in self.search.history if entry.stage != "accepted"]
+        return entries[-_REJECTIONS_SHOWN:]
 
     def headline(self) -> str:
         before, after = (self.goal.value(c.score) for c in (self.search.start, self.delivered))
@@ -82,8 +82,8 @@ class TextRun:
         return [("Figure", "Before", "After"), *rows]
 
     def to_json(self) -> Json:
-        def trial_of(trial: HistoryEntry) -> Json:
-            return {"title": trial.title, "stage": trial.stage, "reason": trial.reason}
+        def described(entry: HistoryEntry) -> Json:
+            return {"title": entry.title, "stage": entry.stage, "reason": entry.reason}
 
         holdout = self.holdout and {
             "before": self.holdout.before.details["figures"],
@@ -101,7 +101,7 @@ class TextRun:
             "after": self.delivered.score.details["figures"],
             "holdout": holdout,
             "edits": [step.edit.title for step in self.delivered.steps],
-            "last_rejections": [trial_of(trial) for trial in self.rejected],
+            "last_rejections": [described(entry) for entry in self.rejected],
             "search": self.search.to_json(),
         }
 

@@ -42,8 +42,8 @@ class _TextBriefing(Briefing):
     goal: Goal
     templates: Path | None = _PROMPTS
 
-    def brief(self, request: Request, rng: random.Random, room: int) -> Brief:
-        return Brief(super().brief(request, rng, room).focus, {"goal": self.goal})
+    def brief(self, request: Request, rng: random.Random, most_chars: int) -> Brief:
+        return Brief(super().brief(request, rng, most_chars).focus, {"goal": self.goal})
 
 
 def load_marked_text(

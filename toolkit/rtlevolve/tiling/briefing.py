@@ -27,7 +27,7 @@ class TilingBriefing(Briefing):
     language: str = "python"
     templates: Path | None = _PROMPTS
 
-    def brief(self, request: Request, rng: random.Random, room: int) -> Brief:
+    def brief(self, request: Request, rng: random.Random, most_chars: int) -> Brief:
         chip, training = self.evaluator.accelerator, self.evaluator.training.products
         heuristic = Heuristic(request.parent.texts[FILE], chip)
         drawn = rng.sample(training, min(len(training), _SHAPES_DRAWN))
@@ -41,7 +41,7 @@ class TilingBriefing(Briefing):
             "most_steps": MOST_STEPS,
             "rows": sorted(rows, key=lambda row: -row["gap"])[:_SHAPES_SHOWN],
         }
-        return Brief(super().brief(request, rng, room).focus, facts)
+        return Brief(super().brief(request, rng, most_chars).focus, facts)
 
     def _row(self, shape: Shape, tiling: Tiling) -> Json:
         model, optimum, gap = self.evaluator.training.model, None, 1.0

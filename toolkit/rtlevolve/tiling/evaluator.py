@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol, Self
 
-from rtlevolve.core.candidate import Accepted, Candidate, Outcome, Rejected, Score, Step
+from rtlevolve.core.candidate import Accepted, Candidate, Outcome, Rejected, Score
 from rtlevolve.core.details import Details
 from rtlevolve.core.protocols import Proposal
+from rtlevolve.core.rebase import apply_chain
 from rtlevolve.tiling.accelerator import Accelerator
 from rtlevolve.tiling.cycles import CycleModel
 from rtlevolve.tiling.heuristic import Heuristic
@@ -92,9 +93,7 @@ class TilingEvaluator:
         return Candidate({FILE: self.start}, self._score(heuristic, self.start, 1.0, 1.0))
 
     def evaluate(self, parent: Candidate, proposal: Proposal, bar: float) -> Outcome:
-        texts = parent.texts
-        for edit in proposal:
-            texts = edit.apply(texts)
+        texts = apply_chain(proposal, parent.texts)
         source = texts[FILE]
         if (lines := count_lines(source)) > self.most_lines:
             reason = f"it has {lines} lines of code; the most is {self.most_lines}"
@@ -118,8 +117,7 @@ class TilingEvaluator:
             return Rejected("legality", str(error))
         except KernelError as error:
             return Rejected("measure", str(error))
-        steps = [Step(edit, {}, None) for edit in proposal[:-1]] + [Step(proposal[-1], {}, score)]
-        return Accepted(Candidate(texts, score, (*parent.steps, *steps)))
+        return Accepted(parent.child(proposal, texts, score))
 
     def confirm(self, candidate: Candidate) -> Rejected | None:
         """Every accepted candidate has had all the checks there are."""

@@ -1,6 +1,6 @@
 """A tiling run: search on one half of the shapes, then judge on both."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -103,7 +103,8 @@ def _try_the_kernel(problem: TilingProblem) -> None:
 def _last_that_is_legal(problem: TilingProblem, best: Candidate) -> tuple[str, list[str]]:
     """The held-out half may veto a winner, after the search and for legality alone."""
     notes = []
-    for source in reversed(list(_lineage(problem.start, best))):
+    lineage = best.lineage({FILE: problem.start})
+    for source in (each.texts[FILE] for each in lineage if each.score.feasible):
         try:
             heuristic = Heuristic(source, problem.accelerator)
             for product in problem.holdout:
@@ -126,13 +127,6 @@ def _with_guard(problem: TilingProblem, source: str, most_lines: int, notes: lis
         return clamped
     notes.append("No clamp could be added to this function: check its tiles for other shapes.")
     return source
-
-
-def _lineage(source: str, best: Candidate) -> Iterator[str]:
-    for step in best.steps:
-        source = step.edit.apply({FILE: source})[FILE]
-        if step.score is not None and step.score.feasible:
-            yield source
 
 
 def _judge(

@@ -12,6 +12,7 @@ import warnings
 from dataclasses import dataclass
 from typing import NoReturn
 
+from rtlevolve.core.text import line_of
 from rtlevolve.tiling.legality import ORDERS
 
 ENTRY = "tile"
@@ -76,7 +77,7 @@ def translate(source: str) -> Translation:
     if len(source) > MOST_CHARACTERS:
         raise HeuristicError(f"a heuristic may have at most {MOST_CHARACTERS} characters")
     if strange := _STRANGE_CHARACTER.search(source):
-        line = source.count("\n", 0, strange.start()) + 1
+        line = line_of(source, strange.start())
         raise HeuristicError(f"the character {strange[0]!r} is not allowed", line)
     if _OTHER_CODING.match(source):
         raise HeuristicError("a heuristic is UTF-8: remove the coding declaration", 1)

@@ -14,7 +14,7 @@ from rtlevolve.tools.versions import pip_line, supported
 from rtlevolve.tools.yosys_pool import run_script
 
 _SCRIPT = "job.ys"
-_PROBE = "job.room"
+_PROBE = "job.probe"
 _VARIABLE = "RTLEVOLVE_YOSYS"
 SUPPORTED = ">=0.69,<0.72"
 

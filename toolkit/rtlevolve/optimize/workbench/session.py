@@ -14,7 +14,7 @@ from rtlevolve.core.errors import InputError
 from rtlevolve.core.protocols import Evaluator, Proposal, Request
 from rtlevolve.core.rebase import apply_chain, rebase_chain
 from rtlevolve.hdl.design import Design
-from rtlevolve.llm.mutator import SOURCE_ROOM
+from rtlevolve.llm.mutator import MOST_SOURCE_CHARS
 from rtlevolve.llm.prompts import Prompter
 from rtlevolve.optimize.baseline import Baseline
 from rtlevolve.optimize.briefing import RtlBriefing
@@ -220,7 +220,7 @@ class Workbench:
         choice = self.job.mutators
         prompter = Prompter(self._briefing(modules), choice.prompts, choice.do_not_touch)
         request = Request(Candidate(candidate.texts, score), seed=0)
-        return prompter.render(template, request, SOURCE_ROOM)
+        return prompter.render(template, request, MOST_SOURCE_CHARS)
 
     def _briefing(self, modules: Sequence[str] = ()) -> RtlBriefing:
         return replace(

@@ -13,6 +13,7 @@ from typing import Any
 from rtlevolve.core.data import data_folder
 from rtlevolve.core.digest import digest
 from rtlevolve.core.errors import InputError
+from rtlevolve.core.text import read_bytes
 from rtlevolve.core.wording import first_few
 from rtlevolve.ppa.liberty import selection, syntax
 from rtlevolve.ppa.liberty.bundled import bundled_liberty
@@ -138,7 +139,7 @@ def load_library(
     Synthesis may choose no cell that a glob pattern of `dont_use` matches.
     """
     named = [paths] if isinstance(paths, str | Path) else paths or []
-    files = tuple((path, _read(path)) for path in dict.fromkeys(map(str, named)))
+    files = tuple((path, read_bytes(path, MOST_BYTES)) for path in dict.fromkeys(map(str, named)))
     # Flows keep their lists of cells in one string.
     patterns = tuple(dict.fromkeys(" ".join(dont_use).replace(",", " ").split()))
     return _from_bytes(files or (("the bundled library", bundled_liberty().encode()),), patterns)
@@ -149,15 +150,6 @@ def generic_cells() -> dict[str, Cell]:
     """Yosys's own gates, in which a design is simulated as written."""
     (library,) = syntax.parse((data_folder("synth") / "generic.lib").read_text("utf-8")).groups
     return {group.name: Reader(library).cell(group) for group in library.groups}
-
-
-def _read(path: str) -> bytes:
-    try:
-        with Path(path).open("rb") as stream:
-            return stream.read(MOST_BYTES + 1)
-    except OSError as error:
-        cause = (error.strerror or "cannot be read").lower()
-        raise InputError(cause, path, "check the path of the Liberty file") from None
 
 
 @functools.lru_cache(maxsize=4)
