@@ -3,7 +3,7 @@ import re
 import pytest
 
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.reading.frontend import run_on_design
+from rtlevolve.hdl.reading.frontend import by_read_verilog, run_on_design
 
 
 def evaluate(text, folder):
@@ -46,3 +46,17 @@ def test_a_clear_joined_to_an_asynchronous_reset_stays_synchronous(tmp_path, pat
     script = "proc; opt; select -assert-count 1 t:$adff; async2sync; "
     script += "sat -seq 2 -set rst 0 -set a 1 -set-at 1 en 0 -prove-skip 1 -prove q 0 -verify"
     assert "SUCCESS" in run_on_design(Design.from_text(text, path=path), script, tmp_path, 120)
+
+
+@pytest.mark.parametrize("given", ["a[3]", "words[0]"])
+def test_read_verilog_ends_on_a_defparam_that_follows_its_instance(tmp_path, given):
+    text = f"""
+    module plus(input i, output [3:0] o); parameter P = 1, Q = 1; assign o = i + P * Q; endmodule
+    module top(input signed [3:0] a, output [3:0] y);
+      wire words [0:1]; assign words[0] = a[3];
+      plus p(.i({given}), .o(y));
+      defparam p.P = 2; // twice
+      defparam p.Q = 3;
+    endmodule"""
+    script = "proc; flatten; eval -set a 8 -show y"
+    assert "4'0111" in by_read_verilog(Design.from_text(text), script, tmp_path, 60)

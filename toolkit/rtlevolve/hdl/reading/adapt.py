@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -10,10 +11,12 @@ from pyslang import syntax
 
 from rtlevolve.core.edit import Edit, Replacement, Texts
 from rtlevolve.core.errors import InputError
-from rtlevolve.hdl import lexical
+from rtlevolve.hdl import lexical, macros
 from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.elaboration.hierarchy import module_spans, module_uses
-from rtlevolve.hdl.slang import Parsed, parse
+from rtlevolve.hdl.reading.changes import copied
+from rtlevolve.hdl.slang import Parsed, Span, parse
 from rtlevolve.hdl.stage import Stage, stage
 
 ESCAPED_DOLLAR = "\\rtlevolve_dollar$"
@@ -27,7 +30,7 @@ _CAST_ON_PORT = re.compile(r"(\.\w+\s*\(\s*\$(?:un)?signed\s*\(\s*\w+\s*\))(?=\s
 @functools.lru_cache(maxsize=8)
 def adapted_stage(design: Design) -> Stage:
     """What read_verilog reads."""
-    staged = _edited(design, _emptying, _parting_resets)
+    staged = _edited(design, _emptying, _parting_resets, _early_defparams)
     # read_verilog aborts on a port connected to a cast of a bare name; an operator avoids that.
     texts = {name: _CAST_ON_PORT.sub(r"\1|1'sb0", text) for name, text in staged.texts.items()}
     return replace(staged, texts=texts)
@@ -94,15 +97,13 @@ def _emptying(parsed: Parsed, views: Texts) -> Iterator[Replacement]:
 
 def _parting_resets(parsed: Parsed, views: Texts) -> Iterator[Replacement]:
     """Under an asynchronous `rst`, `if (rst || clear) S` gets `if (rst) S else` in front."""
-    blocks: list[Any] = []
-    parsed.tree.root.visit(lookup_table={_Kind.TimingControlStatement: blocks.append})
 
     def text(node: Any) -> str:
         span = parsed.span(node.sourceRange)
         source = views[span.path][span.start : span.end] if span else "`"
         return " ".join(lexical.without_comments(source).split())
 
-    for block in blocks:
+    for block in nodes(parsed.tree.root, _Kind.TimingControlStatement):
         first = block.statement
         while first.kind == _Kind.SequentialBlockStatement and len(first.items) == 1:
             first = first.items[0]
@@ -117,6 +118,21 @@ def _parting_resets(parsed: Parsed, views: Texts) -> Iterator[Replacement]:
         if len(edges) > 1 and 0 < len(resets) < len(terms) and not _UNCOPYABLE.search(body):
             apart = "".join(f"if ({reset}) begin {body} end else " for reset in resets)
             yield Replacement(span.path, span.start, span.start, apart)
+
+
+def _early_defparams(parsed: Parsed, views: Texts) -> Iterator[Replacement]:
+    """`hierarchy` may never end where one follows its instance, so they go before the first."""
+    moved: defaultdict[Span, str] = defaultdict(str)
+    for defparam in nodes(parsed.tree.root, _Kind.DefParam):
+        members = getattr(defparam.parent, "members", ())
+        instances = (each for each in members if each.kind == _Kind.HierarchyInstantiation)
+        first = next(filter(None, (parsed.span(each.sourceRange) for each in instances)), None)
+        own = parsed.span(defparam.sourceRange)
+        text = views[own.path][own.start : own.end] if own else ""
+        if first and own and first < own and not macros.CONDITIONAL.search(text):
+            moved[first] += copied(defparam)
+            yield Replacement(own.path, own.start, own.end, lexical.blank(text))
+    yield from (Replacement(at.path, at.start, at.start, text) for at, text in moved.items())
 
 
 def _alternatives(condition: Any) -> list[Any]:
