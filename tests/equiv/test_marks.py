@@ -97,3 +97,13 @@ def test_an_idle_promise_is_no_licence_to_drop_another():
         1'b0: u = a[0]; 1'b1: u = b[0]; endcase"""
     gold, gate = case.format("t", "// synopsys parallel_case"), case.format("t", "")
     assert "drops a pragma" in judge_bodies(PORTS, gold, gate).reason
+
+
+@pytest.mark.parametrize(("encoding", "is_free"), [("none", True), ("one-hot", False)])
+def test_logic_is_free_round_codes_that_synthesis_must_keep(encoding, is_free):
+    gold = f"""(* fsm_encoding = "{encoding}" *) reg [1:0] s; assign y = s == 2, z = 0;
+        always @(posedge clk) s <= en ? (a[0] ? 2 : 1) : 0;"""
+    verdict = judge_bodies(PORTS, gold, gold.replace("a[0] ? 2 : 1", "!a[0] ? 1 : 2"))
+    assert isinstance(verdict, Proved if is_free else Refused)
+    recoded = gold.replace("? 2 : 1", "? 1 : 2").replace("== 2", "== 1")
+    assert "which is marked" in judge_bodies(PORTS, gold, recoded).reason

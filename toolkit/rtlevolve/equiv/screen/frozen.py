@@ -73,7 +73,7 @@ _DECLARATIONS = (
     _Kind.ImplicitAnsiPort,
     _Kind.ParameterDeclarationStatement,
 )
-# It only stops synthesis from choosing other codes than those that were proved.
+# It only stops synthesis from choosing other codes. They stay, and their logic is free.
 _KEEP_CODES = 'fsm_encoding="none"'
 _UNSYNTHESISED = "translate_off text"
 _TOOL_DEPENDENT = "text that simulation and synthesis read differently"
@@ -166,7 +166,7 @@ def _add_marks(frozen: Frozen, parsed: Parsed) -> None:
             named = lexical.IDENTIFIER.findall(mark.text)[2:] if mark.text[0] == "/" else []
             frozen.kept.keep(module_around(target), named, why, pin=True)
             if target.kind in _DECLARATIONS:
-                frozen.kept.keep(module_around(target), names, why, pin=True)
+                frozen.kept.keep(module_around(target), names, why, pin=mark.text != _KEEP_CODES)
                 continue
             # An instance or a module is left alone with all that lies below it.
             frozen.add(f"what is marked `{mark.text}`", spelling(target), mark.place)
