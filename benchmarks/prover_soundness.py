@@ -16,7 +16,7 @@ from pathlib import Path
 
 from oracle import are_equal
 from random_modules import random_pair
-from rtlevolve.equiv.check import decide, pair_up
+from rtlevolve.equiv.check import decide, pair_up, product_of
 from rtlevolve.equiv.combinational.abc_sweep import by_abc
 from rtlevolve.equiv.combinational.cuts import Cuts
 from rtlevolve.equiv.combinational.exhaustive import by_enumeration
@@ -157,7 +157,7 @@ def judge_pairs(pairs):
         ]
         reset = Reset("rst", 1, gold.asynchronous)
         clocked = Clocking((ClockInput("clk", ("rising",)),), (reset,), 1)
-        pair = pair_up(*sides, clocked if gold.registers else Clocking(), Hints())
+        pair = pair_up(product_of(*sides, clocked if gold.registers else Clocking()), Hints())
         answers = {name: prover(pair) for name, prover in PROVERS.items()}
         yield {
             "seed": seed,

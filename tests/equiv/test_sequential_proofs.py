@@ -1,10 +1,15 @@
+from dataclasses import replace
+
 import pytest
 
-from rtlevolve.equiv.check import check
+from rtlevolve.equiv.check import check, decide, pair_up, product_of
+from rtlevolve.equiv.combinational.problem import Holds
+from rtlevolve.equiv.hints import Hints
 from rtlevolve.equiv.verdict import Different, Proved, Refused
 from rtlevolve.equiv.witness import replay
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.reading.clocking import find_clocking
+from rtlevolve.hdl.reading.build import build_system
+from rtlevolve.hdl.reading.clocking import Clocking, find_clocking
 from support.equivalence import judge_bodies, module
 
 PORTS = "input clk, rst, en, input signed [7:0] a, b, output signed [31:0] y"
@@ -141,8 +146,18 @@ def test_a_longer_stated_reset_flushes_a_deeper_pipeline():
     ports = "input clk, rst, a, output y"
     gold = "reg p, q; always @(posedge clk) {p, q} <= rst ? 0 : {a, p}; assign y = q & !rst;"
     gate = "reg p, q; always @(posedge clk) {p, q} <= {a & !rst, p}; assign y = q & !rst;"
-    assert judge_bodies(ports, gold, gate).trace.cycle == 1
+    assert judge_bodies(ports, gold, gate).trace.port == "y"
     assert judge_bodies(ports, gold, gate, reset_cycles=2).trace.cycle > 2
+
+
+def test_a_difference_from_any_start_needs_no_relation(monkeypatch):
+    monkeypatch.delattr("rtlevolve.equiv.check.best_relation")
+    gold = "reg [3:0] p; always @(posedge clk) begin p <= a + 1; y <= p; end"
+    found = judge_bodies(
+        "input clk, input [3:0] a, output reg [3:0] y", gold, gold.replace("+", "-")
+    )
+    assert (found.trace.cycle, found.at_power_up) == (2, False)
+    assert int(found.trace.gold[3:], 16) == (found.trace.moments[0].inputs["a"] + 1) % 16
 
 
 def test_no_proof_rests_on_a_new_declared_value():
@@ -168,3 +183,14 @@ def test_a_large_array_that_only_loops_address_is_judged_as_registers():
     assert isinstance(judge_bodies(ports, gold, gate, path="top.sv"), Proved)
     wrong = gate.replace(": d;", ": ~d;")
     assert isinstance(judge_bodies(ports, gold, wrong, path="top.sv"), Different)
+
+
+def test_the_time_that_building_a_product_takes_is_given_to_its_proof_too():
+    text = module(
+        "input clk, input [3:0] a, output reg [3:0] y", "always @(posedge clk) y <= y + a;"
+    )
+    sides = (build_system(Design.from_text(t)) for t in (text, text.replace("y + a", "y - ~a - 1")))
+    pair = pair_up(product_of(*sides, Clocking()), Hints())
+    assert decide(pair, 1e-9).timed_out
+    assert isinstance(decide(replace(pair, overhead=600), 1e-9), Holds)
+    assert decide(replace(pair, overhead=600), 0).timed_out

@@ -31,8 +31,8 @@ from rtlevolve.equiv.sequential.facts import (
 from rtlevolve.equiv.sequential.induction import Induction, Suspect
 from rtlevolve.equiv.sequential.reachability import by_reachability, with_proved_control
 from rtlevolve.equiv.sequential.relation import Clue, Relation
+from rtlevolve.equiv.simulation import MiterSimulation, differs_from_any_start
 from rtlevolve.equiv.starts import screen_recovery, starts
-from rtlevolve.equiv.trials import Trials
 from rtlevolve.equiv.unknown_data import screen_unknown_data
 from rtlevolve.equiv.verdict import (
     Assumptions,
@@ -59,10 +59,12 @@ class Pair:
     hints: Hints
     others: tuple["Pair", ...] = ()
     """The same two designs, from each further start."""
+    overhead: float = 0.0
+    """The seconds that building it took. A proof copies it again, however easy its questions."""
 
     @functools.cached_property
-    def trials(self) -> Trials:
-        return Trials(self.product, self.relation)
+    def simulation(self) -> MiterSimulation:
+        return MiterSimulation(self.product, self.relation)
 
 
 def refute(
@@ -124,20 +126,24 @@ def _check(
     pair = _screened(gold, gate, clocking, given, as_patch)
     if not isinstance(pair, Pair):
         return pair
-    if found := next(filter(None, map(pair.trials.repeat, earlier)), None):
+    if found := next(filter(None, map(pair.simulation.repeat, earlier)), None):
         return found
-    proving = time.monotonic()
+    deadline = time.monotonic() + seconds + pair.overhead
+
+    def left() -> float:
+        return min(seconds, deadline - time.monotonic())
+
     outcome = decide(pair, seconds, lemmas)
     clues = tuple(Clue)
     # Simulation may have missed that the registers were related wrongly.
     while isinstance(outcome, Different) and outcome.at_power_up and (clues := clues[1:]):
         other = _screened(gold, gate, clocking, given, as_patch, clues)
         if isinstance(other, Pair) and other.relation.matches != pair.relation.matches:
-            pair, second = other, decide(other, seconds - (time.monotonic() - proving), lemmas)
+            pair, second = other, decide(other, left(), lemmas)
             outcome = second if isinstance(second, Holds) else outcome
     if not isinstance(outcome, Holds):
         return outcome
-    left = seconds - (time.monotonic() - proving)
+    spare = left()
     if refused := screen_unknown_data(pair.product):
         return refused
     assumptions = _assumptions(gold, pair)
@@ -145,7 +151,7 @@ def _check(
     paired = functools.partial(
         _paired, gold, clocking=clocking, hints=given, as_patch=as_patch, clues=clues
     )
-    if as_synthesised and (misread := _in_synthesis(gold, gate, paired, left, lemmas)):
+    if as_synthesised and (misread := _in_synthesis(gold, gate, paired, spare, lemmas)):
         return misread
     engines = tuple(sorted(outcome.engines, key=str.lower)) or ("structure",)
     spent = round(time.monotonic() - began, 3)
@@ -177,27 +183,23 @@ def _in_synthesis(
     return Refused(reason, outcome.at_power_up)
 
 
-def pair_up(
+def product_of(
     gold: TransitionSystem,
     gate: TransitionSystem,
     clocking: Clocking,
-    hints: Hints,
     kept: Mapping[str, str] | None = None,
-    two_state: Callable[[], str | None] = lambda: None,
-    *,
-    as_patch: bool = False,
     promise: Promise | None = None,
-    clue: Clue = Clue.READERS,
-) -> Pair | Different | Refused:
+) -> ProductMachine | Different | Refused:
     if found := rewrites.screen_ports(gold, gate):
         return found
     kept = {name: why for name, why in (kept or {}).items() if rewrites.is_alike(name, gold, gate)}
-    sides = [Side(system, [*system.ports, *kept]) for system in (gold, gate)]
-    if refused := rewrites.screen_structure(*sides):
-        return refused
-    product = ProductMachine(sides[0], sides[1], clocking, kept, promise)
-    if any(any(each.gold.unknown) for each in product.comparisons) and (place := two_state()):
-        product.forbid_x(place)
+    old, new = (Side(system, [*system.ports, *kept]) for system in (gold, gate))
+    return rewrites.screen_structure(old, new) or ProductMachine(old, new, clocking, kept, promise)
+
+
+def pair_up(
+    product: ProductMachine, hints: Hints, clue: Clue = Clue.READERS, *, as_patch: bool = False
+) -> Pair:
     first, *others = starts(product, best_relation(product, hints, clue), as_patch=as_patch)
     return Pair(*first, hints, tuple(Pair(*start, hints) for start in others))
 
@@ -205,8 +207,9 @@ def pair_up(
 def decide(
     pair: Pair, seconds: float, lemmas: Lemmas | None = None
 ) -> Holds | Different | Refused | Undecided:
-    """From every start, within one time limit."""
-    deadline, lemmas = time.monotonic() + seconds, {} if lemmas is None else lemmas
+    """From every start, within one time limit, which an array's mere size does not use up."""
+    deadline = time.monotonic() + seconds + pair.overhead * (seconds > 0)
+    lemmas = {} if lemmas is None else lemmas
     engines: frozenset[str] = frozenset()
     for start in (pair, *pair.others):
         if not isinstance(outcome := _decided(start, deadline, seconds, lemmas), Holds):
@@ -225,8 +228,10 @@ def _decided(
     try:
         for outcome in _attempts(pair, induction, space):
             if isinstance(outcome, Suspect):
-                found = pair.trials.replay(outcome.power_up, outcome.steps)
-                return found or Undecided(pair.trials.doubt or "a counterexample did not replay")
+                found = pair.simulation.replay(outcome.power_up, outcome.steps)
+                return found or Undecided(
+                    pair.simulation.doubt or "a counterexample did not replay"
+                )
             if outcome:
                 return outcome
         space.seconds_left()
@@ -238,7 +243,7 @@ def _decided(
     part = induction.hard or induction.pending
     limit = f" within {round(seconds, 1):g} s" * timed_out
     reason = (
-        pair.trials.doubt
+        pair.simulation.doubt
         or f"{part} was neither proved nor refuted{limit}{pair.relation.hint_fates}"
     )
     if unknown := pair.hints.unknown_cuts(pair.product):
@@ -272,7 +277,7 @@ def _attempts(
     bounded = with_ranges(matched, product, pair.hints)
     if bounded.bounds:
         yield attempt(bounded.copy(), 1)
-    yield pair.trials.held()
+    yield pair.simulation.held()
     anything = {state: state for state in product.following}
     reduced, share = induction.reduced(proved, anything), _CONTROL_SHARE * space.seconds_left()
     if steered := with_proved_control(product, relation, matched, proved, reduced, share):
@@ -324,34 +329,30 @@ def _paired(
     original, rewrite = (rewrites.with_kept_memories(gold, each) for each in (original, rewrite))
     crossings = Crossings(original, clocking)
     kept = rewrites.kept_signals(gold, crossings)
-    two_state = functools.partial(two_state_place, gold)
-    promise = promise_of(gold, clocking)
+    began = time.monotonic()
+    product = product_of(original, rewrite, clocking, kept, promise_of(gold, clocking))
+    if not isinstance(product, ProductMachine):
+        return product
+    if any(any(c.gold.unknown) for c in product.comparisons) and (place := two_state_place(gold)):
+        product.forbid_x(place)
+    # The search for moved registers is longest where a wrong edit has set them apart.
+    if product.following and (different := differs_from_any_start(product)):
+        return different
+    overhead = time.monotonic() - began
 
     def screened(clue: Clue) -> Pair | Different | Refused:
-        pair = pair_up(
-            original,
-            rewrite,
-            clocking,
-            hints,
-            kept,
-            two_state,
-            as_patch=as_patch,
-            promise=promise,
-            clue=clue,
-        )
-        if not isinstance(pair, Pair):
-            return pair
-        product, relation = pair.product, pair.relation
+        pair = replace(pair_up(product, hints, clue, as_patch=as_patch), overhead=overhead)
+        machine, relation = pair.product, pair.relation
         # A difference says more than a refusal, so simulation goes first.
-        trials = (start.trials.random() for start in (pair, *pair.others))
+        runs = (start.simulation.random() for start in (pair, *pair.others))
         found = (
-            next(filter(None, trials), None)
-            or rewrites.screen_declared_values(product, relation)
+            next(filter(None, runs), None)
+            or rewrites.screen_declared_values(machine, relation)
             or screen_crossings(crossings, Crossings(rewrite, clocking))
             or rewrites.screen_kept(kept, original, rewrite)
         )
         if as_patch and not found:
-            found = screen_glitches(product, relation) or screen_recovery(product, relation)
+            found = screen_glitches(machine, relation) or screen_recovery(machine, relation)
         return found or pair
 
     first, *others = clues
@@ -364,7 +365,7 @@ def _paired(
 def _starts_apart(found: Pair | Different | Refused) -> bool:
     """Whether the fault may lie with how the registers were related."""
     if isinstance(found, Pair):
-        return any(start.trials.doubt for start in (found, *found.others))
+        return any(start.simulation.doubt for start in (found, *found.others))
     return isinstance(found, Different) and found.at_power_up
 
 

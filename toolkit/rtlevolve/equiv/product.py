@@ -21,6 +21,7 @@ from rtlevolve.hdl.reading.system import (
     StateBit,
     TransitionSystem,
 )
+from rtlevolve.hdl.sim.program import Program
 
 
 class Watch(Enum):
@@ -128,6 +129,8 @@ class ProductMachine:
             ),
             *map(self._compare_boundary, gold.live.boundaries),
         ]
+        self.after_reset = graph.variable()
+        """An input of simulations alone: the steps of reset are over."""
         self.size = len(graph.nodes)
         """Before any proof adds to the graph."""
         self.reset_steps = clocking.reset_cycles * (1 + self.half_cycles)
@@ -149,6 +152,10 @@ class ProductMachine:
     def inputs(self) -> Word:
         ports = (bit for bits in self.ports.values() for bit in bits)
         return (*ports, *self.free.values(), *self.ticks.values())
+
+    @cached_property
+    def program(self) -> Program:
+        return Program(self.graph, (*self.inputs, self.after_reset), self.following, ())
 
     def forbid_x(self, place: str) -> None:
         """Also asks that the original gives no x, which the value at `place` may turn into 0."""

@@ -8,15 +8,12 @@ import numpy as np
 
 from rtlevolve.equiv.product import ProductMachine, Watch
 from rtlevolve.equiv.sequential.relation import Relation, start_of
-from rtlevolve.equiv.sequential.samples import stimulus_for
+from rtlevolve.equiv.sequential.samples import constant_start, random_start, stimulus_for
 from rtlevolve.equiv.verdict import Refused
 from rtlevolve.hdl.logic.graph import FALSE, RESULT, TRUE, Word
 from rtlevolve.hdl.logic.solver import Solver
 from rtlevolve.hdl.logic.substitution import Substitution
 from rtlevolve.hdl.reading.resets import says_power_up_reset
-from rtlevolve.hdl.sim.bits import ALL_LANES
-from rtlevolve.hdl.sim.program import Program
-from rtlevolve.hdl.sim.stimulus import uniform
 
 _CYCLES, _WORDS = 160, 2
 _FLUSHED = 32
@@ -75,12 +72,9 @@ def _differs_from_zero(product: ProductMachine, relation: Relation) -> Refused |
     if Substitution(product.graph, zeros).word(relation.start.values()) == tuple(zeros.values()):
         return None
     ports = [c for c in product.comparisons if c.watch is Watch.PORT]
-    start = np.outer(np.array([*zeros.values()], np.uint64), np.full(_WORDS, ALL_LANES))
+    program = product.program.watching([product.mismatch(port) for port in ports])
     stimulus = stimulus_for(product, _CYCLES, _WORDS, seed=0)
-    mismatches = [product.mismatch(port) for port in ports]
-    seen = Program(product.graph, product.inputs, product.following, mismatches).run(
-        stimulus, start
-    )
+    seen = program.run(stimulus, constant_start(product, _WORDS))
     for row, port in enumerate(ports):
         if seen.value[_FLUSHED:, row].any():
             return Refused(
@@ -100,15 +94,11 @@ def _needs_reset(product: ProductMachine) -> Refused | None:
     ports = [c for c in product.comparisons if c.watch is Watch.PORT and c.goals]
     if product.clocking.stated or not product.reset_steps or not ports:
         return None
-    start = uniform(np.random.default_rng(0), len(product.following), _WORDS)
-    for row, state in enumerate(product.following):
-        if state in product.declared:
-            start[row] = ALL_LANES if product.declared[state] else 0
     unknown = [state for state in product.gold.flops if state not in product.declared]
     watched = [bit for port in ports for bit in (product.mismatch(port), *port.gold.bits)]
     stimulus = stimulus_for(product.without_reset(), _CYCLES, _WORDS, seed=0)
-    program = Program(product.graph, product.inputs, product.following, watched)
-    seen, first = program.run(stimulus, start, unknown), 0
+    program = product.program.watching(watched)
+    seen, first = program.run(stimulus, random_start(product, _WORDS), unknown), 0
     for port in ports:
         rows = slice(first, first := first + 1 + len(port.gold.bits))
         is_known = ~np.bitwise_or.reduce(seen.unknown[:, rows], axis=1)

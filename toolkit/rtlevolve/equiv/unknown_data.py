@@ -132,7 +132,7 @@ class _SpreadSearch:
             for state in stored.keys() & side.flops.keys():
                 tick = product.edges[flops[state].domain]
                 following[stored[state]] = graph.mux(tick, *loaded[flops[state].state])
-        inputs = [*product.inputs, *self._is_x.values()]
+        inputs = [*product.inputs, product.after_reset, *self._is_x.values()]
         # Logic that no output depends on may still read registers that the product left out.
         spare = set(graph.support([*leaks.values(), *following.values()])) - {*inputs, *following}
         following |= dict.fromkeys(sorted(spare), FALSE)

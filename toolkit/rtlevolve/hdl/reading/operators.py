@@ -49,6 +49,8 @@ def choose(
     graph: Graph, select: int, unsure: int, low: FourStateWord, high: FourStateWord
 ) -> FourStateWord:
     """`select ? high : low`. Where the select is x, the bits that agree stay known."""
+    if not (unsure or any(low.unknown) or any(high.unknown)):
+        return known(tuple([graph.mux(select, a, b) for a, b in zip(low[0], high[0], strict=True)]))
     bits, unknown = [], []
     for a, a_unknown, b, b_unknown in zip(*low, *high, strict=True):
         # An arm that is always x needs no logic, which keeps the other arm's structure plain.

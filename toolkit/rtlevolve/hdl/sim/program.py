@@ -1,7 +1,9 @@
 """Part of a graph, laid out for the simulation kernel."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -23,24 +25,34 @@ class Program:
     def __init__(
         self, graph: Graph, inputs: Sequence[int], state: Mapping[int, int], watched: Sequence[int]
     ) -> None:
-        self._variables = (*inputs, *state)
-        self._input_count = len(inputs)
-        rows = {0: 0} | {bit >> 1: 2 * row for row, bit in enumerate(self._variables, 1)}
-        gates = []
-        free_row = 2 * (1 + len(self._variables))
-        for number in graph.cone([*watched, *state.values()], rows, in_gates=True):
-            kind, a, b, c = graph.nodes[number]
+        self._graph, self._variables, self._input_count = graph, (*inputs, *state), len(inputs)
+        self._rows = {0: 0} | {bit >> 1: 2 * row for row, bit in enumerate(self._variables, 1)}
+        self.gates = np.zeros((0, 4), np.int32)
+        self._following = self._lay_out([*state.values()])
+        self.watched = self._lay_out(watched)
+
+    def watching(self, watched: Sequence[int]) -> Self:
+        """The same state machine, for the price of the gates that only these literals need."""
+        other = copy.copy(self)
+        other._rows = dict(self._rows)
+        other.watched = other._lay_out(watched)
+        return other
+
+    def _lay_out(self, literals: Sequence[int]) -> kernel.Rows:
+        rows, nodes, gates = self._rows, self._graph.nodes, list[int]()
+        free_row = 2 * (1 + len(self._variables) + len(self.gates))
+        for number in self._graph.cone(literals, rows, in_gates=True):
+            kind, a, b, c = nodes[number]
             if kind == VARIABLE:
                 raise ValueError("the logic reads a variable that is neither input nor state")
             a = rows[a >> 1] ^ (a & 1)
             if kind == RESULT:
                 rows[number] = a
             else:
-                gates.append((kind, a, rows[b >> 1] ^ (b & 1), rows[c >> 1] ^ (c & 1)))
+                gates += (kind, a, rows[b >> 1] ^ (b & 1), rows[c >> 1] ^ (c & 1))
                 rows[number], free_row = free_row, free_row + 2
-        self.gates = np.array(gates, np.int32).reshape(-1, 4)
-        self.watched = np.array([rows[bit >> 1] ^ (bit & 1) for bit in watched], np.int32)
-        self._following = np.array([rows[b >> 1] ^ (b & 1) for b in state.values()], np.int32)
+        self.gates = np.concatenate([self.gates, np.array(gates, np.int32).reshape(-1, 4)])
+        return np.array([rows[bit >> 1] ^ (bit & 1) for bit in literals], np.int32)
 
     def table(self, words: int) -> kernel.Table:
         """One row for constant false, then for each input, state bit and gate."""

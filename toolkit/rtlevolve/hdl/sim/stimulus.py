@@ -1,12 +1,15 @@
 """Inputs that look for faults: random values, corners, and corners held for many cycles."""
 
+import copy
+import functools
+
 import numpy as np
 
 from rtlevolve.hdl.reading.clocking import Clocking
 from rtlevolve.hdl.reading.system import TransitionSystem
 from rtlevolve.hdl.sim.bits import ALL_LANES, Planes
 
-# The low bits of the 64 lanes in each word decide a lane's temperament.
+# The low bits of the 64 lanes in each word decide a lane's kind of values.
 _ODD = np.uint64(0xAAAA_AAAA_AAAA_AAAA)
 _TWOS = np.uint64(0xCCCC_CCCC_CCCC_CCCC)
 _FOURS = np.uint64(0xF0F0_F0F0_F0F0_F0F0)
@@ -16,10 +19,9 @@ def random_stimulus(
     system: TransitionSystem, clocking: Clocking, cycles: int, words: int, seed: int
 ) -> dict[str, Planes]:
     """Every input, with the resets asserted first. Clocks are left low."""
-    generator = np.random.default_rng(seed)
-    stimulus = {
-        name: varied(generator, cycles, len(bits), words) for name, bits in system.inputs.items()
-    }
+    widths = tuple(map(len, system.inputs.values()))
+    data, generator = copy.deepcopy(_data(widths, cycles, words, seed))
+    stimulus = dict(zip(system.inputs, data, strict=True))
     places = {
         bit: (name, position)
         for name, bits in system.inputs.items()
@@ -34,6 +36,15 @@ def random_stimulus(
         asserted[: clocking.reset_cycles] = ALL_LANES
         stimulus[name][:, position] = asserted if reset.active else ~asserted
     return stimulus
+
+
+@functools.lru_cache(maxsize=8)
+def _data(
+    widths: tuple[int, ...], cycles: int, words: int, seed: int
+) -> tuple[list[Planes], np.random.Generator]:
+    """Every edit of a module gets the same."""
+    generator = np.random.default_rng(seed)
+    return [varied(generator, cycles, width, words) for width in widths], generator
 
 
 def uniform(generator: np.random.Generator, *shape: int) -> Planes:
