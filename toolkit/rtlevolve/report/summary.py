@@ -8,7 +8,6 @@ from rtlevolve.core.wording import counted, percent
 from rtlevolve.ppa.results import FlowFigures, FlowResult
 from rtlevolve.report.result import Metrics, Patch, Result
 
-_OBJECTIVES = {"both": "area and power"}
 _STOPS = {
     "candidates": ", as many as were asked for",
     "time": ", until the time was up",
@@ -93,10 +92,6 @@ def whose_gain(result: Result) -> Iterator[str]:
             yield f"In {flow.title}, the fall in power needs the clock gates that it inserts."
         if flow.after.slack is not None and flow.after.slack < 0:
             yield f"In {flow.title}, the design still misses its clock."
-
-
-def objective(result: Result) -> str:
-    return _OBJECTIVES.get(result.objective, result.objective)
 
 
 def findings(result: Result) -> Iterator[str]:
@@ -186,7 +181,7 @@ def advice(result: Result) -> Iterator[str]:
     elif not (result.settings.get("models") or result.settings.get("mutator_command")):
         yield "A language model proposes edits that no rule knows: add --model NAME."
     other = "area" if result.objective == "power" else "power"
-    yield f"A design with no {objective(result)} to spare may have {other}: --objective {other}."
+    yield f"An edit may still lower {other} alone: try --objective {other}."
 
 
 def readable(diff: bytes) -> str:
