@@ -27,7 +27,7 @@ _GATED_WIDTHS = 4, 16
 _HOLD_DEPTH = 4
 """Gates between a register and its own input, in an enable under a reset."""
 _LEAST_GAIN = 0.01
-_LEAST_TRIALS = 4
+_FEW_TRIALS, _MANY_TRIALS = 4, 25
 _BEYOND_LUCK = Noise(area=verdict.CLEAR_GAIN, delay=0.2, power=verdict.CLEAR_GAIN)
 _LEAST_ESTIMATED_GAIN = 0.02
 _PRICE_OF_DELAY = 0.5
@@ -171,7 +171,7 @@ def _gating(scorer: Scorer) -> list[Changes]:
     return [{"SYNTH_CLOCKGATE_MIN_WIDTH": width, **cell} for width in widths if width <= flops]
 
 
-def _strategies(scorer: Scorer) -> list[Changes]:
+def _strategies(scorer: Scorer, *, is_quick: bool) -> list[Changes]:
     """The one in use comes first.
 
     ABC's own switches are left alone. SYNTH_ABC_DFF may merge or move registers unproved,
@@ -184,8 +184,8 @@ def _strategies(scorer: Scorer) -> list[Changes]:
     if needs_speed:
         names = names[::-1]
     elif not variables.is_buffered:
-        # They differ by little, which is worth a patch but not advice. The rest are never smaller.
-        names = names[:3] if scorer.project.config else ()
+        # These differ by a percent or two, and the rest are never smaller.
+        names = names[:3] if scorer.project.config and is_quick else ()
     return [{}, *({"SYNTH_STRATEGY": n} for n in names if n != variables.SYNTH_STRATEGY)]
 
 
@@ -197,9 +197,11 @@ class _SettingSearch:
 
     def __init__(self, scorer: Scorer, seconds: float) -> None:
         self._scorer = scorer
+        self._has_config = scorer.project.config is not None
         self.judge = scorer.judges[0]
-        is_slow = self.judge.seconds[self.judge.method] > seconds / _LEAST_TRIALS
-        if is_slow and scorer.project.config is None and scorer.guides:
+        self._trials = seconds / max(self.judge.seconds[self.judge.method], 0.001)
+        """How many runs of the flow there is time for."""
+        if self._trials < _FEW_TRIALS and not self._has_config and scorer.guides:
             # Advice is not worth the search's time.
             self.judge = scorer.guides[0]
         self._began, self._seconds = time.monotonic(), seconds
@@ -215,12 +217,14 @@ class _SettingSearch:
 
     def _try_structures(self) -> None:
         for structure in self._structures():
-            for strategy in _strategies(self._scorer):
+            for strategy in _strategies(self._scorer, is_quick=self._trials >= _MANY_TRIALS):
                 if self._is_late():
                     return
                 changes = {**self.ahead, **structure, **strategy}
+                # The likeliest gets its fastest netlist at once, on a core that would be idle.
+                at_once = not strategy and self._has_config and self._scorer.settings.jobs > 1
                 if changes == self.ahead or not self._is_better(
-                    self._flow(changes, for_speed=False)
+                    self._flow(changes, for_speed=at_once)
                 ):
                     continue
                 # No strategy changes the fastest delay.
@@ -231,7 +235,7 @@ class _SettingSearch:
                 return
 
     def _is_late(self) -> bool:
-        is_patient = self._scorer.project.config is not None and not self.changes
+        is_patient = self._has_config and not self.changes
         return time.monotonic() - self._began > self._seconds * (1 + is_patient)
 
     def _structures(self) -> list[Changes]:
@@ -274,9 +278,8 @@ class _SettingSearch:
 
     def _if_fast(self, changes: Changes) -> FlowScorer | None:
         # Advice is about the strategy in use, and is not worth the fastest netlist's time.
-        has_config = self._scorer.project.config is not None
-        tuned, allowed = self._flow(changes, for_speed=has_config), self.judge.fastest_allowed
-        if tuned is None or allowed is None or not has_config:
+        tuned, allowed = self._flow(changes, for_speed=self._has_config), self.judge.fastest_allowed
+        if tuned is None or allowed is None or not self._has_config:
             return tuned
         return tuned if (tuned.fastest(tuned.original) or math.inf) <= allowed else None
 
