@@ -16,7 +16,7 @@ from pathlib import Path
 
 from oracle import are_equal
 from random_modules import random_pair
-from rtlevolve.equiv.check import decide, pair_up, product_of
+from rtlevolve.equiv.check import product_of
 from rtlevolve.equiv.combinational.abc_sweep import by_abc
 from rtlevolve.equiv.combinational.cuts import Cuts
 from rtlevolve.equiv.combinational.exhaustive import by_enumeration
@@ -26,13 +26,14 @@ from rtlevolve.equiv.combinational.sat import by_sat
 from rtlevolve.equiv.combinational.split import best_split
 from rtlevolve.equiv.combinational.sweep import Sweep
 from rtlevolve.equiv.hints import Hints
-from rtlevolve.equiv.sequential.facts import (
+from rtlevolve.equiv.prover import decide, pair_up
+from rtlevolve.equiv.sequential.induction import Induction
+from rtlevolve.equiv.sequential.invariants import (
     Equality,
     Invariants,
     with_correspondences,
     with_ranges,
 )
-from rtlevolve.equiv.sequential.induction import Induction
 from rtlevolve.equiv.sequential.reachability import by_reachability
 from rtlevolve.equiv.verdict import Different
 from rtlevolve.hdl.design import Design

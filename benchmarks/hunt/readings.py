@@ -15,8 +15,9 @@ from rtlevolve.equiv.cosim.compare import Kind, plan_for
 from rtlevolve.equiv.cosim.in_range import with_selects_in_range
 from rtlevolve.equiv.cosim.testbench import UnrunnableError, errors_in
 from rtlevolve.equiv.reading import as_simulated
-from rtlevolve.hdl.reading.build import TransitionSystem, synthesised_system
+from rtlevolve.hdl.reading.build import synthesised_system
 from rtlevolve.hdl.reading.clocking import Clocking, Reset
+from rtlevolve.hdl.reading.system import TransitionSystem
 from rtlevolve.hdl.slang import Parsed, parse
 from rtlevolve.tools.process import run
 from rtlevolve.tools.scratch import scratch_folder

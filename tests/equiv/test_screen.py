@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from rtlevolve.equiv.check import check
-from rtlevolve.equiv.screen import paths
+from rtlevolve.equiv.screen import dataflow
 from rtlevolve.equiv.screen.hazards import hazards_in
 from rtlevolve.equiv.screen.processes import Processes
 from rtlevolve.equiv.verdict import Different, Proved, Refused
@@ -100,7 +100,7 @@ def test_one_such_read_in_the_original_is_no_licence_for_another():
 
 
 def test_loops_whose_counters_wrap_share_one_budget_of_turns(monkeypatch):
-    monkeypatch.setattr(paths, "_MOST_TURNS", 1 << 12)
+    monkeypatch.setattr(dataflow, "_MOST_TURNS", 1 << 12)
     loops = "for (i = 0; i < 8; i++) for (j = 0; j < 8; j++) for (k = 0; k < 8; k++)"
     block = f"{COMB} reg [2:0] i, j, k; always @* begin {loops} r = t; t = a; end"
     found = hazards_in(Processes(parse(Design.from_text(with_product(block)))))

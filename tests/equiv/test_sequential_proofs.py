@@ -2,9 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from rtlevolve.equiv.check import check, decide, pair_up, product_of
+from rtlevolve.equiv.check import check, product_of
 from rtlevolve.equiv.combinational.problem import Holds
 from rtlevolve.equiv.hints import Hints
+from rtlevolve.equiv.prover import decide, pair_up
 from rtlevolve.equiv.verdict import Different, Proved, Refused
 from rtlevolve.equiv.witness import replay
 from rtlevolve.hdl.design import Design
@@ -151,7 +152,7 @@ def test_a_longer_stated_reset_flushes_a_deeper_pipeline():
 
 
 def test_a_difference_from_any_start_needs_no_relation(monkeypatch):
-    monkeypatch.delattr("rtlevolve.equiv.check.best_relation")
+    monkeypatch.delattr("rtlevolve.equiv.prover.best_relation")
     gold = "reg [3:0] p; always @(posedge clk) begin p <= a + 1; y <= p; end"
     found = judge_bodies(
         "input clk, input [3:0] a, output reg [3:0] y", gold, gold.replace("+", "-")

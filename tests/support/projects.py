@@ -1,9 +1,9 @@
 from pathlib import Path
 
 from rtlevolve.hdl.reading.build import build_system
-from rtlevolve.hdl.sim.bits import pack, unpack
 from rtlevolve.hdl.sim.simulate import simulate
 from rtlevolve.hdl.sources.load import Sources, load_design
+from support.planes import pack, unpack
 
 
 def write(files):

@@ -1,5 +1,5 @@
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.elaboration.hierarchy import module_uses, reaches_across_modules
+from rtlevolve.hdl.elaboration.hierarchy import module_uses
 from rtlevolve.hdl.elaboration.parameters import spread
 
 ARRAY = """
@@ -35,13 +35,6 @@ def test_a_module_that_is_given_a_type_is_judged_inside_its_owner():
     design = Design.from_text(ARRAY, path="top.sv")
     (typed,) = (use for use in module_uses(design) if use.module == "typed")
     assert (typed.as_top(design).top, typed.as_top(design).parameters) == ("row", (("N", "3"),))
-
-
-def test_a_dotted_name_into_an_instance_ties_modules_together():
-    assert not reaches_across_modules(Design.from_text(ARRAY))
-    assert reaches_across_modules(
-        Design.from_text(ARRAY.replace("row #(3)", "wire w = plain.y; row"))
-    )
 
 
 def test_each_parameter_goes_odd_tiny_and_large_within_what_is_legal():

@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.build import build_system
-from rtlevolve.hdl.sim.bits import pack, to_bits, unpack
+from rtlevolve.hdl.sim.bits import to_bits
 from rtlevolve.hdl.sim.simulate import simulate
 from rtlevolve.tools.process import run
+from support.planes import pack, unpack
 
 BINARY = "+ - * / % ** & | ^ ~^ << >> <<< >>> < <= > >= == != && ||"
 EXPRESSIONS = [

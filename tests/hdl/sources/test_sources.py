@@ -2,9 +2,9 @@ import pytest
 
 from rtlevolve.core.errors import InputError
 from rtlevolve.hdl.reading.build import build_system
-from rtlevolve.hdl.sim.bits import pack, unpack
 from rtlevolve.hdl.sim.simulate import simulate
 from rtlevolve.hdl.sources.load import Sources, load_design
+from support.planes import pack, unpack
 
 TEXT = """// {remark}
 module top(a, y); // {remark}

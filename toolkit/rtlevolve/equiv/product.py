@@ -1,7 +1,7 @@
 """Two designs side by side in one graph, with the same inputs, and what must agree."""
 
 import copy
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
@@ -252,3 +252,9 @@ class ProductMachine:
         no_new_x = (FALSE,) * len(gate.unknown), where_defined(gate.unknown)
         goals = tuple(goal for goal in (values, no_new_x) if goal[0] != goal[1])
         return OutputPair(watch, name, gold, gate, goals)
+
+
+def influencing(graph: Graph, following: Mapping[int, int], roots: Iterable[int]) -> list[int]:
+    """The state variables that the literals depend on, in any number of steps."""
+    seen = graph.sequential_cone(roots, lambda bit: (following.get(bit, FALSE),))
+    return [state for state in following if state >> 1 in seen]

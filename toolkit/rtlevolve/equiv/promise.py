@@ -14,8 +14,9 @@ from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.logic.graph import FALSE, TRUE, Graph, Word
 from rtlevolve.hdl.logic.solver import Solver
 from rtlevolve.hdl.logic.substitution import Substitution
-from rtlevolve.hdl.reading.build import TransitionSystem, build_system
+from rtlevolve.hdl.reading.build import build_system
 from rtlevolve.hdl.reading.clocking import Clocking
+from rtlevolve.hdl.reading.system import TransitionSystem
 
 _CONFLICTS = 100_000
 _FIX = "write an expression of the top's inputs and parameters, as in 'shift < 32'"

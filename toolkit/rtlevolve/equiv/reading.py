@@ -15,8 +15,9 @@ from rtlevolve.hdl.elaboration.elaborated import code_of, is_box, path_within
 from rtlevolve.hdl.logic.graph import FALSE
 from rtlevolve.hdl.logic.substitution import Substitution
 from rtlevolve.hdl.reading.accepted import refuse_if_initial
-from rtlevolve.hdl.reading.build import TransitionSystem, build_system, synthesised_system
+from rtlevolve.hdl.reading.build import build_system, synthesised_system
 from rtlevolve.hdl.reading.netlist import FrozenBlock
+from rtlevolve.hdl.reading.system import TransitionSystem
 from rtlevolve.hdl.slang import parse
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rtlevolve.equiv.combinational.portfolio import EnginePortfolio
 from rtlevolve.equiv.combinational.problem import Answer, Fails, Holds, OutOfTimeError, Workspace
 from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.elaboration.elaborated import indices
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.build import build
 from rtlevolve.hdl.ir.circuit import Circuit, Flop
@@ -14,14 +15,13 @@ from rtlevolve.hdl.ir.gates import Gates
 from rtlevolve.hdl.ir.nodes import Node
 from rtlevolve.hdl.ir.operators import bits_of
 from rtlevolve.hdl.ir.source import Bits
-from rtlevolve.hdl.ir.statements import indices
 from rtlevolve.hdl.logic.arithmetic import inverted
 from rtlevolve.hdl.logic.graph import AND, FALSE, MUX, TRUE, Graph, Word
 from rtlevolve.hdl.logic.solver import Solver
 from rtlevolve.hdl.logic.substitution import Substitution
-from rtlevolve.hdl.reading.build import TransitionSystem, build_system
+from rtlevolve.hdl.reading.build import build_system
 from rtlevolve.hdl.reading.operators import FourStateWord
-from rtlevolve.hdl.reading.system import Domain, Freedom
+from rtlevolve.hdl.reading.system import Domain, Freedom, TransitionSystem
 
 _SECONDS = 10
 _CONFLICTS = 5000

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rtlevolve.equiv.product import ProductMachine, Watch
+from rtlevolve.equiv.product import ProductMachine, Watch, influencing
 from rtlevolve.equiv.sequential.relation import Relation, start_of
 from rtlevolve.equiv.sequential.samples import constant_start, random_start, stimulus_for
 from rtlevolve.equiv.verdict import Refused
@@ -126,12 +126,8 @@ def _is_flushed(product: ProductMachine, moved: Word, matches: Mapping[int, int]
     graph, following = product.graph, product.following
     loaded = tuple(following[state] for state in moved)
     read = set(graph.support(loaded))
-    seen: set[int] = set()
     roots = [following[state] for state in read - set(moved) if state in following]
-    while found := graph.cone(roots, seen):
-        seen.update(found)
-        roots = [following[2 * number] for number in found if 2 * number in following]
-    if any(state >> 1 in seen for state in moved):
+    if not set(moved).isdisjoint(influencing(graph, following, roots)):
         return False
     if read.isdisjoint(moved):
         return True

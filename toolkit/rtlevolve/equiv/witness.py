@@ -5,15 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import jinja2
-
 from rtlevolve.core.errors import ToolError
 from rtlevolve.equiv.verdict import Different, Trace
-from rtlevolve.hdl import lexical
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.build import build_system
 from rtlevolve.hdl.reading.system import Freedom
 from rtlevolve.hdl.stage import stage
+from rtlevolve.hdl.templates import template
 from rtlevolve.tools.process import run
 from rtlevolve.tools.simulators import Icarus
 
@@ -70,21 +68,9 @@ def _run(design: Design, trace: Trace, start: Mapping[str, str], folder: Path) -
     return "Icarus says: " + staged.in_user_terms(built.output.strip().partition("\n")[0])
 
 
-def _name(text: str) -> str:
-    return text if lexical.IDENTIFIER.fullmatch(text) else f"\\{text} "
-
-
 def _testbench(design: Design, trace: Trace, start: Mapping[str, str]) -> str:
     system = build_system(design)
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("rtlevolve.equiv", "."),
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters["name"] = _name
-    environment.filters["bit"] = lambda text: text if text not in system.ports else _name(text)
-    return environment.get_template("testbench.v.j2").render(
+    return template("rtlevolve.equiv", "testbench.v.j2").render(
         design=design,
         sources=stage(design).roots,
         ports=system.ports,

@@ -1,6 +1,7 @@
 """What can be seen in Verilog text without parsing it. Every offset is kept."""
 
 import functools
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -9,6 +10,7 @@ COMMENT_OR_STRING = re.compile(
     r'//[^\r\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|\\[!-~]+(?=\s)', re.DOTALL
 )
 _NAME = re.compile(rf'"(?:\\.|[^"\\\n])*"|(\\[!-~]+|{IDENTIFIER.pattern})')
+_BRACKET = re.compile(r"[()\[\]{},]")
 _INCLUDE = re.compile(r'`include\s*("[^"\n]*")')
 _MODULE_EDGE = re.compile(
     r"(?<![\w$])(?:module\s+(?:automatic\s+|static\s+)?(\\\S+|[\w$]+)"
@@ -60,6 +62,19 @@ def names_in(code: str, start: int = 0, end: int | None = None) -> Iterator[tupl
             yield spelled(found[1].removeprefix("\\")), found.start()
 
 
+def bracketed(code: str, start: int) -> tuple[list[str], int]:
+    """The items in the brackets that open at `start`, if any do, and where those end."""
+    items, depth, first = [], 0, start + 1
+    for found in _BRACKET.finditer(code, start) if code[start : start + 1] == "(" else ():
+        depth += (found[0] in "([{") - (found[0] in ")]}")
+        if depth == (found[0] == ","):
+            items.append(code[first : found.start()].strip())
+            first = found.end()
+        if depth == 0:
+            return items, found.end()
+    return items, start
+
+
 def includes(text: str) -> Iterator[tuple[int, int, str]]:
     """The range of each quoted include name, in active text or not, and the name."""
     if "`include" in text:
@@ -83,12 +98,8 @@ def translate_off_ranges(text: str) -> Iterator[tuple[int, int]]:
         yield start, len(text)
 
 
-def module_ranges(text: str) -> Iterator[tuple[str, int, int]]:
+@functools.lru_cache(maxsize=512)
+def module_ranges(text: str) -> tuple[tuple[str, int, int], ...]:
     """The name and range of each module, also in text that does not compile."""
-    opened = None
-    for found in _MODULE_EDGE.finditer(code_of(text)):
-        if found[1]:
-            opened = found
-        elif opened:
-            yield opened[1], opened.start(), found.end()
-            opened = None
+    edges = itertools.pairwise(_MODULE_EDGE.finditer(code_of(text)))
+    return tuple((a[1], a.start(), b.end()) for a, b in edges if a[1] and not b[1])

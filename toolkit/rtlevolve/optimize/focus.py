@@ -15,7 +15,7 @@ from rtlevolve.core.details import cost_in
 from rtlevolve.core.errors import InputError, did_you_mean
 from rtlevolve.core.fence import has_markers, marked_blocks
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.elaboration.closure import nodes_of
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.elaboration.hierarchy import module_spans, module_uses
 from rtlevolve.hdl.lexical import IDENTIFIER, without_comments
 from rtlevolve.hdl.slang import parse
@@ -197,10 +197,10 @@ def _names_given_by(member: Any) -> set[str]:
     if prototype := getattr(member, "prototype", None):
         return {prototype.name.getLastToken().valueText}
     if member.kind == syntax.SyntaxKind.TypedefDeclaration:
-        enums = nodes_of(member, syntax.SyntaxKind.EnumType)
-        labels = (each for enum in enums for each in nodes_of(enum, syntax.SyntaxKind.Declarator))
+        enums = nodes(member, syntax.SyntaxKind.EnumType)
+        labels = (each for enum in enums for each in nodes(enum, syntax.SyntaxKind.Declarator))
         return {member.name.valueText, *(each.name.valueText for each in labels)}
-    return {each.name.valueText for each in nodes_of(member, syntax.SyntaxKind.Declarator)}
+    return {each.name.valueText for each in nodes(member, syntax.SyntaxKind.Declarator)}
 
 
 def _tidy(code: str) -> str:

@@ -7,7 +7,8 @@ from rtlevolve.core.edit import Texts
 from rtlevolve.core.errors import RtlevolveError
 from rtlevolve.core.wording import counted, one_line
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.reading.build import TransitionSystem, build_system
+from rtlevolve.hdl.reading.build import build_system
+from rtlevolve.hdl.reading.system import TransitionSystem
 
 _INDEX = re.compile(r"\[-?\d+\]")
 

@@ -17,9 +17,9 @@ from rtlevolve.hdl.elaboration.closure import (
     assigned_names,
     closure,
     expanded,
-    nodes_of,
     written_span,
 )
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.elaboration.hierarchy import module_spans
 from rtlevolve.hdl.elaboration.symbols import is_node
 from rtlevolve.hdl.slang import Span
@@ -59,7 +59,7 @@ class _Item:
             own = set()
         else:
             return set()
-        return own | {each.name.valueText for each in nodes_of(self.node, _Kind.Declarator)}
+        return own | {each.name.valueText for each in nodes(self.node, _Kind.Declarator)}
 
 
 def guarded(parent: Design, child: Design, module: str, condition: str) -> Iterator[Design]:
@@ -200,9 +200,9 @@ class _GuardWriter:
     def _items(self, old: Any, new: Any) -> tuple[list[_Item], list[_Item]]:
         """Those that stand in the module's own file. One use of a macro is one item."""
         sides = []
-        for design, nodes in zip(self._designs, (old, new), strict=True):
+        for design, items in zip(self._designs, (old, new), strict=True):
             parsed, text = closure(design).parsed, design.texts[self._layout.module.path]
-            spans = ((written_span(parsed, node), node) for node in nodes)
+            spans = ((written_span(parsed, node), node) for node in items)
             own = {s: node for s, node in spans if s and s.path == self._layout.module.path}
             sides.append([_Item(node, span, _lines(text, span)) for span, node in own.items()])
         return sides[0], sides[1]
@@ -223,7 +223,7 @@ class _GuardWriter:
 
     def _label(self, items: Sequence[_Item]) -> str:
         names = (name for item in items for name in sorted(assigned_names(item.node)))
-        declared = (name for item in items for name in nodes_of(item.node, _Kind.Declarator))
+        declared = (name for item in items for name in nodes(item.node, _Kind.Declarator))
         stem = f"g_{next(names, None) or next((n.name.valueText for n in declared), 'special')}"
         labels = itertools.chain([stem], (f"{stem}_{n}" for n in itertools.count(2)))
         return next(label for label in labels if label not in self._layout.mentions)
@@ -255,7 +255,7 @@ def _is_process(item: _Item) -> bool:
 
 def _hides_reset(process: _Item, first: Replacement) -> bool:
     """Synthesis knows an asynchronous reset only as the outermost `if` of its process."""
-    tests = nodes_of(process.node, _Kind.ConditionalStatement)
+    tests = nodes(process.node, _Kind.ConditionalStatement)
     is_asynchronous = len(re.findall(r"\b(?:pos|neg)edge\b|`", process.code.partition(")")[0])) > 1
     return is_asynchronous and (not tests or first.start <= tests[0].sourceRange.start.offset)
 

@@ -25,7 +25,7 @@ from rtlevolve.tools.cocotb import run_tests
 from rtlevolve.tools.scratch import scratch_folder
 
 _SECONDS = 600
-# One lane of each temperament that random_stimulus knows, and one that resets now and then.
+# One lane of each kind of values that random_stimulus gives, and one that resets now and then.
 _LANES = [0, 1, 2, 5, 7, 49]
 _CYCLES_A_LANE = range(24, 101)
 _WORK = 2_000_000

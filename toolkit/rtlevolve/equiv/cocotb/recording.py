@@ -35,10 +35,7 @@ def _silenced(text: str) -> str:
         return text
     code = lexical.COMMENT_OR_STRING.sub(lambda found: lexical.blank(found[0]), text)
     for call in _DUMP.finditer(code):
-        end, depth = call.end(), int(bool(call[1]))
-        while depth and end < len(code):
-            depth += {"(": 1, ")": -1}.get(code[end], 0)
-            end += 1
+        end = lexical.bracketed(code, call.end() - 1)[1] if call[1] else call.end()
         # A statement must stay, and so must the backslashes that continue a macro.
         rest = re.sub(r"\\(?![\r\n])|[^\\\r\n]", " ", text[call.start() : end])
         text = text[: call.start()] + "$fflush" + rest[len("$fflush") :] + text[end:]

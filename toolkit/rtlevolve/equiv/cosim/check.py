@@ -4,8 +4,6 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
-from pyslang import ast
-
 from rtlevolve.core.errors import InputError, RtlevolveError, ToolError
 from rtlevolve.equiv.cosim.compare import POWER_UP, Kind, Mismatch, compare
 from rtlevolve.equiv.cosim.in_range import with_selects_in_range
@@ -14,6 +12,7 @@ from rtlevolve.equiv.screen.two_state import two_state_place
 from rtlevolve.equiv.second_reading import second_opinion
 from rtlevolve.equiv.verdict import Proved, Refused, Verdict
 from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.elaboration.elaborated import Expression, nodes
 from rtlevolve.hdl.reading.clocking import Clocking
 from rtlevolve.hdl.reading.system import TransitionSystem
 from rtlevolve.hdl.slang import Parsed, parse
@@ -160,7 +159,6 @@ def _place(parsed: Parsed, symbol: Any) -> str:
     """Where the signal is first assigned, or else declared."""
     if symbol is None:
         return ""
-    assignments: list[Any] = []
-    parsed.top.visit(lookup_table={ast.ExpressionKind.Assignment: assignments.append})
+    assignments = nodes(parsed.top, Expression.Assignment)
     own = (each for each in assignments if each.left.getSymbolReference() is symbol)
     return parsed.place(next((each.sourceRange.start for each in own), symbol.location))

@@ -47,7 +47,7 @@ class TraceComparison:
 
 @dataclass(frozen=True)
 class Plan:
-    """What a simulator is to do with a design, and what its Machine then says."""
+    """What a simulator is to do with a design, and what its transition system then predicts."""
 
     system: TransitionSystem
     has_x: bool

@@ -7,7 +7,7 @@ from typing import Any
 from pyslang import ast
 
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.elaboration.elaborated import nodes
+from rtlevolve.hdl.elaboration.elaborated import index_of, labels_of, nodes
 from rtlevolve.hdl.slang import Parsed, Span, parse
 
 _Kind = ast.ExpressionKind
@@ -28,7 +28,7 @@ def with_selects_in_range(design: Design) -> Design:
             return
         bounds = select.value.type.fixedRange
         low, high = bounds.lower, bounds.upper
-        index = select.selector if select.kind == _Kind.ElementSelect else select.left
+        index = index_of(select)
         if select.kind == _Kind.RangeSelect:
             if select.selectionKind.name == "Simple":
                 return
@@ -65,9 +65,7 @@ def _written_x(parsed: Parsed) -> set[Span]:
     """The literals with an x that is no wildcard."""
     root = parsed.compilation.getRoot()
     literals = nodes(root, _Kind.IntegerLiteral, _Kind.UnbasedUnsizedIntegerLiteral)
-    wildcards = [
-        e for c in nodes(root, ast.StatementKind.Case) for i in c.items for e in i.expressions
-    ]
+    wildcards = [each for case in nodes(root, ast.StatementKind.Case) for each in labels_of(case)]
     wildcards += [each for inside in nodes(root, _Kind.Inside) for each in inside.rangeList]
     operators = nodes(root, _Kind.BinaryOp)
     wildcards += [each.right for each in operators if "Wildcard" in each.op.name]

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from pyslang import ast
-
+from rtlevolve.hdl.elaboration.elaborated import Symbol, indices, nodes
 from rtlevolve.hdl.reading.system import TransitionSystem
 from rtlevolve.hdl.slang import Parsed
 
@@ -16,7 +15,7 @@ _PATH = re.compile(r"[A-Za-z_][\w$]*(\[-?\d+\])*(\.[A-Za-z_][\w$]*(\[-?\d+\])*)*
 @dataclass(frozen=True)
 class Probe:
     signal: str
-    """Its key in `Machine.signals`."""
+    """Its key in `TransitionSystem.signals`."""
     select: str
     """What follows that name in Verilog, such as `[2][0]`."""
     low: int
@@ -56,11 +55,8 @@ def ports_of(parsed: Parsed, system: TransitionSystem) -> list[ProbedPort]:
 
 def inner_probes(parsed: Parsed, system: TransitionSystem) -> list[Probe]:
     """Every variable and net that has a hierarchical name, and that the reading knows."""
-    symbols: list[Any] = []
-    kinds = (ast.SymbolKind.Variable, ast.SymbolKind.Net)
-    parsed.top.visit(lookup_table=dict.fromkeys(kinds, symbols.append))
     named: dict[str, Any] = {}
-    for symbol in symbols:
+    for symbol in nodes(parsed.top, Symbol.Variable, Symbol.Net):
         # A variable of an unnamed block has the path of its namesake outside.
         path = symbol.hierarchicalPath.partition(".")[2]
         named[path] = None if path in named else symbol
@@ -78,14 +74,14 @@ def _probes(path: str, kind: Any, symbol: Any, system: TransitionSystem) -> Iter
         if (width := len(system.signals[path])) == kind.bitstreamWidth:
             yield from _elements(path, width, ranges, symbol)
     elif ranges and f"{path}[{ranges[0].left}]" in system.signals:
-        for index in _indices(ranges[0]):
+        for index in indices(ranges[0]):
             yield from _probes(f"{path}[{index}]", kind.elementType.canonicalType, symbol, system)
 
 
 def _elements(signal: str, width: int, ranges: list[Any], symbol: Any) -> Iterator[Probe]:
     selects = [""]
     for bounds in ranges:
-        selects = [f"{outer}[{index}]" for outer in selects for index in _indices(bounds)]
+        selects = [f"{outer}[{index}]" for outer in selects for index in indices(bounds)]
     each = width // len(selects)
     for number, select in enumerate(selects, 1):
         yield Probe(signal, select, width - number * each, each, symbol)
@@ -93,12 +89,7 @@ def _elements(signal: str, width: int, ranges: list[Any], symbol: Any) -> Iterat
 
 def _unpacked_ranges(kind: Any) -> list[Any]:
     ranges = []
-    while (kind := kind.canonicalType).kind == ast.SymbolKind.FixedSizeUnpackedArrayType:
+    while (kind := kind.canonicalType).kind == Symbol.FixedSizeUnpackedArrayType:
         ranges.append(kind.fixedRange)
         kind = kind.elementType
     return ranges
-
-
-def _indices(bounds: Any) -> range:
-    step = 1 if bounds.left <= bounds.right else -1
-    return range(bounds.left, bounds.right + step, step)

@@ -14,7 +14,7 @@ from rtlevolve.hdl.sim.stimulus import varied
 
 Bits = NDArray[np.uint8]
 
-# One lane of each temperament that `varied` knows, the uniform one the most often.
+# One lane of each kind of values that `varied` gives, the uniform one the most often.
 _LANES = [0, 1, 2, 5, 4, 7, 6, 3]
 _RESET_CHANCE = 1 / 8
 _RESET = slice(8, 12)
@@ -23,7 +23,7 @@ _RESET = slice(8, 12)
 @dataclass(frozen=True)
 class Steps:
     rows: Bits
-    """A row for each step, and a column for each bit of `Machine.inputs`."""
+    """A row for each step, and a column for each bit of `TransitionSystem.inputs`."""
     columns: Mapping[int, int]
     """By the bit's literal."""
     edges: Mapping[str, frozenset[bool]]

@@ -1,11 +1,9 @@
 """Plays steps to a design's source in Icarus or Verilator, and records what it does."""
 
-import functools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import jinja2
 import numpy as np
 from pyslang import syntax
 
@@ -17,6 +15,7 @@ from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.reading.adapt import without_unused_modules
 from rtlevolve.hdl.slang import parse
 from rtlevolve.hdl.stage import Stage
+from rtlevolve.hdl.templates import template
 from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.simulators import Model
 from rtlevolve.tools.testbench import CompileError, run_testbench
@@ -121,7 +120,7 @@ def _render(
             low = column + probe.low
             drivers.append((wires[port.name] + probe.select, low + probe.width - 1, low))
         column += sum(probe.width for probe in port.probes)
-    return _template().render(
+    return template("rtlevolve.equiv.cosim", "testbench.v.j2").render(
         design=design,
         ports=ports,
         drivers=drivers,
@@ -131,18 +130,6 @@ def _render(
         watched=[wires.get(p.signal, f"under_test.{p.signal}") + p.select for p in probes],
         deposits=[(f"under_test.{probe.path}", digits) for probe, digits in deposits.items()],
     )
-
-
-@functools.cache
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("rtlevolve.equiv.cosim", "."),
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters["spelled"] = lexical.spelled
-    return environment.get_template("testbench.v.j2")
 
 
 def _hexadecimal(row: Bits) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rtlevolve.equiv.screen.places import Bits, add, common, without
+from rtlevolve.equiv.screen.lvalues import Bits, add, common, without
 from rtlevolve.equiv.screen.processes import Instance, ModuleBody, Process, Processes
 
 _Readers = dict[Any, list[Process]]

@@ -11,23 +11,25 @@ from pyslang import parsing, syntax
 
 from rtlevolve.core.digest import digest
 from rtlevolve.core.text import line_of
-from rtlevolve.equiv.screen.hazards import Hazard, hazards_in, plain_text
+from rtlevolve.equiv.screen.copies import ElaboratedCopies, Runs
+from rtlevolve.equiv.screen.hazards import Hazard, hazards_in
 from rtlevolve.equiv.screen.instances import bodies
 from rtlevolve.equiv.screen.kept import Kept
-from rtlevolve.equiv.screen.lanes import Lanes, Runs
 from rtlevolve.equiv.screen.marks import (
     Weight,
     is_idle_promise,
     marks,
     module_around,
     names_declared,
+    unit_around,
 )
 from rtlevolve.equiv.screen.processes import Processes, processes_of
 from rtlevolve.equiv.screen.references import EVERY_MODULE, references
 from rtlevolve.equiv.screen.tokens import names_of, spelling
 from rtlevolve.hdl import lexical, macros
 from rtlevolve.hdl.design import MOST_REMEMBERED, Design
-from rtlevolve.hdl.elaboration.closure import nodes_of
+from rtlevolve.hdl.elaboration.closure import expanded
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.elaboration.hierarchy import module_spans, module_uses
 from rtlevolve.hdl.slang import Parsed, parse
 
@@ -94,9 +96,9 @@ class Frozen:
     kept: Kept = field(default_factory=Kept)
 
     def add_runs(self, what: str, text: str, place: str, runs: Runs, droppable: bool) -> None:
-        for lane, copies in runs.items():
-            self.add(what, where := f"{digest(text)} at {lane}", place, copies=copies)
-            self.instances[what, where] = lane.rstrip(".")
+        for path, count in runs.items():
+            self.add(what, where := f"{digest(text)} at {path}", place, copies=count)
+            self.instances[what, where] = path.rstrip(".")
             if droppable:
                 self.droppable.add((what, where))
 
@@ -116,14 +118,14 @@ class Frozen:
 def frozen_parts(design: Design) -> Frozen:
     parsed, frozen = parse(design), Frozen()
     processes = processes_of(parsed)
-    lanes = Lanes(parsed, processes)
+    copies = ElaboratedCopies(parsed, processes)
     for path, text in design.texts.items():
         for what, start, end in _in_raw_text(text):
             inside, place = " ".join(text[start:end].split()), f"{path}:{line_of(text, start)}"
             owner = _module_at(design, path, start) if what == _UNSYNTHESISED else None
             frozen.add(what, inside, place, owner)
             if what in (_UNSYNTHESISED, _TOOL_DEPENDENT):
-                frozen.add_runs(what, inside, place, lanes.at(path, start), droppable=True)
+                frozen.add_runs(what, inside, place, copies.at(path, start), droppable=True)
     used = {use.module for use in module_uses(design)}
     conditional = any("`if" in text for text in design.texts.values())
     for member in parsed.tree.root.members:
@@ -133,11 +135,11 @@ def frozen_parts(design: Design) -> Frozen:
             _add_inactive(frozen, parsed, member, module)
         # What the top never instantiates cannot act on it; the screen keeps it unchanged.
         if module in used or not is_module:
-            _add_constructs(frozen, parsed, member, module, lanes)
-            _add_delays(frozen, parsed, member, processes, lanes)
+            _add_constructs(frozen, parsed, member, module, copies)
+            _add_delays(frozen, parsed, member, processes, copies)
     _add_marks(frozen, parsed)
     _add_references(frozen, parsed)
-    _add_hazards(frozen, parsed, hazards_in(processes), lanes)
+    _add_hazards(frozen, parsed, hazards_in(processes), copies)
     if conditional:
         _add_inactive(frozen, parsed, parsed.tree.root.endOfFile, EVERY_MODULE)
     return frozen
@@ -174,7 +176,7 @@ def _add_marks(frozen: Frozen, parsed: Parsed) -> None:
                 frozen.kept.keep(module_around(target), names_of(target), f"{mark.place} marks")
             below = [target]
             for node in below:
-                for instance in nodes_of(node, _Kind.HierarchyInstantiation):
+                for instance in nodes(node, _Kind.HierarchyInstantiation):
                     if (inner := definitions.get(instance.type.valueText)) and inner not in below:
                         below.append(inner)
                         what = f"module {instance.type.valueText}, under `{mark.text}`"
@@ -192,7 +194,9 @@ def _add_references(frozen: Frozen, parsed: Parsed) -> None:
             frozen.kept.follow(body, forced[name] | forced[EVERY_MODULE])
 
 
-def _add_hazards(frozen: Frozen, parsed: Parsed, hazards: list[Hazard], lanes: Lanes) -> None:
+def _add_hazards(
+    frozen: Frozen, parsed: Parsed, hazards: list[Hazard], copies: ElaboratedCopies
+) -> None:
     written = set()
     for hazard in hazards:
         what, text, location = hazard.what, hazard.text, hazard.symbol.location
@@ -202,7 +206,7 @@ def _add_hazards(frozen: Frozen, parsed: Parsed, hazards: list[Hazard], lanes: L
             frozen.add(what, text, place)
         if hazard.may_be_dropped:
             frozen.droppable.add((what, text))
-        frozen.add_runs(what, text, place, lanes.of_symbol(hazard.symbol), hazard.may_be_dropped)
+        frozen.add_runs(what, text, place, copies.of_symbol(hazard.symbol), hazard.may_be_dropped)
 
 
 def _module_at(design: Design, path: str, offset: int) -> str:
@@ -276,39 +280,35 @@ def _may_hold_branches(parsed: Parsed, member: Any) -> bool:
     return any(map(_BRANCHING.search, texts))
 
 
-def _add_constructs(frozen: Frozen, parsed: Parsed, member: Any, module: str, lanes: Lanes) -> None:
+def _add_constructs(
+    frozen: Frozen, parsed: Parsed, member: Any, module: str, copies: ElaboratedCopies
+) -> None:
     def add(what: str, node: Any, text: str, keeps: str | None = None) -> None:
-        text += "" if lanes.of_syntax(node) else " in a branch that is not taken"
+        text += "" if copies.of_syntax(node) else " in a branch that is not taken"
         frozen.add(what, text, parsed.place(node.sourceRange.start), keeps)
 
-    for node in nodes_of(member, *_CONSTRUCTS):
+    for node in nodes(member, *_CONSTRUCTS):
         what = _CONSTRUCTS[node.kind]
-        add(what, node, plain_text(node), None if node.kind == _Kind.InitialBlock else module)
-    for node in nodes_of(member, _Kind.SystemName):
+        add(what, node, expanded(node), None if node.kind == _Kind.InitialBlock else module)
+    for node in nodes(member, _Kind.SystemName):
         if _SYSTEM_NAME.fullmatch(name := node.systemIdentifier.valueText):
             call = node.parent if node.parent.kind == _Kind.InvocationExpression else node
-            add(f"the system task {name}", node, plain_text(call), module)
-    for node in nodes_of(member, _Kind.NetDeclaration):
+            add(f"the system task {name}", node, expanded(call), module)
+    for node in nodes(member, _Kind.NetDeclaration):
         if _ODD_NET.match(node.netType.valueText):
-            add("a net that resolves its drivers", node, plain_text(node))
+            add("a net that resolves its drivers", node, expanded(node))
 
 
 def _add_delays(
-    frozen: Frozen, parsed: Parsed, member: Any, processes: Processes, lanes: Lanes
+    frozen: Frozen, parsed: Parsed, member: Any, processes: Processes, copies: ElaboratedCopies
 ) -> None:
-    for node in nodes_of(member, _Kind.DelayControl, _Kind.Delay3, _Kind.CycleDelay):
-        target = plain_text(_statement_around(node)).partition("=")[0]
+    for node in nodes(member, _Kind.DelayControl, _Kind.Delay3, _Kind.CycleDelay):
+        target = expanded(unit_around(node)).partition("=")[0]
         bodies = (each.body for each in processes.top_down)
         units = {str(body.timeScale) for body in bodies if body.definition.syntax is member}
-        names = set(lexical.IDENTIFIER.findall(amount := plain_text(node)))
+        names = set(lexical.IDENTIFIER.findall(amount := expanded(node)))
         values = {str(each.value) for each in processes.parameters if names and each.name in names}
         text = f"{amount} {sorted(values)} {sorted(units)} {target}"
         place = parsed.place(node.sourceRange.start)
         frozen.add("a delay", text, place)
-        frozen.add_runs("a delay", text, place, lanes.of_syntax(node), droppable=False)
-
-
-def _statement_around(node: Any) -> Any:
-    while node.parent and not isinstance(node, syntax.StatementSyntax | syntax.MemberSyntax):
-        node = node.parent
-    return node
+        frozen.add_runs("a delay", text, place, copies.of_syntax(node), droppable=False)

@@ -8,11 +8,11 @@ from typing import Any
 from pyslang import ast
 
 from rtlevolve.equiv.screen import misreadings
+from rtlevolve.equiv.screen.dataflow import start_fault
 from rtlevolve.equiv.screen.feedback import FeedbackLoops
-from rtlevolve.equiv.screen.paths import start_fault
-from rtlevolve.equiv.screen.places import Bits, add, common, without
+from rtlevolve.equiv.screen.lvalues import Bits, add, common, without
 from rtlevolve.equiv.screen.processes import Process, Processes
-from rtlevolve.hdl import lexical
+from rtlevolve.hdl.elaboration.closure import expanded
 from rtlevolve.hdl.elaboration.elaborated import code_of
 from rtlevolve.hdl.reading.accepted import doubtful
 
@@ -28,10 +28,6 @@ class Hazard:
     """Since what synthesis builds is one of the ways in which a simulator may run it."""
 
 
-def plain_text(node: Any) -> str:
-    return " ".join(lexical.without_comments(str(node)).split())
-
-
 def hazards_in(design: Processes) -> list[Hazard]:
     """One for each time that its text is elaborated, in a branch that is taken or not."""
     return list({(each, each.symbol): each for each in _hazards(design)}.values())
@@ -39,7 +35,7 @@ def hazards_in(design: Processes) -> list[Hazard]:
 
 def _misread(found: misreadings.Found) -> Iterator[Hazard]:
     for what, node, symbol in found:
-        yield Hazard(what, plain_text(node or symbol.syntax), symbol)
+        yield Hazard(what, expanded(node or symbol.syntax), symbol)
 
 
 def _driven_inputs(design: Processes) -> Iterator[Hazard]:
@@ -228,4 +224,4 @@ def _names(variables: Iterable[Any]) -> list[str]:
 
 
 def _text(symbols: Iterable[Any]) -> str:
-    return " ".join(sorted({plain_text(symbol.syntax) for symbol in symbols}))
+    return " ".join(sorted({expanded(symbol.syntax) for symbol in symbols}))

@@ -10,7 +10,7 @@ from pyslang import ast, syntax
 from rtlevolve.equiv.screen.instances import bodies
 from rtlevolve.equiv.screen.tokens import spelling, type_name
 from rtlevolve.hdl.design import MOST_REMEMBERED, Design
-from rtlevolve.hdl.elaboration.closure import nodes_of
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.elaboration.hierarchy import module_uses
 from rtlevolve.hdl.elaboration.instantiations import instantiations
 from rtlevolve.hdl.elaboration.symbols import default_of
@@ -110,9 +110,9 @@ def _port_as_written(port: Any) -> str:
     parts = []
     if written:
         is_named = written.kind == _Kind.NamedType
-        parts += [written] if is_named else nodes_of(written, _Kind.VariableDimension)
+        parts += [written] if is_named else nodes(written, _Kind.VariableDimension)
     if inside and inside.syntax and inside.syntax.kind == _Kind.Declarator:
-        parts += nodes_of(inside.syntax, _Kind.VariableDimension)
+        parts += nodes(inside.syntax, _Kind.VariableDimension)
         # On an input, it is the value that an open connection gets.
         parts += [inside.syntax.initializer] * (port.direction == ast.ArgumentDirection.In)
     text = " ".join(spelling(part) for part in parts if part)

@@ -13,7 +13,7 @@ from rtlevolve.equiv.screen.references import EVERY_MODULE
 from rtlevolve.equiv.screen.tokens import names_of, spelling, type_name
 from rtlevolve.equiv.verdict import Refused
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.elaboration.closure import nodes_of
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.slang import parse
 
 _Kind = syntax.SyntaxKind
@@ -44,7 +44,7 @@ class Kept:
         A forced signal may take any value, so nothing that depends on it may lean on its range.
         """
         module, declaration = body.definition.name, body.definition.syntax
-        routines = {spelling(r.prototype.name): r for r in nodes_of(declaration, *_ROUTINES)}
+        routines = {spelling(r.prototype.name): r for r in nodes(declaration, *_ROUTINES)}
         while called := [name for name in routines if self.why(module, name)]:
             for name in called:
                 self.keep(module, names_of(routines.pop(name)), f"{name} uses")
@@ -106,7 +106,7 @@ class Kept:
             return
         parsed = parse(design)
         for body in {body.definition.name: body for _, body in bodies(parsed)}.values():
-            for node in nodes_of(body.definition.syntax, *_MENTIONS):
+            for node in nodes(body.definition.syntax, *_MENTIONS):
                 token = node.name if node.kind == _Kind.Declarator else node.identifier
                 if why := _looked_up(self.pinned, body.definition.name, token.valueText):
                     yield token.valueText, why, spelling(_clause_around(node))
@@ -151,7 +151,7 @@ def _clause_around(node: Any) -> Any:
 
 def _drives(module: Any) -> Iterator[tuple[set[str], set[str]]]:
     """The names that each assignment or instance reads, with its conditions, and may set."""
-    for node in nodes_of(module, *_ASSIGNMENTS):
+    for node in nodes(module, *_ASSIGNMENTS):
         read, around = names_of(node.right), node
         while around := around.parent:
             if around.kind == _Kind.ConditionalStatement:
@@ -159,14 +159,14 @@ def _drives(module: Any) -> Iterator[tuple[set[str], set[str]]]:
             elif around.kind == _Kind.CaseStatement:
                 read |= names_of(around.expr)
         yield read | names_of(node.left), _targets(node.left)
-    for node in nodes_of(module, _Kind.Declarator):
+    for node in nodes(module, _Kind.Declarator):
         yield names_of(node), {node.name.valueText}
-    for node in nodes_of(module, _Kind.HierarchicalInstance):
+    for node in nodes(module, _Kind.HierarchicalInstance):
         yield names_of(node), names_of(node)
 
 
 def _targets(left: Any) -> set[str]:
-    selects = nodes_of(left, _Kind.ElementSelect)
+    selects = nodes(left, _Kind.ElementSelect)
     return names_of(left).difference(*map(names_of, selects))
 
 

@@ -14,11 +14,10 @@ from typing import Any
 from pyslang import syntax
 
 from rtlevolve.core.text import line_of
-from rtlevolve.equiv.screen.places import ConstantFolder
+from rtlevolve.equiv.screen.lvalues import ConstantFolder
 from rtlevolve.equiv.screen.tokens import spelling
 from rtlevolve.hdl import lexical
-from rtlevolve.hdl.elaboration.closure import nodes_of
-from rtlevolve.hdl.elaboration.elaborated import Statement, code_of
+from rtlevolve.hdl.elaboration.elaborated import Statement, code_of, nodes
 from rtlevolve.hdl.slang import Parsed
 
 _Kind = syntax.SyntaxKind
@@ -75,11 +74,11 @@ def marks(parsed: Parsed, members: Sequence[Any]) -> Iterator[Mark]:
     """Those in `members`, and those that the parser never sees, in any file."""
     parsed_at = set()
     for member in members:
-        for node in nodes_of(member, _Kind.AttributeSpec):
+        for node in nodes(member, _Kind.AttributeSpec):
             parsed_at.add(parsed.position(node.name.location))
             if weight := _attribute_weight(node.name.valueText):
                 place = parsed.place(node.sourceRange.start)
-                yield Mark("an attribute", spelling(node), place, weight, [_unit_around(node)])
+                yield Mark("an attribute", spelling(node), place, weight, [unit_around(node)])
     texts = parsed.design.texts
     units = functools.cache(lambda: list(_units(parsed, members)))
     macros = {name for text in texts.values() for name in _marking_macros(text)}
@@ -113,7 +112,7 @@ def names_declared(target: Any) -> list[str]:
     """What a mark must stay on. A statement has no name."""
     if target.kind == _Kind.ModuleDeclaration:
         return [target.header.name.valueText]
-    return [node.name.valueText for node in nodes_of(target, _Kind.Declarator, _Kind.InstanceName)]
+    return [node.name.valueText for node in nodes(target, _Kind.Declarator, _Kind.InstanceName)]
 
 
 def module_around(node: Any) -> str:
@@ -175,17 +174,18 @@ def _is_unit(node: Any) -> bool:
     return isinstance(node, syntax.MemberSyntax | syntax.StatementSyntax)
 
 
-def _unit_around(node: Any) -> Any:
+def unit_around(node: Any) -> Any:
+    """The nearest statement or member."""
     while node.parent and not _is_unit(node):
         node = node.parent
     return node
 
 
 def _units(parsed: Parsed, members: Sequence[Any]) -> Iterator[_Unit]:
-    nodes: list[Any] = []
+    found: list[Any] = []
     for member in members:
-        member.visit(lambda node: nodes.append(node) if _is_unit(node) else None)
-    for node in nodes:
+        member.visit(lambda node: found.append(node) if _is_unit(node) else None)
+    for node in found:
         first, last = map(parsed.position, (node.sourceRange.start, node.sourceRange.end))
         if first and last and first[0] == last[0]:
             yield first[0], first[1], last[1], node

@@ -5,9 +5,9 @@ from typing import Any
 
 from pyslang import ast
 
-from rtlevolve.equiv.screen.places import NAMES, SELECTS, ConstantFolder
+from rtlevolve.equiv.screen.lvalues import NAMES, SELECTS, ConstantFolder
 from rtlevolve.equiv.screen.processes import Process, Processes
-from rtlevolve.hdl.elaboration.elaborated import Code, target_of, updates
+from rtlevolve.hdl.elaboration.elaborated import Code, bare, index_of, nodes, target_of, updates
 
 Found = Iterator[tuple[str, Any, Any]]
 """What it is, the syntax that tells it from others, and the symbol where it stands."""
@@ -33,10 +33,10 @@ def narrow_connections(design: Processes) -> Iterator[tuple[Process, str]]:
 
 def sliding_updates(code: Any) -> Iterator[str]:
     for update in (each for each in updates(code) if getattr(each, "isCompound", True)):
-        parts = _nodes(target_of(update), _Expression.RangeSelect)
+        parts = nodes(target_of(update), _Expression.RangeSelect)
         if any(_varies(part.left, _counters(code)) for part in parts):
             yield "an update of a part that may lie partly out of range"
-    for part in (part for each in updates(code) for part in _nodes(target_of(each), *_SELECTS)):
+    for part in (part for each in updates(code) for part in nodes(target_of(each), *_SELECTS)):
         if _may_spill(part, code) and _reaches_past(part):
             yield _SPILL
 
@@ -44,7 +44,7 @@ def sliding_updates(code: Any) -> Iterator[str]:
 def _reaches_past(select: Any) -> bool:
     """Whether its index is narrow, and some value of it leaves the element."""
     is_part = select.kind == _Expression.RangeSelect
-    if (width := _own_width(select.left if is_part else select.selector)) >= _INTEGER_BITS:
+    if (width := _own_width(index_of(select))) >= _INTEGER_BITS:
         return False
     spare = select.type.fixedRange.width - 1 if is_part else 0
     low = -spare if is_part and select.selectionKind.name == "IndexedDown" else 0
@@ -75,7 +75,7 @@ def widths_in_doubt(code: Code) -> Iterator[tuple[Any, str]]:
 def _wraps_into_range(select: Any, owner: Any) -> bool:
     """By the standard `v[i - 1 +: 2]` is all x at i = 0, but simulators give it `v[0]`."""
     is_part = select.kind == _Expression.RangeSelect
-    index = _bare(select.left if is_part else select.selector)
+    index = bare(index_of(select))
     is_difference = isinstance(index, ast.BinaryExpression) and index.op.name == "Subtract"
     if not is_difference or index.type.isSigned or index.type.bitWidth < _INTEGER_BITS:
         return False
@@ -89,15 +89,15 @@ def _wraps_into_range(select: Any, owner: Any) -> bool:
 
 def by_simulators(design: Processes) -> Found:
     for connection, what in narrow_connections(design):
-        yield what, _bare(connection.code[0]).syntax, connection.symbol
+        yield what, bare(connection.code[0]).syntax, connection.symbol
     for owner, code in _code(design):
         for select in _variable_selects(code, owner):
             if select.value.type.isUnpackedArray and (fault := _index_fault(select)):
-                yield fault, _bare(select.selector).syntax, owner
-        for assignment in _nodes(code, _Expression.Assignment):
+                yield fault, bare(select.selector).syntax, owner
+        for assignment in nodes(code, _Expression.Assignment):
             if getattr(assignment.left, "sliceSize", 0) > 1:
                 yield "an assignment to a stream of slices", assignment.left.syntax, owner
-            if any(_may_spill(part, code) for part in _nodes(assignment.left, *_SELECTS)):
+            if any(_may_spill(part, code) for part in nodes(assignment.left, *_SELECTS)):
                 yield _SPILL, owner.syntax, owner
 
 
@@ -107,18 +107,17 @@ def _may_spill(select: Any, code: Any) -> bool:
     if outer is None or not outer.type.isIntegral:
         return False
     is_part = select.kind == _Expression.RangeSelect
-    index = select.left if is_part else select.selector
-    if not _varies(index, _counters(code)):
+    if not _varies(index := index_of(select), _counters(code)):
         return False
     bounds = select.value.type.fixedRange
-    is_inside = min(bounds.left, bounds.right) == 0 and 1 << _own_width(index) <= bounds.width
+    is_inside = bounds.lower == 0 and 1 << _own_width(index) <= bounds.width
     return is_part or index.type.isSigned or not is_inside
 
 
 def _counters(code: Any) -> set[Any]:
-    loops = _nodes(code, ast.StatementKind.ForLoop)
+    loops = nodes(code, ast.StatementKind.ForLoop)
     found = {name.symbol for loop in loops for step in loop.steps for name in _names(step)[:1]}
-    each = _nodes(code, ast.StatementKind.ForeachLoop)
+    each = nodes(code, ast.StatementKind.ForeachLoop)
     return found | {
         dim.loopVar for loop in each for dim in loop.loopDims if dim.loopVar is not None
     }
@@ -137,7 +136,7 @@ def _code(design: Processes) -> Iterator[tuple[Any, Any]]:
 
 def _variable_selects(code: Any, owner: Any) -> Iterator[Any]:
     """All but those of one bit from a plain vector."""
-    for select in _nodes(code, _Expression.ElementSelect):
+    for select in nodes(code, _Expression.ElementSelect):
         whole = select.value
         is_plain = isinstance(whole, NAMES) and whole.type.isIntegral and select.type.bitWidth == 1
         if not is_plain and not ConstantFolder(owner).is_constant(select.selector):
@@ -146,35 +145,24 @@ def _variable_selects(code: Any, owner: Any) -> Iterator[Any]:
 
 def _index_fault(select: Any) -> str | None:
     width = _own_width(select.selector)
-    if select.selector.type.isSigned and width <= _last_index(select).bit_length():
+    if select.selector.type.isSigned and width <= select.value.type.fixedRange.upper.bit_length():
         return "a signed index whose negative values look like addresses"
     if width < _INTEGER_BITS and _grows(select.selector):
         return "an index that wraps round in some simulators only"
     return None
 
 
-def _last_index(select: Any) -> int:
-    bounds = select.value.type.fixedRange
-    return int(max(bounds.left, bounds.right))
-
-
 def _is_extended_in_doubt(value: Any, owner: Any) -> bool:
     """Some tools work such a value out in its own width first, and fill the rest with zeros."""
-    if not value.type.isIntegral or isinstance(bare := _bare(value), NAMES):
+    if not value.type.isIntegral or isinstance(inner := bare(value), NAMES):
         return False
     if (width := _own_width(value)) >= value.type.bitWidth:
         return False
     if (number := ConstantFolder(owner).number(value)) is not None:
         return (
-            not 0 <= number < 1 << width - (bare.kind == _Expression.UnbasedUnsizedIntegerLiteral)
+            not 0 <= number < 1 << width - (inner.kind == _Expression.UnbasedUnsizedIntegerLiteral)
         )
     return _grows(value) or all(leaf.type.isSigned for leaf in _leaves(value))
-
-
-def _bare(node: Any) -> Any:
-    while isinstance(node, ast.ConversionExpression) and node.isImplicit:
-        node = node.operand
-    return node
 
 
 def _sized_with(node: Any) -> list[Any]:
@@ -190,9 +178,9 @@ def _sized_with(node: Any) -> list[Any]:
 
 
 def _tree(node: Any) -> list[Any]:
-    found = [_bare(node)]
+    found = [bare(node)]
     for each in found:
-        found += map(_bare, _sized_with(each))
+        found += map(bare, _sized_with(each))
     return found
 
 
@@ -212,10 +200,4 @@ def _grows(node: Any) -> bool:
 
 
 def _names(node: Any) -> list[Any]:
-    return _nodes(node, _Expression.NamedValue, _Expression.HierarchicalValue)
-
-
-def _nodes(root: Any, *kinds: Any) -> list[Any]:
-    found: list[Any] = []
-    root.visit(lookup_table=dict.fromkeys(kinds, found.append))
-    return found
+    return nodes(node, _Expression.NamedValue, _Expression.HierarchicalValue)

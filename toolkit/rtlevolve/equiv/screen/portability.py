@@ -3,8 +3,8 @@
 import functools
 from collections import Counter
 
-from rtlevolve.equiv.screen.paths import DataFlow
-from rtlevolve.equiv.screen.places import without
+from rtlevolve.equiv.screen.dataflow import DataFlow
+from rtlevolve.equiv.screen.lvalues import without
 from rtlevolve.equiv.screen.processes import processes_of
 from rtlevolve.equiv.verdict import Refused
 from rtlevolve.hdl.design import MOST_REMEMBERED, Design

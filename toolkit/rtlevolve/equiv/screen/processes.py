@@ -7,10 +7,10 @@ from typing import Any
 
 from pyslang import ast, syntax
 
-from rtlevolve.equiv.screen.paths import DataFlow, Effects
-from rtlevolve.equiv.screen.places import NAMES, SELECTS, Bits, ConstantFolder, add
+from rtlevolve.equiv.screen.dataflow import DataFlow, Effects
+from rtlevolve.equiv.screen.lvalues import NAMES, SELECTS, Bits, ConstantFolder, add
 from rtlevolve.equiv.screen.routines import Routines
-from rtlevolve.hdl.elaboration.elaborated import statements
+from rtlevolve.hdl.elaboration.elaborated import Expression, nodes, statements
 from rtlevolve.hdl.lexical import IDENTIFIER
 from rtlevolve.hdl.reading.respell_blocks import first_wait
 from rtlevolve.hdl.slang import Parsed
@@ -78,19 +78,15 @@ class Process:
 
     def targets(self) -> list[Any]:
         """What it assigns to, found without following its paths."""
-        assignments: list[Any] = []
-        names: list[Any] = []
-        for code in self.code:
-            code.visit(lookup_table={ast.ExpressionKind.Assignment: assignments.append})
-        for left in (each.left for each in assignments):
-            names += map(_root, getattr(left, "operands", [left]))
+        lefts = (each.left for each in self._nodes(Expression.Assignment))
+        names = (_root(part) for left in lefts for part in getattr(left, "operands", [left]))
         return [name.symbol for name in names if isinstance(name, NAMES)]
 
     def has_calls(self) -> bool:
-        calls: list[Any] = []
-        for code in self.code:
-            code.visit(lookup_table={ast.ExpressionKind.Call: calls.append})
-        return not all(call.isSystemCall for call in calls)
+        return not all(call.isSystemCall for call in self._nodes(Expression.Call))
+
+    def _nodes(self, kind: Any) -> Iterator[Any]:
+        return (node for code in self.code for node in nodes(code, kind))
 
 
 def _root(target: Any) -> Any:

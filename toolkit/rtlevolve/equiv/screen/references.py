@@ -13,7 +13,7 @@ from rtlevolve.core.text import line_of
 from rtlevolve.equiv.screen.tokens import spelling
 from rtlevolve.hdl import lexical
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.elaboration.closure import nodes_of
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.elaboration.instantiations import (
     NAME,
     ModuleText,
@@ -61,7 +61,7 @@ def references(design: Design) -> tuple[HierarchicalName, ...]:
             found += (HierarchicalName(*each, place) for each in scopes.bound(bind[1], bind[2]))
     if any("`define" in text for text in design.texts.values()):
         parsed = parse(design)
-        for node in nodes_of(parsed.tree.root, syntax.SyntaxKind.ScopedName):
+        for node in nodes(parsed.tree.root, syntax.SyntaxKind.ScopedName):
             if not parsed.span(node.sourceRange) and _PATH.fullmatch(text := spelling(node)):
                 place = parsed.place(node.sourceRange.start)
                 found += _references(scopes.reached(_names(text)), place, is_set=False)

@@ -6,8 +6,9 @@ from typing import Any
 
 from pyslang import ast
 
-from rtlevolve.equiv.screen.paths import DataFlow, Effects
-from rtlevolve.equiv.screen.places import Bits, add, without
+from rtlevolve.equiv.screen.dataflow import DataFlow, Effects
+from rtlevolve.equiv.screen.lvalues import Bits, add, without
+from rtlevolve.hdl.elaboration.elaborated import nodes
 
 
 class Routines:
@@ -38,11 +39,8 @@ class Routines:
         results += filter(None, [routine.returnValVar])
         defaults = [each.defaultValue for each in given]
         inside = DataFlow(routine, self.effects_of).through([*defaults, routine.body], given)
-        declared = [*routine.arguments, *results]
-        kinds = (ast.SymbolKind.Variable, ast.SymbolKind.Iterator)
-        routine.visit(lookup_table=dict.fromkeys(kinds, declared.append))
-        own = dict.fromkeys(declared, -1)
-
+        inner = nodes(routine, ast.SymbolKind.Variable, ast.SymbolKind.Iterator)
+        own = dict.fromkeys([*routine.arguments, *results, *inner], -1)
         left = without(dict.fromkeys(results, -1), inside.always_set)
         add(left, inside.reads)
         for variable in own:

@@ -9,7 +9,7 @@ from rtlevolve.equiv.combinational.portfolio import EnginePortfolio
 from rtlevolve.equiv.combinational.problem import Answer, Fails, Holds, OutOfTimeError, Problem
 from rtlevolve.equiv.product import ProductMachine, Watch
 from rtlevolve.equiv.sequential.enables import Transition, by_enables
-from rtlevolve.equiv.sequential.facts import Invariants, registers_of
+from rtlevolve.equiv.sequential.invariants import Invariants, registers_of
 from rtlevolve.equiv.sequential.relation import Relation
 from rtlevolve.equiv.sequential.retiming import no_pulses
 from rtlevolve.equiv.sequential.unrolling import State, Unrolling

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from rtlevolve.equiv.combinational.aiger import ask_abc
 from rtlevolve.equiv.combinational.problem import Holds
-from rtlevolve.equiv.product import ProductMachine, Watch
-from rtlevolve.equiv.sequential.facts import Invariants, registers_of
+from rtlevolve.equiv.product import ProductMachine, Watch, influencing
 from rtlevolve.equiv.sequential.induction import Suspect
+from rtlevolve.equiv.sequential.invariants import Invariants, registers_of
 from rtlevolve.equiv.sequential.relation import Relation
 from rtlevolve.equiv.sequential.unrolling import State
-from rtlevolve.hdl.logic.graph import FALSE, TRUE, Graph
+from rtlevolve.hdl.logic.graph import FALSE, TRUE
 from rtlevolve.hdl.logic.substitution import Substitution
 
 _MOST_CONTROL = 48
@@ -46,7 +46,7 @@ def by_reachability(
     if bad == FALSE:
         return Holds()
     inputs = (*product.inputs, *power_up)
-    state = {bit: state[bit] for bit in _influencing(graph, state, bad)}
+    state = {bit: state[bit] for bit in influencing(graph, state, [bad])}
     # pdr leaves a constant miter undecided, so dprove goes first; it also merges equal signals.
     for commands, share in (("dprove -j -r -f", 0.3), ("pdr", 0.7)):
         answer = ask_abc(
@@ -81,7 +81,7 @@ def with_proved_control(
             if guards == (TRUE,) and value in product.following and s not in proved.equalities
         }
         wrong = graph.differ(tuple(lost), tuple(lost.values()))
-        if lost and len(_influencing(graph, product.following, wrong)) <= _MOST_CONTROL:
+        if lost and len(influencing(graph, product.following, [wrong])) <= _MOST_CONTROL:
             pairs.update(lost)
     wrong = graph.differ(tuple(pairs), tuple(pairs.values()))
     if not pairs or not isinstance(
@@ -89,12 +89,3 @@ def with_proved_control(
     ):
         return None
     return replace(matched.copy(), given=frozenset(pairs))
-
-
-def _influencing(graph: Graph, following: State, bit: int) -> list[int]:
-    """The state variables that a literal depends on, in any number of steps."""
-    seen, roots = set[int](), [bit]
-    while found := graph.cone(roots, seen):
-        seen.update(found)
-        roots = [following[2 * number] for number in found if 2 * number in following]
-    return [state for state in following if state >> 1 in seen]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from rtlevolve.equiv.combinational.problem import HINTED, Problem, Workspace
 from rtlevolve.equiv.product import ProductMachine
-from rtlevolve.equiv.sequential.facts import SignalPair
+from rtlevolve.equiv.sequential.invariants import SignalPair
 from rtlevolve.equiv.sequential.retiming import no_pulses
 from rtlevolve.hdl.logic.graph import TRUE, VARIABLE, Word
 from rtlevolve.hdl.logic.substitution import Substitution

@@ -6,8 +6,9 @@ from typing import Any
 from pyslang import ast, syntax
 
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.elaboration.closure import closure, expanded, nodes_of
+from rtlevolve.hdl.elaboration.closure import closure, expanded
 from rtlevolve.hdl.elaboration.conditions import PathConditions
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.elaboration.symbols import symbols
 from rtlevolve.hdl.slang import Parsed
 
@@ -53,7 +54,7 @@ def elaborated_branches(design: Design) -> set[Branch]:
 def _branches(parsed: Parsed, module: Any) -> dict[Branch, tuple[Any, Any]]:
     """Each with the expression that chooses it."""
     found: dict[Branch, tuple[Any, Any]] = {}
-    for choice in nodes_of(module, *_CHOICES):
+    for choice in nodes(module, *_CHOICES):
         for node in _arms(choice):
             if node.kind not in _CHOICES:
                 place = parsed.place(node.sourceRange.start)

@@ -9,9 +9,16 @@ from typing import Any
 from pyslang import ast, syntax
 
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.elaboration.closure import closure, expanded, nodes_of, tokens_of
+from rtlevolve.hdl.elaboration.closure import closure, expanded, tokens_of
 from rtlevolve.hdl.elaboration.conditions import PathConditions
-from rtlevolve.hdl.elaboration.elaborated import Expression, Statement, Symbol, bare, constant
+from rtlevolve.hdl.elaboration.elaborated import (
+    Expression,
+    Statement,
+    Symbol,
+    bare,
+    constant,
+    nodes,
+)
 from rtlevolve.hdl.elaboration.symbols import is_node, symbols
 from rtlevolve.hdl.slang import Parsed
 
@@ -74,7 +81,7 @@ def _unsolved(design: Design, module: str) -> dict[Arm, tuple[str, ...]]:
         return {}
     conditions = PathConditions(design, symbols(design, (module,)), module)
     places, arms = _choices(found.parsed, root), dict[Arm, tuple[str, ...]]()
-    declared = nodes_of(root, _Kind.FunctionDeclaration, _Kind.TaskDeclaration)
+    declared = nodes(root, _Kind.FunctionDeclaration, _Kind.TaskDeclaration)
     routines = {expanded(each.prototype.name): each for each in declared}
     pending: list[tuple[Any, tuple[str, ...]]] = [(root, ())]
     while pending:
@@ -111,7 +118,7 @@ def _code(body: Any, routines: dict[str, Any]) -> Iterator[str]:
 
 def _choices(parsed: Parsed, module: Any) -> dict[Any, tuple[str, int]]:
     found, counts = {}, dict[str, int]()
-    for choice in nodes_of(module, *_CHOICES, *_JOINS):
+    for choice in nodes(module, *_CHOICES, *_JOINS):
         place = parsed.place(choice.sourceRange.start)
         counts[place] = counts.get(place, 0) + 1
         found[choice] = place, counts[place]

@@ -12,7 +12,8 @@ from pyslang import syntax
 from rtlevolve.core.digest import digest
 from rtlevolve.hdl import lexical, macros
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.elaboration.closure import assigned_names, closure, expanded, nodes_of
+from rtlevolve.hdl.elaboration.closure import assigned_names, closure, expanded
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.elaboration.overrides import Branches, parameter_declarators
 
 _Kind = syntax.SyntaxKind
@@ -69,7 +70,7 @@ def only_watches(design: Design, variant: Design) -> bool:
 
 def _without_checks(text: str, item: Any, design: Design, words: set[str]) -> str:
     """Less the initial blocks within it, as in a generate branch, that are new and set nothing."""
-    for block in nodes_of(item, _Kind.InitialBlock):
+    for block in nodes(item, _Kind.InitialBlock):
         if expanded(block) not in closure(design).code and words.isdisjoint(assigned_names(block)):
             text = " ".join(text.replace(expanded(block), " ").split())
     return text
@@ -106,7 +107,7 @@ def _paths(design: Design) -> list[macros.Path]:
     paths: list[macros.Path] = []
     for text, block in blocks:
         code = lexical.without_comments(text[block.start : block.end])
-        owners = [name for name, a, b in _module_ranges(text) if a < block.start < b]
+        owners = [name for name, a, b in lexical.module_ranges(text) if a < block.start < b]
         has_code = bool(macros.CONDITIONAL.sub("", _DIRECTIVE.sub("", code)).strip())
         is_read = has_code and (not owners or owners[0] in words)
         if is_read or "`include" in code or words.intersection(_DEFINED.findall(code)):
@@ -122,7 +123,7 @@ def _reachable_words(design: Design) -> set[str]:
         rest = code = lexical.without_comments(text)
         for each in macros.definitions(text):
             named[each.name] = f"{named.get(each.name, '')} {each.body}"
-        for name, start, end in reversed(_module_ranges(text)):
+        for name, start, end in reversed(lexical.module_ranges(text)):
             named[name] = f"{named.get(name, '')} {code[start:end]}"
             rest = rest[:start] + rest[end:]
         pending += macros.USE.findall(_DIRECTIVE.sub("", rest))
@@ -132,8 +133,3 @@ def _reachable_words(design: Design) -> set[str]:
             words.add(word)
             pending += lexical.IDENTIFIER.findall(named.get(word, ""))
     return words
-
-
-@functools.lru_cache(maxsize=256)
-def _module_ranges(text: str) -> tuple[tuple[str, int, int], ...]:
-    return tuple(lexical.module_ranges(text))

@@ -10,11 +10,13 @@ from pyslang import parsing, syntax
 
 from rtlevolve.hdl import lexical, macros
 from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.slang import Parsed, Span, parse_leniently
 
 UNIT = "$unit"
 _Kind = syntax.SyntaxKind
 _MODULES = (_Kind.ModuleDeclaration, _Kind.InterfaceDeclaration)
+_UPDATES = [k for k in _Kind if k.name.endswith(("AssignmentExpression", "crementExpression"))]
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,9 @@ def closure(design: Design) -> Closure:
     words, taken = {design.top, UNIT}, dict[int, tuple[str, Any]]()
     while fresh := {
         id(node): (scope, node)
-        for name, nodes in declared.items()
+        for name, declarations in declared.items()
         if name in words and name not in design.blackboxes
-        for scope, node in nodes
+        for scope, node in declarations
         if scope in words and id(node) not in taken
     }:
         taken |= fresh
@@ -87,12 +89,6 @@ def expanded(node: Any) -> str:
     return " ".join(lexical.without_comments(str(node)).split())
 
 
-def nodes_of(root: Any, *kinds: Any) -> list[Any]:
-    found: list[Any] = []
-    root.visit(lookup_table=dict.fromkeys(kinds, found.append))
-    return found
-
-
 def tokens_of(root: Any) -> list[Any]:
     found: list[Any] = []
     root.visit(lambda each: found.append(each) if isinstance(each, parsing.Token) else None)
@@ -101,9 +97,7 @@ def tokens_of(root: Any) -> list[Any]:
 
 def assigned_names(item: Any) -> set[str]:
     """Every name on the left of an assignment, and all in an item that loads a memory."""
-    nodes: list[Any] = []
-    item.visit(lambda node: nodes.append(node) if _sets(node) else None)
-    targets = (getattr(node, "operand", None) or node.left for node in nodes)
+    targets = (getattr(node, "operand", None) or node.left for node in nodes(item, *_UPDATES))
     loads = "$readmem" in (code := expanded(item))
     return set(lexical.IDENTIFIER.findall(code if loads else " ".join(map(expanded, targets))))
 
@@ -136,16 +130,12 @@ def written(parsed: Parsed, node: Any) -> str:
     return lexical.without_comments(parsed.design.texts[span.path][span.start : span.end])
 
 
-def _sets(node: Any) -> bool:
-    return str(node.kind).endswith(("AssignmentExpression", "crementExpression"))
-
-
 def _imported(parsed: Parsed, words: set[str]) -> Iterator[str]:
     """Packages that the compilation unit imports, or a package that is in use."""
     for member in parsed.tree.root.members:
         is_used = member.kind == _Kind.PackageDeclaration and member.header.name.valueText in words
         if is_used or member.kind == _Kind.PackageImportDeclaration:
-            yield from (n.package.valueText for n in nodes_of(member, _Kind.PackageImportItem))
+            yield from (n.package.valueText for n in nodes(member, _Kind.PackageImportItem))
 
 
 def _declared_names(node: Any) -> list[str]:
@@ -154,8 +144,8 @@ def _declared_names(node: Any) -> list[str]:
     if node.kind in (_Kind.FunctionDeclaration, _Kind.TaskDeclaration):
         return [expanded(node.prototype.name)]
     if node.kind == _Kind.TypedefDeclaration:
-        members = (nodes_of(enum, _Kind.Declarator) for enum in nodes_of(node, _Kind.EnumType))
+        members = (nodes(enum, _Kind.Declarator) for enum in nodes(node, _Kind.EnumType))
         return [node.name.valueText, *(each.name.valueText for found in members for each in found)]
     if node.kind in (_Kind.ParameterDeclarationStatement, _Kind.DataDeclaration):
-        return [n.name.valueText for n in nodes_of(node, _Kind.Declarator, _Kind.TypeAssignment)]
+        return [n.name.valueText for n in nodes(node, _Kind.Declarator, _Kind.TypeAssignment)]
     return []

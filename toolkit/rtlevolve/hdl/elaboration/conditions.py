@@ -13,7 +13,8 @@ from typing import Any
 from pyslang import syntax
 
 from rtlevolve.hdl.design import Design
-from rtlevolve.hdl.elaboration.closure import closure, expanded, macro_of, nodes_of, tokens_of
+from rtlevolve.hdl.elaboration.closure import closure, expanded, macro_of, tokens_of
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.elaboration.overrides import given_expressions
 from rtlevolve.hdl.elaboration.symbols import SizedNumber, Symbol, is_node, string_value
 
@@ -81,7 +82,7 @@ class PathConditions:
         self._defaults = {
             declarator.name.valueText: declarator.initializer.expr
             for scope in scopes
-            for declaration in nodes_of(scope, _Kind.ParameterDeclaration)
+            for declaration in nodes(scope, _Kind.ParameterDeclaration)
             for declarator in declaration.declarators
             if is_node(declarator) and declarator.initializer
         }
@@ -119,7 +120,7 @@ class PathConditions:
         """Itself, or in a constant that it names. No values are then found for it."""
         parts = [node]
         for part in parts:
-            calls = nodes_of(part, _Kind.InvocationExpression)
+            calls = nodes(part, _Kind.InvocationExpression)
             if any(expanded(call.left) not in _UNARY for call in calls):
                 return True
             names = {token.valueText for token in tokens_of(part)} - self._symbols.keys()

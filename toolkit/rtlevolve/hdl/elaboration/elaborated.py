@@ -27,6 +27,8 @@ LOOPS = (
 )
 BOX = "black box"
 """A kind of our own, for the instances whose inside is not read."""
+WILDCARDS = {"WildcardJustZ": "z", "WildcardXOrZ": "xz", "Inside": "xz"}
+"""The digits of a label that match anything, by the kind of case."""
 LOADS = ("$readmemh", "$readmemb")
 _ASSERTIONS = (Statement.ImmediateAssertion, Statement.ConcurrentAssertion)
 _ESCAPED = re.compile(r"\\(\S+) ")
@@ -192,6 +194,21 @@ def nodes(root: Any, *kinds: Any) -> list[Any]:
     found: list[Any] = []
     root.visit(lookup_table=dict.fromkeys(kinds, found.append))
     return found
+
+
+def labels_of(case: Any) -> list[Any]:
+    return [label for item in case.items for label in item.expressions]
+
+
+def index_of(select: Any) -> Any:
+    """Of an element, or of the first end of a part."""
+    return select.left if select.kind == Expression.RangeSelect else select.selector
+
+
+def indices(bounds: Any) -> range:
+    """From left to right."""
+    step = 1 if bounds.left <= bounds.right else -1
+    return range(bounds.left, bounds.right + step, step)
 
 
 def target_of(node: Any) -> Any:

@@ -18,11 +18,11 @@ from rtlevolve.hdl.elaboration.closure import (
     closure,
     expanded,
     macro_of,
-    nodes_of,
     tokens_of,
     written,
     written_span,
 )
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.elaboration.overrides import parameter_declarators
 from rtlevolve.hdl.elaboration.symbols import SizedNumber, Symbol, default_of, is_vector, symbols
 from rtlevolve.hdl.slang import Span
@@ -160,8 +160,8 @@ class _Top:
             for name, each in self.parameters.items()
             if name not in given and hasattr(each, "value") and (default := default_of(each))
         }
-        self.tests = [node.condition for node in nodes_of(self.node, _Kind.IfGenerate)]
-        imports = nodes_of(self.node, _Kind.PackageImportItem)
+        self.tests = [node.condition for node in nodes(self.node, _Kind.IfGenerate)]
+        imports = nodes(self.node, _Kind.PackageImportItem)
         self.kept = self._spans([*parameter_declarators(self.node), *self.tests, *imports])
         self.constant = self._spans(self._constant_nodes())
 
@@ -217,11 +217,11 @@ class _Top:
         return Replacement(self.span.path, location.offset, location.offset, text)
 
     def _constant_nodes(self) -> Iterator[Any]:
-        for node in nodes_of(self.node, *_CONSTANT_PLACES):
+        for node in nodes(self.node, *_CONSTANT_PLACES):
             for part in [getattr(node, name) for name in _CONSTANT_PLACES[node.kind]] or [node]:
                 parts = [part] if isinstance(part, syntax.SyntaxNode) else part or ()
                 yield from (each for each in parts if isinstance(each, syntax.SyntaxNode))
-        for node in nodes_of(self.node, _Kind.InvocationExpression):
+        for node in nodes(self.node, _Kind.InvocationExpression):
             if re.fullmatch(r"\$(?!(?:un)?signed$).*", expanded(node.left)):
                 yield node
 

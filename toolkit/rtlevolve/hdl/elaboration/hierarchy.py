@@ -10,6 +10,7 @@ from typing import Any
 from pyslang import ast, syntax
 
 from rtlevolve.hdl.design import MOST_REMEMBERED, Design
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.slang import Parsed, Span, parse
 
 Values = tuple[tuple[str, str], ...]
@@ -74,24 +75,6 @@ def module_spans(design: Design) -> Mapping[str, Span]:
     }
 
 
-@functools.lru_cache(maxsize=8)
-def reaches_across_modules(design: Design) -> bool:
-    """Whether anything but ports ties a module to others: a bind, a defparam or a dotted name."""
-    parsed = parse(design)
-    found: list[object] = []
-    instances: set[str] = set()
-    scoped: set[str] = set()
-    parsed.tree.root.visit(
-        lookup_table={
-            syntax.SyntaxKind.BindDirective: found.append,
-            syntax.SyntaxKind.DefParam: found.append,
-            syntax.SyntaxKind.InstanceName: lambda node: instances.add(node.name.valueText),
-            syntax.SyntaxKind.ScopedName: lambda node: scoped.update(_names(node.left)),
-        }
-    )
-    return bool(found or scoped & (instances | module_spans(design).keys()))
-
-
 def confined(gold: Design, gate: Design) -> Design:
     """`gate`, with the modules that its top does not use as they are in `gold`.
 
@@ -123,20 +106,13 @@ def literal(parameter: Any) -> str | None:
 
 def defparam_names(parsed: Parsed) -> set[str]:
     """Slang does not count a parameter that a `defparam` sets as overridden."""
-    found: list[Any] = []
-    parsed.tree.root.visit(lookup_table={syntax.SyntaxKind.DefParamAssignment: found.append})
+    found = nodes(parsed.tree.root, syntax.SyntaxKind.DefParamAssignment)
     return {each.name.getLastToken().valueText for each in found}
 
 
 def given_parameters(instance: Any, forced: set[str]) -> list[Any]:
     settable = (each for each in instance.body.parameters if not each.isLocalParam)
     return [each for each in settable if each.isOverridden or each.name in forced]
-
-
-def _names(name: Any) -> list[str]:
-    if name.kind == syntax.SyntaxKind.ScopedName:
-        return [*_names(name.left), *_names(name.right)]
-    return [name.identifier.valueText] if hasattr(name, "identifier") else []
 
 
 def instances_in(scope: Any) -> list[Any]:

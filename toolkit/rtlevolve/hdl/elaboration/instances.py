@@ -45,8 +45,8 @@ def written_values(design: Design, module: str) -> tuple[Variant, ...]:
     start = re.compile(rf"(\bmodule\s+(?:\w+\s+)?)?(?<![\w$]){re.escape(module)}\s*#\s*\(")
     for file in (*design.files, *design.context):
         code = lexical.without_comments(file.text) if module in file.text else ""
-        arguments = (_arguments(code, each.end()) for each in start.finditer(code) if not each[1])
-        found += (tuple(_literals(each, names)) for each in arguments)
+        opened = (each.end() - 1 for each in start.finditer(code) if not each[1])
+        found += (tuple(_literals(lexical.bracketed(code, at)[0], names)) for at in opened)
     known = [_numbers(each) for each in elaborated_values(design, module)]
     return tuple(v for v in dict.fromkeys(found) if v and not any(_numbers(v) <= k for k in known))
 
@@ -119,18 +119,7 @@ def _spelled(kind: Any) -> str | None:
     return f"logic {sign}{ranges}" + f"[{kind.bitWidth - 1}:0]" * bool(kind.bitWidth > 1)
 
 
-def _arguments(code: str, start: int) -> Iterator[str]:
-    depth = 0
-    for found in re.compile(r"[(){},]").finditer(code, start):
-        depth += (found[0] in "({") - (found[0] in ")}")
-        if depth < 0 or (depth == 0 and found[0] == ","):
-            yield code[start : found.start()]
-            start = found.end()
-        if depth < 0:
-            return
-
-
-def _literals(arguments: Iterator[str], names: list[str]) -> Iterator[Override]:
+def _literals(arguments: list[str], names: list[str]) -> Iterator[Override]:
     for argument, placed in zip(arguments, names, strict=False):
         if found := _ASSIGNMENT.fullmatch(argument):
             name, text = found[1] or placed, (found[2] or found[3] or "").strip()

@@ -17,7 +17,6 @@ _MAY_INSTANTIATE = re.compile(rf"(?<![\w$.`'])({NAME})\s*(?=#|{NAME}\s*[\[(])")
 _INSTANCE = re.compile(rf"\s*({NAME})\s*(?:\[[^\]]*\]\s*)*(?=\()")
 _OVERRIDES = re.compile(r"#\s*(?:(?=\()|[\w`]+)")
 _BY_NAME = re.compile(rf"\.\s*(\*|{NAME})\s*(\()?")
-_BRACKET = re.compile(r"[()\[\]{},]")
 _NO_PORT_NAME = re.compile(r"\[[^\]]*\]|=.*|`(?:ifn?def|elsif)\s+\w+|`\w+", re.DOTALL)
 
 
@@ -41,11 +40,11 @@ class Instantiation:
         """The expression on one of the module's `ports`, or nothing if it is open."""
         named = {found[1]: found for found in _BY_NAME.finditer(self.arguments)}
         if not self.arguments.lstrip().startswith((".", "`")):
-            return dict(zip(ports, _listed(f"({self.arguments})", 0)[0], strict=False)).get(
-                port, ""
-            )
+            return dict(
+                zip(ports, lexical.bracketed(f"({self.arguments})", 0)[0], strict=False)
+            ).get(port, "")
         if (found := named.get(port)) and found[2]:
-            return ",".join(_listed(self.arguments, found.start(2))[0])
+            return ",".join(lexical.bracketed(self.arguments, found.start(2))[0])
         return port if found or "*" in named else ""
 
 
@@ -83,24 +82,24 @@ def _ports(code: str) -> Iterator[str]:
     header = re.compile(r"(?:[^#(;]|(?<=[*\w]);(?=\s*(?:import|#|\()))*").match(code)
     position = header.end() if header else 0
     if overrides := _OVERRIDES.match(code, position):
-        position = _listed(code, overrides.end())[1]
+        position = lexical.bracketed(code, overrides.end())[1]
     if code[position:].lstrip().startswith("("):
-        for port in _listed(code, code.index("(", position))[0]:
+        for port in lexical.bracketed(code, code.index("(", position))[0]:
             yield "".join(re.findall(NAME, _NO_PORT_NAME.sub(" ", port))[-1:])
 
 
 @functools.lru_cache(maxsize=512)
 def _instantiations(path: str, text: str, modules: frozenset[str]) -> tuple[Instantiation, ...]:
-    code, ranges, found = lexical.code_of(text), list(lexical.module_ranges(text)), []
+    code, ranges, found = lexical.code_of(text), lexical.module_ranges(text), []
     for head in _MAY_INSTANTIATE.finditer(code):
         if head[1] not in modules:
             continue
         position, start = head.end(), head.start()
         if overrides := _OVERRIDES.match(code, position):
-            position = _listed(code, overrides.end())[1]
+            position = lexical.bracketed(code, overrides.end())[1]
         owner = next((name for name, first, last in ranges if first <= start < last), "")
         while instance := _INSTANCE.match(code, position):
-            position = _listed(code, instance.end())[1]
+            position = lexical.bracketed(code, instance.end())[1]
             arguments = code[instance.end() + 1 : position - 1]
             place = f"{path}:{line_of(text, start)}"
             found.append(Instantiation(head[1], instance[1], owner, place, arguments))
@@ -108,16 +107,3 @@ def _instantiations(path: str, text: str, modules: frozenset[str]) -> tuple[Inst
                 break
             position = comma.end()
     return tuple(found)
-
-
-def _listed(code: str, start: int) -> tuple[list[str], int]:
-    """The items in the brackets that open at `start`, if any do, and where those end."""
-    items, depth, first = [], 0, start + 1
-    for found in _BRACKET.finditer(code, start) if code[start : start + 1] == "(" else ():
-        depth += (found[0] in "([{") - (found[0] in ")]}")
-        if depth == (found[0] == ","):
-            items.append(code[first : found.start()].strip())
-            first = found.end()
-        if depth == 0:
-            return items, found.end()
-    return items, start

@@ -2,13 +2,14 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pyslang
 from pyslang import ast, parsing, syntax
 
 from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.slang import Parsed, parse, parse_leniently
 
 _Kind = syntax.SyntaxKind
@@ -69,10 +70,7 @@ def uses_before_declaration(design: Design) -> set[str]:
 
 def _elaborated_declarations(parsed: Parsed) -> list[Any]:
     """Only what lies under the top, since a generated file may hold a thousand other modules."""
-    names = {parsed.design.top}
-    parsed.top.visit(
-        lookup_table={ast.SymbolKind.Instance: lambda each: names.add(each.definition.name)}
-    )
+    names = {each.definition.name for each in nodes(parsed.top, ast.SymbolKind.Instance)}
     return [
         member
         for member in parsed.tree.root.members
@@ -119,15 +117,10 @@ def _is_sized(dimension: Any) -> bool:
     return selector is not None and selector.kind == _Kind.BitSelect
 
 
-def _continuously_driven_variables(parsed: Parsed) -> list[Any]:
-    locations = []
-
-    def look(assign: Any) -> None:
+def _continuously_driven_variables(parsed: Parsed) -> Iterator[Any]:
+    for assign in nodes(parsed.top, ast.SymbolKind.ContinuousAssign):
         left = getattr(assign.assignment, "left", None)
         for part in getattr(left, "operands", [left] if left is not None else []):
             symbol = part.getSymbolReference()
             if symbol is not None and symbol.kind == ast.SymbolKind.Variable:
-                locations.append(assign.location)
-
-    parsed.top.visit(lookup_table={ast.SymbolKind.ContinuousAssign: look})
-    return locations
+                yield assign.location

@@ -19,10 +19,10 @@ from rtlevolve.hdl.elaboration.closure import (
     assigned_names,
     closure,
     expanded,
-    nodes_of,
     tokens_of,
     written_span,
 )
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.slang import Parsed, Span
 
 _Kind = syntax.SyntaxKind
@@ -102,7 +102,7 @@ class Declared:
             if each.name.valueText == self.name
         ]
         for module in found.modules.values() if self.scope in found.modules else ():
-            for instance in nodes_of(module, _Kind.HierarchyInstantiation):
+            for instance in nodes(module, _Kind.HierarchyInstantiation):
                 if instance.type.valueText == self.scope:
                     given = given_expressions(instance, found.modules[self.scope]).get(self.name)
                     if span := given and written_span(found.parsed, given):
@@ -220,7 +220,7 @@ class BlackBoxes(_Preparation):
 def parameter_declarators(scope: Any) -> list[Any]:
     """Those of a module itself, or of one member of a package."""
     found = []
-    for declaration in nodes_of(scope, *_DECLARATIONS):
+    for declaration in nodes(scope, *_DECLARATIONS):
         owner = declaration.parent
         if owner.kind == _Kind.ParameterPortList or scope in (owner, owner.parent):
             found += [
@@ -237,7 +237,7 @@ def settable_names(module: Any) -> list[str]:
 def given_expressions(instance: Any, module: Any) -> dict[str, Any]:
     """By the name of the parameter that an instantiation sets."""
     kinds = _Kind.OrderedParamAssignment, _Kind.NamedParamAssignment
-    given = nodes_of(instance.parameters, *kinds) if instance.parameters else []
+    given = nodes(instance.parameters, *kinds) if instance.parameters else []
     return {
         placed if each.kind == kinds[0] else each.name.valueText: each.expr
         for each, placed in zip(given, settable_names(module), strict=False)

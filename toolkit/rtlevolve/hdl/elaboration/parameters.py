@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import pyslang
 from pyslang import ast
@@ -15,6 +14,7 @@ from rtlevolve.core.errors import InputError
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.elaboration.closure import closure, written
 from rtlevolve.hdl.elaboration.conditions import PathConditions, Values
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.elaboration.hierarchy import instance_count, literal
 from rtlevolve.hdl.elaboration.overrides import Macro, Variant, overridden
 from rtlevolve.hdl.elaboration.symbols import NUMBER, STRING, SizedNumber, Symbol, codes, symbols
@@ -30,6 +30,7 @@ _NOT_MEANT = (
     pyslang.Diags.RangeWidthOOB,
     pyslang.Diags.RangeSelectReversed,
 )
+_SIGNALS = (ast.SymbolKind.Net, ast.SymbolKind.Variable)
 FEW_INSTANCES = 32
 _LARGEST_DOUBLED = 32
 _FEW_BITS, _MOST_GROWTH = 1024, 8
@@ -186,14 +187,8 @@ def adjustable(design: Design) -> Mapping[str, str | None]:
 
 @functools.lru_cache(maxsize=512)
 def size(design: Design) -> DesignSize:
-    parsed, widths = parse(design), list[int]()
-
-    def note(signal: Any) -> None:
-        widths.append(signal.type.bitstreamWidth)
-
-    parsed.top.visit(
-        lookup_table=dict.fromkeys((ast.SymbolKind.Net, ast.SymbolKind.Variable), note)
-    )
+    parsed = parse(design)
+    widths = (each.type.bitstreamWidth for each in nodes(parsed.top, *_SIGNALS))
     ports = (port.type.bitstreamWidth for port in parsed.top.body.portList if hasattr(port, "type"))
     return DesignSize(sum(ports), sum(widths), instance_count(design))
 

@@ -7,6 +7,7 @@ from typing import Any
 from pyslang import ast
 
 from rtlevolve.hdl.design import Design
+from rtlevolve.hdl.elaboration.elaborated import indices
 from rtlevolve.hdl.slang import parse
 
 
@@ -47,8 +48,7 @@ def _shape(declared: Any) -> PortShape:
         fields = (member for member in kind if member.kind == ast.SymbolKind.Field)
         parts = [(f".{field.name}", _shape(field.type)) for field in fields]
     elif kind.isArray and kind.hasFixedRange:
-        element, left, right = _shape(kind.arrayElementType), kind.range.left, kind.range.right
-        step = 1 if left <= right else -1
+        element = _shape(kind.arrayElementType)
         if kind.isUnpackedArray or element.width > 1:
-            parts = [(f"[{index}]", element) for index in range(left, right + step, step)]
+            parts = [(f"[{index}]", element) for index in indices(kind.range)]
     return PortShape(kind.bitstreamWidth, tuple(parts), kind.isIntegral)

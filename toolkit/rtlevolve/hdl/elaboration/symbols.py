@@ -17,9 +17,9 @@ from rtlevolve.hdl.elaboration.closure import (
     closure,
     expanded,
     macro_of,
-    nodes_of,
     written,
 )
+from rtlevolve.hdl.elaboration.elaborated import nodes
 from rtlevolve.hdl.elaboration.hierarchy import literal
 
 NUMBER = re.compile(
@@ -110,7 +110,7 @@ def symbols(design: Design, inner: tuple[str, ...] = ()) -> tuple[Symbol, ...]:
     """
     found = closure(design)
     bodies = {design.top: found.parsed.top.body}
-    for instance in nodes_of(found.parsed.top, ast.SymbolKind.Instance):
+    for instance in nodes(found.parsed.top, ast.SymbolKind.Instance):
         bodies.setdefault(instance.definition.name, instance.body)
     every = [
         *(each for name, body in bodies.items() for each in _of_module(found, name, body, inner)),
@@ -141,7 +141,7 @@ def codes(design: Design) -> list[tuple[str, ...]]:
     found, groups = closure(design), []
     known = {each.reference.rpartition(":")[2]: each.reference for each in symbols(design)}
     for module in found.modules.values():
-        for case in nodes_of(module, _Kind.CaseStatement):
+        for case in nodes(module, _Kind.CaseStatement):
             items = (item for item in case.items if item.kind == _Kind.StandardCaseItem)
             last = [
                 each.getLastToken() for item in items for each in item.expressions if is_node(each)

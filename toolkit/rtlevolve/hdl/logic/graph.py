@@ -4,7 +4,7 @@ Equal structure is stored once, so whatever two designs have in common is the sa
 literal is twice a node's number, plus one if inverted. Fan-ins precede the nodes that read them.
 """
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from rtlevolve.core.errors import InputError
@@ -186,6 +186,14 @@ class Graph:
                 operation = self.operations[b]
                 pending += [bit >> 1 for bit in operation.left.bits + operation.right.bits]
         return sorted(seen)[1:]
+
+    def sequential_cone(self, roots: Iterable[int], reads: Callable[[int], Word]) -> set[int]:
+        """The cone in any number of steps. `reads` gives what a variable's next value needs."""
+        seen: set[int] = set()
+        while found := self.cone(roots, seen):
+            seen.update(found)
+            roots = [bit for word in {reads(2 * number) for number in found} for bit in word]
+        return seen
 
     def support(self, roots: Iterable[int]) -> list[int]:
         """The variables that the literals depend on, as literals."""

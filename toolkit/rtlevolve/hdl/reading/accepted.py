@@ -16,6 +16,7 @@ from rtlevolve.hdl.elaboration.elaborated import (
     LOADS,
     NAMES,
     SELECTS,
+    WILDCARDS,
     Code,
     Expression,
     InstanceSite,
@@ -25,8 +26,10 @@ from rtlevolve.hdl.elaboration.elaborated import (
     constant,
     edges,
     events,
+    index_of,
     is_static,
     is_system_task,
+    labels_of,
     names_set,
     nodes,
     target_of,
@@ -51,7 +54,6 @@ _PATTERNS = (
     Expression.StructuredAssignmentPattern,
     Expression.ReplicatedAssignmentPattern,
 )
-_WILDCARDS = {"WildcardJustZ": "z", "WildcardXOrZ": "xz", "Inside": "xz"}
 
 
 def refuse_unaccepted(code: Code) -> None:
@@ -110,7 +112,7 @@ def refuse_wrapped_indices(code: Code) -> None:
         return ast.VisitAction.Skip if block.isUninstantiated else ast.VisitAction.Advance
 
     def judge(select: Any) -> None:
-        index = select.left if select.kind == Expression.RangeSelect else select.selector
+        index = index_of(select)
         if index.type.isSigned or index.type.bitWidth < 32:
             return
         number, value = constant(index, top), constant(select, top)
@@ -148,7 +150,7 @@ def refuse_unsure_matches(code: Code) -> None:
 
 def patterns(code: Code) -> set[Any]:
     """The expressions that are matched against, in which an x or a z is no value."""
-    found = {label for site in code.sites[Statement.Case] for label in _labels(site.node)}
+    found = {label for site in code.sites[Statement.Case] for label in labels_of(site.node)}
     found |= {each for site in code.sites[Expression.Inside] for each in site.node.rangeList}
     operators = (site.node for site in code.sites[Expression.BinaryOp])
     return found | {each.right for each in operators if "Wildcard" in each.op.name}
@@ -163,8 +165,8 @@ def doubtful(code: Code) -> Iterator[tuple[Any, str]]:
         if is_data and "z" in digits and not _is_plain_tristate(site, digits):
             yield site.owner, "a z that is no plain tri-state driver"
     for site in code.sites[Statement.Case] if code.unknowns else ():
-        wild = set("01" + _WILDCARDS.get(site.node.condition.name, ""))
-        parts = [(site.node.expr, set("01")), *((label, wild) for label in _labels(site.node))]
+        wild = set("01" + WILDCARDS.get(site.node.condition.name, ""))
+        parts = [(site.node.expr, set("01")), *((label, wild) for label in labels_of(site.node))]
         if any(_digits(constant(part, site.owner)) - allowed for part, allowed in parts):
             yield site.owner, "a case whose x or z is no wildcard"
     written = [site for site in code.unknowns if site.node not in wildcards]
@@ -207,7 +209,7 @@ def _sets(code: Code) -> Iterator[tuple[InstanceSite, list[Any]]]:
         yield site, [site.node.left, *site.node.rangeList]
     for site in code.sites[Statement.Case]:
         if site.node.condition.name == "Inside":
-            yield site, [site.node.expr, *_labels(site.node)]
+            yield site, [site.node.expr, *labels_of(site.node)]
 
 
 def _loses_its_sign(conversion: Any, owner: Any) -> bool:
@@ -231,7 +233,7 @@ def _writes_at_an_x(owner: Any, unknowns: set[Any]) -> bool:
             spoiled.update(name.symbol for name in names_set(each))
     kinds = Expression.ElementSelect, Expression.RangeSelect
     selects = (select for each in assignments for select in nodes(each.left, *kinds))
-    return any(has_x(s.left if s.kind == Expression.RangeSelect else s.selector) for s in selects)
+    return any(has_x(index_of(select)) for select in selects)
 
 
 def _is_short_stream(value: Any, kind: Any) -> bool:
@@ -270,10 +272,6 @@ def _has_lost_its_range(word: Any) -> bool:
         return False
     declared = word.value.type.canonicalType.arrayElementType
     return declared is not None and str(declared.fixedRange) != str(word.type.fixedRange)
-
-
-def _labels(case: Any) -> list[Any]:
-    return [label for item in case.items for label in item.expressions]
 
 
 def _digits(value: Any) -> set[str]:

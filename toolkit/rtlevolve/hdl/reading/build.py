@@ -34,8 +34,6 @@ from rtlevolve.tools.memory import weighed_cache
 from rtlevolve.tools.scratch import scratch_folder
 from rtlevolve.tools.yosys import readable_names
 
-__all__ = ["TransitionSystem", "build_system", "read_verilog_modules", "synthesised_system"]
-
 _SECONDS = 300
 _LEAST_WEIGHT, _MOST_WEIGHT = 3_000, 600_000
 """In gates and nets, which take some 250 bytes each."""

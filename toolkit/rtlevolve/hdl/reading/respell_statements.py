@@ -18,6 +18,7 @@ from rtlevolve.hdl.elaboration.elaborated import (
     bare,
     constant,
     is_system_task,
+    labels_of,
     nodes,
     statements,
     target_of,
@@ -131,7 +132,7 @@ def starting_case(site: InstanceSite) -> list[Respelling]:
     if not site.at_start or not case.items:
         return []
     is_inside = case.condition == ast.CaseStatementCondition.Inside
-    labels = [label for item in case.items for label in item.expressions]
+    labels = labels_of(case)
     selector = copied(case.expr)
     # The selector and the labels take one width and sign, as the arms of `?:` do.
     sized = [] if is_inside else [f"({copied(label)})" for label in labels]
@@ -216,12 +217,12 @@ def promise(site: InstanceSite) -> list[Respelling]:
 
 
 def _keeps_its_promise(case: Any, owner: Any) -> bool:
-    is_distinct = len(_numbers(case, owner)) == sum(len(item.expressions) for item in case.items)
+    is_distinct = len(_numbers(case, owner)) == len(labels_of(case))
     return is_distinct and (case.defaultCase is not None or _is_full(case, owner))
 
 
 def _numbers(case: Any, owner: Any) -> set[int]:
-    values = (constant(label, owner) for item in case.items for label in item.expressions)
+    values = (constant(label, owner) for label in labels_of(case))
     return {int(value) for value in values if value is not None and not value.hasUnknown}
 
 
@@ -260,7 +261,7 @@ def variable_member(site: InstanceSite) -> list[Respelling]:
     if node.kind == Expression.Inside:
         members = list(node.rangeList)
     elif node.condition == ast.CaseStatementCondition.Inside:
-        members = [label for item in node.items for label in item.expressions]
+        members = labels_of(node)
     else:
         return []
     changes = []

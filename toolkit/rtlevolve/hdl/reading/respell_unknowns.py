@@ -16,6 +16,8 @@ from rtlevolve.hdl.elaboration.elaborated import (
     Symbol,
     bare,
     constant,
+    index_of,
+    labels_of,
     nodes,
     updates,
     variables_set,
@@ -37,10 +39,9 @@ def may_hide_x(code: Code) -> bool:
 
 
 def _may_make_x(code: Code) -> bool:
-    indices = [(site.node.selector, site.owner) for site in code.sites[Expression.ElementSelect]]
-    indices += [(site.node.left, site.owner) for site in code.sites[Expression.RangeSelect]]
+    selects = (*code.sites[Expression.ElementSelect], *code.sites[Expression.RangeSelect])
     return (
-        any(constant(*each) is None for each in indices)
+        any(constant(index_of(site.node), site.owner) is None for site in selects)
         or any(site.node.op.name in ("Divide", "Mod") for site in code.sites[Expression.BinaryOp])
         or bool(code.unknowns and {site.node for site in code.unknowns} - patterns(code))
         or any(name.endswith("-oob") for name in warnings(code.parsed))
@@ -133,8 +134,7 @@ def cases_on(lines: Collection[str], code: Code, design: Design) -> set[Any]:
 
 
 def _fixed_labels(case: Any, owner: Any) -> list[Any]:
-    labels = (label for item in case.items for label in item.expressions)
-    return [label for label in labels if constant(label, owner) is not None]
+    return [label for label in labels_of(case) if constant(label, owner) is not None]
 
 
 def _may_be_full(case: Any, owner: Any) -> bool:

@@ -1,4 +1,4 @@
-"""A design as a state machine over a graph."""
+"""A design as a transition system over a graph."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -73,7 +73,7 @@ class Boundary:
 
 @dataclass(frozen=True)
 class Live:
-    """The part of a machine that some signals depend on, in any number of cycles."""
+    """The part of a system that some signals depend on, in any number of cycles."""
 
     flops: tuple[StateBit, ...]
     boundaries: Mapping[str, Boundary]
@@ -91,7 +91,7 @@ class Storage(NamedTuple):
 
 @dataclass(frozen=True)
 class WordLevel:
-    """The operators that a machine was lowered from, which still show how x spreads."""
+    """The operators that a system was lowered from, which still show how x spreads."""
 
     netlist: WordNetlist
     cells: list[WordCell]
@@ -153,12 +153,7 @@ class TransitionSystem:
             needs.update(dict.fromkeys(boundary.outputs, boundary.inputs + boundary.unknown))
             if boundary.always_matters:
                 roots += boundary.inputs + boundary.unknown
-        seen: set[int] = set()
-        while found := self.graph.cone(roots, seen):
-            seen.update(found)
-            roots = [
-                bit for word in {needs.get(2 * number, ()) for number in found} for bit in word
-            ]
+        seen = self.graph.sequential_cone(roots, lambda bit: needs.get(bit, ()))
         return Live(
             tuple(flop for flop in self.flops if flop.state >> 1 in seen),
             {

@@ -8,8 +8,6 @@ from rtlevolve.hdl.reading.system import Freedom, TransitionSystem
 from rtlevolve.hdl.sim.bits import ALL_LANES, Planes
 from rtlevolve.hdl.sim.program import Program, Wave
 
-__all__ = ["Wave", "simulate"]
-
 
 def simulate(
     system: TransitionSystem, inputs: Mapping[str, Planes], watch: Iterable[str] | None = None

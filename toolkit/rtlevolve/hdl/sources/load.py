@@ -199,8 +199,7 @@ def _library_files(design: Design, sources: Sources) -> list[str]:
 
 
 def _defines_module(path: str, module: str) -> bool:
-    text = lexical.without_comments(read_text_file(path).text)
-    return re.search(rf"\bmodule\s+{re.escape(module)}\b", text) is not None
+    return module in lexical.declarations(lexical.code_of(read_text_file(path).text))
 
 
 def _only_top(design: Design, libraries: Sequence[str]) -> str:

@@ -18,7 +18,7 @@ The labels of generate blocks are left out, and so are free to change.
 """
 
 
-class Lanes:
+class ElaboratedCopies:
     def __init__(self, parsed: Parsed, design: Processes) -> None:
         self._parsed = parsed
         self._design = design

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from rtlevolve.equiv.spreading import Spread
+from rtlevolve.equiv.x_propagation.taint import Spread
 from rtlevolve.hdl.logic.graph import MUX, VARIABLE, Graph
 from rtlevolve.hdl.logic.signatures import Signatures
 

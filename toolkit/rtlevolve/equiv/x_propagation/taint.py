@@ -54,7 +54,7 @@ class Flags:
 class Spread:
     """Where one side's signals are x, as logic in the product's graph.
 
-    `given` holds flags for inputs, registers and what boundaries give, by the machine's literals.
+    `given` holds flags for inputs, registers and what boundaries give, by the side's own literals.
     With `zero_factors`, an input or a register of several bits that is 0 makes its product known.
     With `data_masks`, known data stops an x in other data too, as it does in a simulator.
     """
@@ -110,7 +110,7 @@ class Spread:
         return {name: self._of(nets) for name, nets in named}
 
     def loaded(self) -> dict[int, tuple[int, int]]:
-        """For each of the machine's state variables, its flag without and with a clock edge."""
+        """For each of the side's own state variables, its flag without and with a clock edge."""
         graph, found = self._graph, {}
         for cell, storage in self._words.registers.items():
             forced, enable = self._side.copy.word([storage.forced, storage.enable])

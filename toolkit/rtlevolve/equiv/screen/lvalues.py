@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 
 from pyslang import SVInt, ast
 
+from rtlevolve.hdl.elaboration.elaborated import WILDCARDS, bare, labels_of
+
 NAMES = (ast.NamedValueExpression, ast.HierarchicalValueExpression)
 SELECTS = (ast.ElementSelectExpression, ast.RangeSelectExpression, ast.MemberAccessExpression)
+_WIDEST_FULL_CASE = 64
 
 Bits = dict[Any, int]
 """A mask for each variable or net."""
@@ -101,15 +104,12 @@ class ConstantFolder:
 
     def is_full(self, case: Any) -> bool:
         """Whether the labels of a case statement cover every value that its selector can take."""
-        selector = case.expr
-        while isinstance(selector, ast.ConversionExpression) and selector.isImplicit:
-            selector = selector.operand
-        width, wide = selector.type.bitWidth, case.expr.type.bitWidth
+        width, wide = bare(case.expr).type.bitWidth, case.expr.type.bitWidth
         if not 0 < width <= _WIDEST_FULL_CASE or (case.expr.type.isSigned and wide != width):
             return False
-        wild = _WILDCARDS.get(case.condition.name, "")
+        wild = WILDCARDS.get(case.condition.name, "")
         cubes = []
-        for label in (label for item in case.items for label in item.expressions):
+        for label in labels_of(case):
             value = None if label.kind.name == "ValueRange" else label.eval(self._context).value
             if not isinstance(value, SVInt) or value.bitWidth != wide:
                 continue
@@ -120,7 +120,7 @@ class ConstantFolder:
 
     def is_parallel(self, case: Any) -> bool:
         """Whether its labels are constants, no two of which match one value."""
-        labels = [label for item in case.items for label in item.expressions]
+        labels = labels_of(case)
         if any(label.kind.name == "ValueRange" for label in labels):
             return False
         values = [label.eval(self._context).value for label in labels]
@@ -147,10 +147,6 @@ def _cover_all(cubes: list[dict[int, str]]) -> bool:
         for digit in "01"
     )
     return all(map(_cover_all, halves))
-
-
-_WIDEST_FULL_CASE = 64
-_WILDCARDS = {"WildcardJustZ": "z", "WildcardXOrZ": "xz", "Inside": "xz"}
 
 
 def operands(place: Any) -> Iterator[Any]:

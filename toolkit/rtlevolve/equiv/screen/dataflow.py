@@ -6,7 +6,7 @@ from typing import Any
 
 from pyslang import ConstantValue, SVInt, ast
 
-from rtlevolve.equiv.screen.places import (
+from rtlevolve.equiv.screen.lvalues import (
     NAMES,
     SELECTS,
     Bits,
@@ -16,6 +16,7 @@ from rtlevolve.equiv.screen.places import (
     operands,
     without,
 )
+from rtlevolve.hdl.elaboration.elaborated import indices, target_of
 
 _MOST_TURNS = 1 << 16
 """Of all the loops in one block."""
@@ -166,7 +167,7 @@ class DataFlow:
             if place := self._values.place(node):
                 self._read({place.variable: place.bits})
                 self._effects.named.add(place.variable)
-        elif (target := _target(node)) is not None:
+        elif (target := target_of(node)) is not None:
             self._operands(node, target)
             self._write(target, blocking=not getattr(node, "isNonBlocking", False))
         elif isinstance(node, ast.CallExpression) and not node.isSystemCall:
@@ -198,7 +199,7 @@ class DataFlow:
 
     def _step(self, node: Any) -> None:
         """An expression that stands alone. Only such a one gives a variable a known value."""
-        target = _target(node)
+        target = target_of(node)
         if not isinstance(target, NAMES) or getattr(node, "isNonBlocking", False):
             self._run(node)
             return
@@ -285,14 +286,13 @@ class DataFlow:
         if len(loop.loopDims) != 1 or not counters or (bounds := loop.loopDims[0].range) is None:
             self._loop(lambda: None, loop.body)
             return
-        step = 1 if bounds.left <= bounds.right else -1
-        indices = iter(range(bounds.left, bounds.right + step, step))
+        remaining = iter(indices(bounds))
 
         def goes_on() -> int | None:
             self._path.known.pop(counters[0], None)
             if self._turns_left <= 0:
                 return None
-            if (index := next(indices, None)) is not None:
+            if (index := next(remaining, None)) is not None:
                 self._path.known[counters[0]] = ConstantValue(SVInt(32, index % (1 << 32), True))
             return index is not None
 
@@ -306,7 +306,7 @@ class DataFlow:
         *,
         at_least_once: bool = False,
     ) -> None:
-        counters = [each.symbol for each in map(_target, steps) if isinstance(each, NAMES)]
+        counters = [each.symbol for each in map(target_of, steps) if isinstance(each, NAMES)]
 
         def turn() -> None:
             self._jumps["Continue"] = []
@@ -341,7 +341,7 @@ class DataFlow:
     def _call(self, call: Any) -> None:
         """Every argument is copied in before any is copied out."""
         passed = [
-            (formal.direction, each if formal.direction.name == "In" else _target(each) or each)
+            (formal.direction, each if formal.direction.name == "In" else target_of(each) or each)
             for formal, each in zip(call.subroutine.arguments, call.arguments, strict=True)
             if each is not formal.defaultValue
         ]
@@ -405,13 +405,6 @@ def start_fault(variable: Any) -> str | None:
     if variable.initializer is None or ConstantFolder(variable).is_constant(variable.initializer):
         return None
     return f"a declared value of {variable.name} that is not constant"
-
-
-def _target(node: Any) -> Any:
-    if isinstance(node, ast.AssignmentExpression):
-        return node.left
-    is_count = isinstance(node, ast.UnaryExpression) and "crement" in node.op.name
-    return node.operand if is_count else None
 
 
 def _parts(target: Any) -> list[Any]:

@@ -11,9 +11,9 @@ import numpy as np
 
 from rtlevolve.equiv.product import ProductMachine, Watch
 from rtlevolve.equiv.sequential.samples import stimulus_for
-from rtlevolve.equiv.spreading import Flags, Spread
 from rtlevolve.equiv.verdict import Refused
-from rtlevolve.equiv.x_trail import Parting, Run, parting
+from rtlevolve.equiv.x_propagation.taint import Flags, Spread
+from rtlevolve.equiv.x_propagation.trace import Parting, Run, parting
 from rtlevolve.hdl.logic.graph import FALSE, MUX, RESULT, TRUE, VARIABLE, Word
 from rtlevolve.hdl.logic.signatures import LANES, Signatures
 from rtlevolve.hdl.logic.solver import Solver
@@ -52,9 +52,9 @@ class _SpreadSearch:
         self._data_masks = data_masks
         self._product, self._graph, self._flags = product, product.graph, Flags(product.graph)
         gold, gate = product.gold, product.gate
-        self._lanes = _lanes(gold.system)
+        self._groups = _groups(gold.system)
         self._is_x: defaultdict[str, int] = defaultdict(self._graph.variable)
-        """For each lane."""
+        """For each group of data bits."""
         old, new = (
             {(flop.register, flop.index, flop.tracks_unknown): bit for bit, flop in s.flops.items()}
             for s in (gold, gate)
@@ -74,9 +74,9 @@ class _SpreadSearch:
         product, graph, twins = self._product, self._graph, self.twins or {}
         gold, gate = product.gold.flops, product.gate.flops
         stored = {
-            state: self._is_x[self._lanes[flop.state]]
+            state: self._is_x[self._groups[flop.state]]
             for state, flop in gold.items()
-            if flop.state in self._lanes
+            if flop.state in self._groups
         }
         stored |= {new: stored[old] for new, old in twins.items() if old in stored}
         spreads = self._spreads(stored)
@@ -96,16 +96,16 @@ class _SpreadSearch:
             if spreads_further is None or not self._is_equal_in_any_state(merged):
                 return False
             true = solver.true_variables()
-            lanes = [lane for lane, bit in self._is_x.items() if bit in true]
-            for lane in lanes if len(lanes) > 1 else ():
-                others = (bit ^ 1 for other, bit in self._is_x.items() if other != lane)
+            groups = [group for group, bit in self._is_x.items() if bit in true]
+            for group in groups if len(groups) > 1 else ():
+                others = (bit ^ 1 for other, bit in self._is_x.items() if other != group)
                 if solver.satisfiable([merged.bit(leak), *others], _CONFLICTS):
-                    lanes, true = [lane], solver.true_variables()
+                    groups, true = [group], solver.true_variables()
                     break
             true |= {new for new, old in twins.items() if old in true}
             run = Run(dict.fromkeys(true, 1), self._is_x.values(), {})
             found = parting(graph, spreads, run, leak, 0)
-            return _refusal(f"on {' and '.join(lanes[:4])}", name, found, "within one cycle")
+            return _refusal(f"on {' and '.join(groups[:4])}", name, found, "within one cycle")
         return True
 
     def _is_equal_in_any_state(self, merged: Substitution) -> bool:
@@ -137,7 +137,7 @@ class _SpreadSearch:
         spare = set(graph.support([*leaks.values(), *following.values()])) - {*inputs, *following}
         following |= dict.fromkeys(sorted(spare), FALSE)
 
-        causes = [*(f"on {lane}" for lane in self._is_x), _POWER_UP]
+        causes = [*(f"on {group}" for group in self._is_x), _POWER_UP]
         words, generator = max(_WORDS, -(-len(causes) // 8)), np.random.default_rng(0)
         stimulus = stimulus_for(product, _CYCLES, words, seed=0)
         # Runs take their causes by eights, since the low bits of their numbers shape the stimulus.
@@ -182,8 +182,8 @@ class _SpreadSearch:
             (b.outputs, gate.live.boundaries[k].outputs) for k, b in gold.live.boundaries.items()
         ]
         for a, b in (pair for both in words for pair in zip(*both, strict=True)):
-            if a in self._lanes:
-                old[a] = new[b] = self._is_x[self._lanes[a]]
+            if a in self._groups:
+                old[a] = new[b] = self._is_x[self._groups[a]]
         # A multiplier that is written out in selects ignores one factor where the other is 0.
         products = [sum(o.operator == "*" for o in side.system.graph.operations) for side in sides]
         return (
@@ -212,7 +212,7 @@ class _SpreadSearch:
         return self._graph.and_(self._flags.any(old) ^ 1, self._flags.any(new))
 
 
-def _lanes(system: TransitionSystem) -> dict[int, str]:
+def _groups(system: TransitionSystem) -> dict[int, str]:
     """For each variable that is data, and not only a select: the name of those that are x with it.
 
     A word is x as a whole, unless arithmetic takes its parts one by one. One bit alone is control.
@@ -241,10 +241,10 @@ def _lanes(system: TransitionSystem) -> dict[int, str]:
         return mask
 
     taken = {flowing(word) for word in operands}
-    data, lanes = flowing([*sinks, *(bit for word in operands for bit in word)]), {}
+    data, groups = flowing([*sinks, *(bit for word in operands for bit in word)]), {}
     unused = flowing(variables) & ~flowing(graph.support(sinks))
     for name, word in words.items():
-        lanes.update(
+        groups.update(
             {bit: f"an unused bit of {name}" for bit in word.values() if flows[bit >> 1] & unused}
         )
         whole, parts = flowing(list(word.values())) & data & ~unused, list[int]()
@@ -253,5 +253,5 @@ def _lanes(system: TransitionSystem) -> dict[int, str]:
         for part in (p for p in (*parts, whole & ~sum(parts)) if p.bit_count() > 1):
             positions = sorted(at for at, bit in word.items() if flows[bit >> 1] & part)
             label = name if part == whole else f"{name}, bits {positions[0]} to {positions[-1]},"
-            lanes.update({word[position]: label for position in positions})
-    return lanes
+            groups.update({word[position]: label for position in positions})
+    return groups
