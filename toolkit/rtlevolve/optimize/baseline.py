@@ -16,11 +16,10 @@ from rtlevolve.optimize.evaluator import Bench, RtlEvaluator
 from rtlevolve.optimize.job import Job
 from rtlevolve.optimize.lint import is_linted
 from rtlevolve.optimize.observer import Observer
-from rtlevolve.ppa.liberty.library import load_library
 from rtlevolve.ppa.scorer import Scorer
 from rtlevolve.ppa.tuning import Tuning, tune
 from rtlevolve.tools.scratch import scratch_folder
-from rtlevolve.tools.threads import meanwhile
+from rtlevolve.tools.threads import both
 
 
 @dataclass(frozen=True)
@@ -37,32 +36,27 @@ class Baseline:
 
 
 def measure_original(job: Job, budget: Budget, observer: Observer) -> Baseline:
-    design, notes = job.contract.design, []
+    design, clocking = job.contract.design, job.contract.clocking
     observer.doing("Reading the design")
     for case in job.contract.stated(design):
         observer.say(f"{case.describe()}: {case.clocking.describe()}")
+    observer.doing("Simulating and synthesising the original")
     with scratch_folder() as scratch:
-        observer.doing("Simulating the original")
-        reading = check_reading(design, job.contract.clocking, job.simulator)
-        # A simulator has seen only some states; this covers them all.
-        if reading.simulator and (doubt := second_opinion(design)[0]):
-            notes.append(f"{doubt}, though {reading.note}.")
-        vcd, scoring = scratch / "testbench.vcd", job.scoring
-        workload = scoring.workload.or_recording(vcd, job.testbench)
-        bench, tested = meanwhile(
-            lambda: _bench(job, vcd if workload.testbench else None),
-            lambda: load_library(scoring.liberty, scoring.dont_use),
-            scoring.jobs,
+        vcd = scratch / "testbench.vcd"
+        workload = job.scoring.workload.or_recording(vcd, job.testbench)
+        scoring = replace(job.scoring, workload=workload)
+        simulated, scorer = both(
+            lambda: _simulated(job, vcd if workload.testbench else None),
+            lambda: Scorer.of(design, scoring, clocking),
+            # Power is measured on what the testbench records.
+            1 if workload.testbench else scoring.jobs,
         )
-        observer.doing("Synthesising the original")
-        scorer = Scorer.of(design, replace(scoring, workload=workload), job.contract.clocking)
+    bench, tested, notes = simulated
     observer.say(scorer.summary)
     if workload.path:
         observer.say(f"power is measured on {scorer.activity.description}")
     if bench is None:
         observer.say(f"cocotb {tested}")
-    elif reading.simulator is None:
-        notes.append(reading.note)
     if not is_linted(design):
         notes.append("Edits were not linted, as Verilator is absent or cannot read the design.")
     observer.doing("Trying the flow's settings")
@@ -75,6 +69,19 @@ def measure_original(job: Job, budget: Budget, observer: Observer) -> Baseline:
         job.contract, scorer, bench, job.proof_seconds, job.search.candidates is None
     )
     return Baseline(evaluator, tested, tuning, tuple(notes))
+
+
+def _simulated(job: Job, vcd: Path | None) -> tuple[Bench | None, str, list[str]]:
+    """As `_bench`, with notes, once the reading of the original is checked."""
+    design, notes = job.contract.design, []
+    reading = check_reading(design, job.contract.clocking, job.simulator)
+    # A simulator has seen only some states; this covers them all.
+    if reading.simulator and (doubt := second_opinion(design)[0]):
+        notes.append(f"{doubt}, though {reading.note}.")
+    bench, tested = _bench(job, vcd)
+    if bench and reading.simulator is None:
+        notes.append(reading.note)
+    return bench, tested, notes
 
 
 def _bench(job: Job, vcd: Path | None) -> tuple[Bench | None, str]:

@@ -85,7 +85,7 @@ class Gain:
             doubt = "is luck: it does not survive harmless reordering, or the same recipe"
             doubt = f"rests on one stimulus: it {self.doubt}" if self.doubt else doubt
         everywhere = "holds under every recipe" if len(self.by_recipe) > 2 else "is beyond noise"
-        somewhere = f"holds only under some recipes: not {', '.join(self._doubters())}"
+        somewhere = f"holds only under some recipes: not under {', '.join(self._doubters())}"
         if len(self._doubters()) == len(self.by_recipe):
             somewhere = "comes from a smaller netlist that now meets the limit"
         verdicts = {

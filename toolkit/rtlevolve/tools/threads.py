@@ -1,8 +1,9 @@
 """Runs several tools at once from one process."""
 
+import operator
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from rtlevolve.tools.process import end_running
 
@@ -10,13 +11,13 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 
-def meanwhile(work: Callable[[], _Result], preload: Callable[[], object], jobs: int) -> _Result:
-    """`work`, while another thread fills a cache. What fails there is left to its next caller."""
-    if jobs < 2:
-        return work()
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(preload)
-        return work()
+def both(
+    first: Callable[[], _Item], second: Callable[[], _Result], jobs: int
+) -> tuple[_Item, _Result]:
+    """If both fail, the error is that of `first`."""
+    works: list[Callable[[], Any]] = [first, second]
+    one, other = side_by_side(operator.call, works, jobs)
+    return one, other
 
 
 def side_by_side(
