@@ -45,11 +45,11 @@ def is_cleared(circuit: Circuit, nodes: Iterable[Node]) -> bool:
 def controlled(register: Register, flop: Flop) -> Load:
     """A constant that is chosen under the last enable is data, unless an input resets to it."""
     load = Load.of(register, flop.next)
-    kept = [i + 1 for i, (c, k) in enumerate(load.steps) if k is None or (not i and _is_pin(c))]
+    kept = [i + 1 for i, (c, k) in enumerate(load.steps) if k is None or (not i and is_pin(c))]
     return load.first(register, max(kept, default=0))
 
 
-def _is_pin(condition: Node) -> bool:
+def is_pin(condition: Node) -> bool:
     return isinstance(condition.value if isinstance(condition, Not) else condition, ir.Input)
 
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rtlevolve.hdl.facts import facts_of
@@ -10,12 +10,13 @@ from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.circuit import Change, Circuit
 from rtlevolve.hdl.ir.loads import Load
 from rtlevolve.hdl.ir.nodes import TRUE, And, Const, Mul, Node, Not, Register, Select
-from rtlevolve.rewrite.cycles import factors, likely_reset, needed_next
+from rtlevolve.rewrite.cycles import factors, is_pin, likely_reset, needed_next
 from rtlevolve.rewrite.rule import Rewrite, rule
 
 _LEAST_BITS = 4
 _LEAST_AREA_FOR_A_BIT = 1.0
 """In full adders: the logic that a gated bit must keep still, to pay for its gate."""
+_SHARE_IF_LATE = 0.6
 _MOST_CONDITIONS = 6
 _MOST_CONDITION_NODES = 12
 
@@ -48,7 +49,11 @@ def isolate_operands(circuit: Circuit) -> Iterator[Rewrite]:
         alike[tuple(n for n in guarded[condition] if n.width > 1 or facts.area(n) > 1)].append(
             condition
         )
-    regions = {functools.reduce(And, each): list(nodes) for nodes, each in alike.items()}
+    regions = {}
+    for nodes, conditions in alike.items():
+        # A computed enable comes late, and it would have to drive every gate.
+        pins = list(filter(is_pin, conditions))
+        regions |= {functools.reduce(And, each): list(nodes) for each in (pins, conditions) if each}
     areas = {each: sum(map(facts.area, nodes)) for each, nodes in regions.items()}
     for condition in sorted(areas, key=lambda c: -areas[c])[:_MOST_CONDITIONS]:
         region = regions[condition]
@@ -67,12 +72,14 @@ def isolate_operands(circuit: Circuit) -> Iterator[Rewrite]:
         }
         seen = []
         for variant, uses in variants.items():
-            uses = [(user, operand) for user, operand in uses if _may_switch(operand, circuit)]
+            uses = [each for each in uses if _may_switch(*each, circuit)]
             bits = sum(ir.unextended(each)[0].width for each in {operand for _, operand in uses})
             if uses and uses not in seen and areas[condition] > bits * _LEAST_AREA_FOR_A_BIT:
                 seen.append(uses)
                 gain = (areas[condition] - bits * _LEAST_AREA_FOR_A_BIT) / (2 + len(seen))
-                yield replace(_gated(circuit, condition, uses), variant=variant, gain=gain)
+                is_early = all(map(is_pin, factors(condition)))
+                rewrite = replace(_gated(circuit, condition, uses), variant=variant, alone=True)
+                yield replace(rewrite, gain=gain * (1 if is_early else _SHARE_IF_LATE))
 
 
 @rule(
@@ -155,7 +162,7 @@ def skip_zero_products(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
     match node:
         case Mul(a, b) if a is not b and not isinstance(b, Const):
             for variant, (sparse, other) in enumerate(((a, b), (b, a))):
-                if _may_switch(other, circuit):
+                if _may_switch(node, other, circuit):
                     rewrite = _gated(circuit, ir.any_set(sparse), [(node, other)])
                     gain = facts_of(circuit).area(node) / 40
                     yield replace(rewrite, variant=str(variant), gain=gain)
@@ -178,31 +185,45 @@ def _running(circuit: Circuit) -> set[Node]:
     return found | ({Not(pin) if level else pin} if pin else set())
 
 
-def _gated(circuit: Circuit, condition: Node, uses: Iterable[tuple[Node, Node]]) -> Rewrite:
+def _gated(circuit: Circuit, condition: Node, uses: Sequence[tuple[Node, Node]]) -> Rewrite:
     operands: dict[Node, dict[Node, Node]] = defaultdict(dict)
     names: dict[Node, str] = {}
+    cores = {ir.unextended(operand)[0] for _, operand in uses}
     for user, operand in uses:
         core, signed = ir.unextended(operand)
-        gated = Select(condition, core, Const(0, core.width))
-        operands[user][operand] = ir.Extend(gated, operand.width, signed)
-        if (name := (circuit.name(core) or "").rpartition(".")[2]).isidentifier():
+        word, low = core, 0
+        if isinstance(core, ir.Slice) and core.value in cores:
+            word, low = core.value, core.low
+        gated = Select(condition, word, Const(0, word.width))
+        operands[user][operand] = ir.Extend(ir.Slice(gated, low, core.width), operand.width, signed)
+        name = (circuit.name(word) or "").rpartition(".")[2]
+        if name.isidentifier() and word in gated.operands:
             names[gated] = f"{name}_gated"
-    values = {
-        u: u.with_operands([new.get(n, n) for n in u.operands]) for u, new in operands.items()
-    }
+    # A name will carry its new value. Logic without one is written again, and must be gated too.
+    values: dict[Node, Node] = {}
+    unnamed: dict[Node, Node] = {}
+    for node in ir.cone(operands):
+        own = operands.get(node, {})
+        new = node.with_operands([own.get(n) or unnamed.get(n, n) for n in node.operands])
+        values |= {node: new} if own else {}
+        unnamed |= {} if circuit.name(node) else {node: new}
     comment = "Held at zero while the result is not needed, so that the logic behind stays still"
     return Rewrite(Change(values), names=names, comment=comment)
 
 
-def _may_switch(operand: Node, circuit: Circuit) -> bool:
-    """Not a constant, a few bits, a value that is gated already, or one made of held registers."""
+def _may_switch(user: Node, operand: Node, circuit: Circuit) -> bool:
+    """Not a constant, a value that is gated already, or one made of held registers.
+
+    A few bits count only where they invert or shift a whole word.
+    """
     core = ir.unextended(operand)[0]
     leaves = [each for each in ir.cone([core]) if isinstance(each, ir.Leaf)]
     loads = [Load.of(n, circuit.registers[n].next) for n in leaves if isinstance(n, Register)]
     if sum(any(holds for _, holds in load.shape) for load in loads) == len(leaves):
         return False
     is_gated = isinstance(core, Select) and any(map(ir.is_zero, core.operands))
-    return core.width >= _LEAST_BITS and not is_gated
+    spreads = isinstance(user, ir.Xor | ir.Add | ir.Sub | ir.Shl | ir.Shr)
+    return (user if spreads else core).width >= _LEAST_BITS and not is_gated
 
 
 def _is_small(condition: Node, circuit: Circuit) -> bool:
