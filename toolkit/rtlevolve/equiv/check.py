@@ -38,6 +38,9 @@ from rtlevolve.hdl.reading.clocking import Clocking
 from rtlevolve.hdl.reading.system import TransitionSystem
 from rtlevolve.hdl.slang import parse
 
+# Every edit of one parent is held against the same.
+_crossings_of_original = functools.lru_cache(maxsize=2)(Crossings)
+
 
 def refute(
     gold: Design,
@@ -202,7 +205,7 @@ def _paired(
 ) -> Pair | Different | Refused:
     original = reading.with_simulated_branches(original, rewrite)
     original, rewrite = (rewrites.with_kept_memories(gold, each) for each in (original, rewrite))
-    crossings = Crossings(original, clocking)
+    crossings = _crossings_of_original(original, clocking)
     kept = rewrites.kept_signals(gold, crossings)
     began = time.monotonic()
     product = product_of(original, rewrite, clocking, kept, promise_of(gold, clocking))

@@ -102,7 +102,7 @@ class WordLevel:
     boundaries: Mapping[WordCell, str]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class TransitionSystem:
     graph: Graph
     ports: Mapping[str, RtlilWire]
@@ -118,7 +118,7 @@ class TransitionSystem:
     """The choices whose x can come only of a select out of range. A simulator takes each as 0."""
     gates_clocks: bool = False
     """Some flop's enable stands for a latch-based clock gate."""
-    words: WordLevel | None = field(default=None, compare=False, repr=False)
+    words: WordLevel | None = field(default=None, repr=False)
 
     @cached_property
     def outputs(self) -> Mapping[str, Word]:
