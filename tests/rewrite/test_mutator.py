@@ -146,6 +146,14 @@ def test_a_parent_that_misses_its_limit_is_offered_speed_first():
     assert first_edit(text, feasible=False).origin == "look_ahead_for_carries"
 
 
+def test_a_parent_within_its_limit_is_offered_nothing_that_only_saves_delay():
+    design = Design.from_text(all_rules()["look_ahead_for_carries"].example)
+    request = Request(Candidate(design.texts, Score(1.0, {})), 0)
+    for objective in ("area", "delay"):
+        origins = [edit.origin for (edit,) in RuleMutator(design, objective).propose(request)]
+        assert ("look_ahead_for_carries" in origins) == (objective == "delay")
+
+
 def test_a_flow_without_clock_gates_is_offered_no_edit_that_needs_them():
     design = Design.from_text(all_rules()["clear_under_enable"].example)
     request = Request(Candidate(design.texts, Score(1.0, {})), 0)

@@ -60,6 +60,9 @@ class RuleMutator:
         # Each proposal is compiled before it is offered, so a large design gets fewer at a time.
         batch = max(3, min(_BATCH, _BATCH_CHARACTERS // sum(map(len, design.texts.values()))))
         useful = [each for each in matches if self.gates_clocks or not each.rule.needs_clock_gates]
+        if request.parent.score.feasible and not self.rules:
+            # What only saves delay is for a parent that misses its limit.
+            useful = [each for each in useful if each.rule.serves(self.objective)]
         return _ranked(useful, request.parent, self.objective), crashes, batch
 
 

@@ -7,6 +7,7 @@ says otherwise, and arithmetic wraps. Operands keep their written order, but con
 
 from __future__ import annotations
 
+import functools
 import weakref
 import zlib
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
@@ -19,6 +20,8 @@ _Class = TypeVar("_Class")
 
 
 class _Interned(type):
+    # Each candidate is built anew, from nearly the same nodes as the last.
+    @functools.lru_cache(maxsize=1 << 16)  # noqa: B019
     def __call__(cls: Any, *fields: Any) -> Any:
         key = (cls, *fields)
         if (node := _NODES.get(key) or cls.normalised(*fields)) is None:
@@ -572,7 +575,7 @@ def choice(node: Node) -> tuple[Node, Node, Node] | None:
 def cone(roots: Iterable[Node], stop: Container[Node] = ()) -> list[Node]:
     """The roots and all that they read in this cycle, operands first, less those in `stop`."""
     done: dict[Node, None] = {}
-    pending = [(root, False) for root in roots][::-1]
+    pending = [(root, False) for root in roots if root not in stop][::-1]
     while pending:
         node, is_ready = pending.pop()
         if is_ready:
@@ -581,6 +584,13 @@ def cone(roots: Iterable[Node], stop: Container[Node] = ()) -> list[Node]:
             pending.append((node, True))
             pending += [(operand, False) for operand in reversed(node.operands)]
     return list(done)
+
+
+def words(node: Node) -> list[Node]:
+    """What a node is wired from, or else the node itself. Constants are left out."""
+    if isinstance(node, Slice | Extend | Concat):
+        return list(dict.fromkeys(word for each in node.operands for word in words(each)))
+    return [] if isinstance(node, Const | Unknown) else [node]
 
 
 def substitute(roots: Iterable[Node], replacements: Mapping[Node, Node]) -> list[Node]:

@@ -2,9 +2,12 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from rtlevolve.hdl.ir.nodes import Concat, Node, Slice
+
+_LOW = attrgetter("low")
 
 
 class Piece(NamedTuple):
@@ -18,8 +21,9 @@ class Piece(NamedTuple):
 def cut(pieces: Sequence[Piece], low: int, width: int) -> list[Piece]:
     """Those that overlap the range, trimmed to it."""
     found, end = [], low + width
-    for index in range(max(_index(pieces, low), 0), _index(pieces, end - 1) + 1):
-        start, node, origin = pieces[index]
+    if len(pieces) > 1:
+        pieces = pieces[max(_index(pieces, low), 0) : _index(pieces, end - 1) + 1]
+    for start, node, origin in pieces:
         first, last = max(start, low), min(start + node.width, end)
         if first < last:
             found.append(Piece(first, Slice(node, first - start, last - first), origin))
@@ -27,6 +31,8 @@ def cut(pieces: Sequence[Piece], low: int, width: int) -> list[Piece]:
 
 
 def read(pieces: Sequence[Piece], low: int, width: int) -> Node:
+    if len(pieces) == 1 and not pieces[0].low and low + width <= pieces[0].node.width:
+        return Slice(pieces[0].node, low, width)
     return Concat(tuple(piece.node for piece in reversed(cut(pieces, low, width))))
 
 
@@ -51,4 +57,4 @@ def aligned(versions: Sequence[tuple[Piece, ...]]) -> list[tuple[Piece, ...]]:
 
 
 def _index(pieces: Sequence[Piece], position: int) -> int:
-    return bisect_right(pieces, position, key=lambda piece: piece.low) - 1
+    return bisect_right(pieces, position, key=_LOW) - 1

@@ -1,5 +1,6 @@
 """Simulates nodes on many samples at once. An x is 0."""
 
+import functools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -43,6 +44,7 @@ class Simulation:
         return _signed(self[node], node.width)
 
 
+@functools.lru_cache(maxsize=4096)
 def stimulus(leaf: Node, count: int, seed: int = 0) -> Samples:
     """Uniform, small, negative, sparse and corner values. It depends only on its arguments."""
     random, width = np.random.default_rng([seed, hash(leaf) % 2**63]), leaf.width
@@ -67,6 +69,7 @@ def stimulus(leaf: Node, count: int, seed: int = 0) -> Samples:
     values = uniform()
     for number, shaped in enumerate(shapes if width > 2 else ()):
         values = np.where(shape == number, shaped, values)
+    values.flags.writeable = False
     return values
 
 

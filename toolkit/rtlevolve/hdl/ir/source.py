@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -200,10 +200,13 @@ class Source:
         """Its inputs, and for a name, the text that drives it."""
         if not (isinstance(occurrence, Expression) and (read := occurrence.read)):
             return occurrence.inputs
-        held = cut(occurrence.context.state.get((read.signal, False), ()), read.low, read.width)
+        held = []
+        if assigned := occurrence.context.state.get((read.signal, False)):
+            held = cut(assigned, read.low, read.width)
         if not held or not all(piece.origin for piece in held):
-            held += [p for p in read.signal.drivers if read.overlaps(p.low, p.node.width)]
-        held = [p for p in held if not (this_cycle and p.node in self.setters)]
+            held += self._drivers(read)
+        if this_cycle:
+            held = [piece for piece in held if piece.node not in self.setters]
         return [*occurrence.inputs, *(piece.origin for piece in held if piece.origin)]
 
     def is_shared(self, occurrence: Occurrence) -> bool:
@@ -256,6 +259,12 @@ class Source:
             elif (symbol := scope.find(name.strip("\\ "))) and symbol.kind.name == "Parameter":
                 found.add(name)
         return found
+
+    @cached_property
+    def _drivers(self) -> Callable[[Bits], list[Piece]]:
+        return cache(
+            lambda bits: [p for p in bits.signal.drivers if bits.overlaps(p.low, p.node.width)]
+        )
 
     @cached_property
     def _lanes(self) -> Mapping[object, set[tuple[Scope, int]]]:

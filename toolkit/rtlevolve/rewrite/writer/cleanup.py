@@ -1,5 +1,6 @@
 """After an edit, removes what became dead, and marks the bits that nothing reads any more."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -22,7 +23,7 @@ _Kind = syntax.SyntaxKind
 
 def cleaned(parent: Circuit, child: Design) -> Design:
     """What was dead or unread before is its owner's affair. Raises InputError on bad text."""
-    before, after = _Modules(parent), _Modules(build(child))
+    before, after = _parent(parent), _Modules(build(child))
     for name in [name for name in after.syntax if after.text(name) != before.text(name)]:
         if name in after.syntax:
             after = _Modules(build(_without_dead(before, after, name)))
@@ -69,9 +70,8 @@ class _Modules:
         ports = (p for body in bodies for p in body.portList if getattr(p, "internalSymbol", None))
         return [self.source.signals[p.internalSymbol] for p in ports if p.direction.name != "In"]
 
-    def dead(self, name: str, needed: Iterable[Signal]) -> dict[Any, list[Signal]]:
-        """The statements and instances on which no needed signal depends, and what they set."""
-        live = _reached(self.source, needed)
+    def dead(self, name: str, live: set[Occurrence]) -> dict[Any, list[Signal]]:
+        """The statements and instances that hold nothing live, and what they set."""
         scopes = {*self.scopes[name]}
         scopes |= {each.call for each in live if isinstance(each, Expression) and each.call}
         module, kept = self.span(name), set()
@@ -89,6 +89,10 @@ class _Modules:
                     found[node] += [bits.signal for bits in each.written]
                     kept |= {node} if each in live else set()
         return {node: signals for node, signals in found.items() if node not in kept}
+
+
+_parent = functools.lru_cache(maxsize=2)(_Modules)
+"""One parent has many children."""
 
 
 def _reached(source: Source, signals: Iterable[Signal]) -> set[Occurrence]:
@@ -113,25 +117,31 @@ def _syntax_of(assignment: Assignment) -> Any:
     return statement.syntax if is_plain else None
 
 
-def _without_dead(before: _Modules, after: _Modules, name: str) -> Design:
-    def key(node: Any) -> str:
-        return " ".join(without_comments(str(node)).split())
+def _code(node: Any) -> str:
+    return " ".join(without_comments(str(node)).split())
 
-    excused = set(map(key, before.dead(name, before.outputs(name))))
-    mentions, earlier = after.mentions(name), before.mentions(name)
+
+@functools.lru_cache(maxsize=2)
+def _dead_before(before: _Modules, name: str) -> set[str]:
+    return set(map(_code, before.dead(name, _reached(before.source, before.outputs(name)))))
+
+
+def _without_dead(before: _Modules, after: _Modules, name: str) -> Design:
+    excused, mentions, earlier = (
+        _dead_before(before, name),
+        after.mentions(name),
+        before.mentions(name),
+    )
     needed = after.outputs(name)
     has_wildcard = ".*" in without_comments(after.text(name))
     while True:
-        draft, dead = Draft(after.source), after.dead(name, needed)
-        read = {
-            e.read.signal
-            for e in _reached(after.source, needed)
-            if isinstance(e, Expression) and e.read
-        }
+        live = _reached(after.source, needed)
+        draft, dead = Draft(after.source), after.dead(name, live)
+        read = {each.read.signal for each in live if isinstance(each, Expression) and each.read}
         unread = {signal for signals in dead.values() for signal in signals} - read - {*needed}
         sinks = {_SINK + signal.symbol.name for signal in unread}
         for node, signals in dead.items():
-            if key(node) not in excused or all(each.symbol.name in sinks for each in signals):
+            if _code(node) not in excused or all(each.symbol.name in sinks for each in signals):
                 draft.remove(node)
         try:
             left = _left(draft, mentions)
