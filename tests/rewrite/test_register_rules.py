@@ -247,3 +247,46 @@ def test_operands_are_isolated_when_many_selects_read_the_result_under_one_enabl
     child = edited(design, "isolate_operands")
     assert "en ? a : 8'd0" in text_of(child)
     assert_mergeable(design, child)
+
+
+def test_operands_are_isolated_by_the_input_of_a_computed_enable_and_with_their_sign():
+    design = design_of("""
+        module top (input clk, valid, ready, input [15:0] a, output reg [15:0] y, output reg s);
+            reg full;
+            wire sign = a[15];
+            always @(posedge clk) begin
+                full <= valid && !ready;
+                if (valid && !full) begin
+                    s <= sign;
+                    y <= ((a ^ {16{sign}}) + {15'd0, sign}) * 16'd1365;
+                end
+            end
+        endmodule""")
+    child = edited(design, "isolate_operands")
+    assert "a_gated = valid ? a : 16'd0;" in text_of(child)
+    assert "(a_gated ^ {16{sign_gated}}) + {15'd0, sign_gated}" in text_of(child)
+    assert_mergeable(design, child)
+
+
+def test_a_multiplier_that_an_earlier_edit_built_is_isolated_at_its_arguments():
+    design = design_of("""
+        module top (input clk, en, input signed [7:0] a, b, output reg signed [15:0] y);
+            always @(posedge clk) if (en) y <= a * b;
+        endmodule""")
+    built = edited(design, "multiply_in_radix_4")
+    child = edited(built, "isolate_operands")
+    assert "(a_gated, b_gated)" in text_of(child) or "(b_gated, a_gated)" in text_of(child)
+    assert text_of(child).partition("function")[2] == text_of(built).partition("function")[2]
+    assert_mergeable(built, child)
+
+
+def test_a_factor_is_isolated_before_it_is_extended():
+    design = design_of("""
+        module top (input clk, en, input [7:0] a, b, output reg [15:0] y);
+            wire [15:0] p = {{8{a[7]}}, a};
+            wire [15:0] q = {{8{b[7]}}, b};
+            always @(posedge clk) if (en) y <= p * q;
+        endmodule""")
+    child = edited(design, "isolate_operands")
+    assert "wire [7:0] a_gated = en ? a : 8'd0;" in text_of(child)
+    assert_mergeable(design, child)

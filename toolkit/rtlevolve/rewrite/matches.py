@@ -17,6 +17,7 @@ from rtlevolve.core.text import line_of
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.elaboration.parameters import adjustable
 from rtlevolve.hdl.ir.build import build, deep_recursion
+from rtlevolve.hdl.ir.source import Occurrence
 from rtlevolve.hdl.slang import Span
 from rtlevolve.rewrite import rules as families
 from rtlevolve.rewrite.gain import saving
@@ -216,6 +217,8 @@ def _sites_of(rule: Rule, module: Module) -> list[Site]:
     nowhere = Span(module.design.roots[0], 0, 0)
     for rewrite in rule.rewrites(circuit):
         places = sites(source, rewrite)
+        if rewrite.masks:  # They go on the arguments of a call, so its function may be any.
+            places = [_outside_calls(each) for each in places]
         own = [each for each in places if module_of(each) in module.names]
         if places and not own and not needs_parent(module, rewrite.change, places):
             continue
@@ -254,6 +257,12 @@ def matches_of(rule: Rule, module: Module) -> Iterator[Match]:
             ) or site not in sure:
                 share = _SHARE_OF_A_PART if len(sure) > 1 and site in sure else 1
                 yield Match(rule, module, (site,), site.gain * share)
+
+
+def _outside_calls(at: Occurrence) -> Occurrence:
+    while (scope := at.context.scope).is_call and scope.ports:
+        at = scope.ports[0]
+    return at
 
 
 def _weight(rule: Rule, objective: str) -> float:

@@ -32,6 +32,8 @@ class Rewrite:
     """Where the change only re-encodes one register: the new code for each present one."""
     reads: Mapping[Node, Node] = field(default_factory=dict)
     """Where logic moves behind the one register that it loaded: what it now reads for each node."""
+    masks: Mapping[Node, Node] = field(default_factory=dict)
+    """Where the changed nodes only read zero for some words: the bit that lets each word pass."""
     alone: bool = False
     """A guess that may well be refuted, so it is never joined with others."""
 

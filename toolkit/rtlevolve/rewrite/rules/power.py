@@ -49,7 +49,7 @@ def isolate_operands(circuit: Circuit) -> Iterator[Rewrite]:
         alike[tuple(n for n in guarded[condition] if n.width > 1 or facts.area(n) > 1)].append(
             condition
         )
-    regions = {}
+    regions: dict[Node, list[Node]] = {}
     for nodes, conditions in alike.items():
         # A computed enable comes late, and it would have to drive every gate.
         pins = list(filter(is_pin, conditions))
@@ -70,10 +70,15 @@ def isolate_operands(circuit: Circuit) -> Iterator[Rewrite]:
             "factors": products,
             "one factor": products[::2],
         }
+        words = list(dict.fromkeys(w for _, n in products or entries for w in ir.words(n)))
+        if len(wide := [each for each in words if each.width >= _LEAST_BITS]) == 2:
+            for variant, word in zip(("one factor", "other factor"), wide, strict=True):
+                variants[variant] = [(u, n) for u, n in products or entries if word in ir.words(n)]
         seen = []
         for variant, uses in variants.items():
             uses = [each for each in uses if _may_switch(*each, circuit)]
-            bits = sum(ir.unextended(each)[0].width for each in {operand for _, operand in uses})
+            read = {word for _, operand in uses for word in ir.words(operand)}
+            bits = sum(facts.demanded(word).bit_count() for word in read)
             if uses and uses not in seen and areas[condition] > bits * _LEAST_AREA_FOR_A_BIT:
                 seen.append(uses)
                 gain = (areas[condition] - bits * _LEAST_AREA_FOR_A_BIT) / (2 + len(seen))
@@ -186,35 +191,19 @@ def _running(circuit: Circuit) -> set[Node]:
 
 
 def _gated(circuit: Circuit, condition: Node, uses: Sequence[tuple[Node, Node]]) -> Rewrite:
-    operands: dict[Node, dict[Node, Node]] = defaultdict(dict)
-    names: dict[Node, str] = {}
-    cores = {ir.unextended(operand)[0] for _, operand in uses}
+    gated: dict[Node, dict[Node, Node]] = defaultdict(dict)
     for user, operand in uses:
-        core, signed = ir.unextended(operand)
-        word, low = core, 0
-        if isinstance(core, ir.Slice) and core.value in cores:
-            word, low = core.value, core.low
-        gated = Select(condition, word, Const(0, word.width))
-        operands[user][operand] = ir.Extend(ir.Slice(gated, low, core.width), operand.width, signed)
-        name = (circuit.name(word) or "").rpartition(".")[2]
-        if name.isidentifier() and word in gated.operands:
-            names[gated] = f"{name}_gated"
-    # A name will carry its new value. Logic without one is written again, and must be gated too.
-    values: dict[Node, Node] = {}
-    unnamed: dict[Node, Node] = {}
-    for node in ir.cone(operands):
-        own = operands.get(node, {})
-        new = node.with_operands([own.get(n) or unnamed.get(n, n) for n in node.operands])
-        values |= {node: new} if own else {}
-        unnamed |= {} if circuit.name(node) else {node: new}
+        gated[user][operand] = Select(condition, operand, Const(0, operand.width))
+    values = {u: u.with_operands([new.get(n, n) for n in u.operands]) for u, new in gated.items()}
+    masks = {word: condition for _, operand in uses for word in ir.words(operand)}
     comment = "Held at zero while the result is not needed, so that the logic behind stays still"
-    return Rewrite(Change(values), names=names, comment=comment)
+    return Rewrite(Change(values), masks=masks, comment=comment)
 
 
 def _may_switch(user: Node, operand: Node, circuit: Circuit) -> bool:
     """Not a constant, a value that is gated already, or one made of held registers.
 
-    A few bits count only where they invert or shift a whole word.
+    A narrow signal counts only where it inverts or shifts a whole word.
     """
     core = ir.unextended(operand)[0]
     leaves = [each for each in ir.cone([core]) if isinstance(each, ir.Leaf)]
@@ -223,7 +212,8 @@ def _may_switch(user: Node, operand: Node, circuit: Circuit) -> bool:
         return False
     is_gated = isinstance(core, Select) and any(map(ir.is_zero, core.operands))
     spreads = isinstance(user, ir.Xor | ir.Add | ir.Sub | ir.Shl | ir.Shr)
-    return (user if spreads else core).width >= _LEAST_BITS and not is_gated
+    widths = [each.width for each in ([user] if spreads else ir.words(operand))]
+    return max(widths, default=0) >= _LEAST_BITS and not is_gated
 
 
 def _is_small(condition: Node, circuit: Circuit) -> bool:

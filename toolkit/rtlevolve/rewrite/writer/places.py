@@ -63,6 +63,25 @@ class Places:
             self._assignment(at, new, stale)
         return None
 
+    def mask(self, at: Expression, condition: Node) -> None:
+        """A read gives zero where the condition is 0. The bits of a vector share a masked copy."""
+        assert at.read
+        source, signal, span = self.draft.source, at.read.signal, self._span(at)
+        name = signal.symbol.name
+        is_vector = terms.lowest_index(signal.symbol.type) == 0 and not signal.is_temporary
+        is_part = is_vector and source.text(span).startswith(f"{name}[")
+        is_part = is_part and (signal, False) not in at.context.state
+        value = source.resolve(signal.wire) if is_part else at.node
+        new = ir.Select(condition, value, ir.Const(0, value.width))
+        if IDENTIFIER.fullmatch(name) and (is_part or at.tree.kind.name == "NamedValue"):
+            self.names = {new: f"{name}_gated", **self.names}
+        if not is_part or new not in self.names:
+            return self.put(at, new, ())
+        printer = self.printer(at, ())
+        printer.plan(new, printer.reuse.sizes.of_symbol(signal.symbol))
+        self.draft.replace(replace(span, end=span.start + len(name)), printer.term(new).text)
+        return self._explain(printer)
+
     def assign_whole(self, old: Node, new: Node) -> None:
         """One `assign` takes the place of those, or of the instances, that drive a net in parts."""
         draft, source = self.draft, self.draft.source

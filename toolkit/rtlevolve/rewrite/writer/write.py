@@ -43,6 +43,13 @@ def drafts(
     if rewrite.codes:
         yield _recoded(draft.copy(), rewrite)
         return
+    if rewrite.masks:
+        try:
+            _Writer(tried := draft.copy(), circuit, rewrite, modules, True).mask(rewrite.masks)
+            yield tried
+        except UnwritableError as error:
+            yield error
+        return
     if rewrite.reads:
         try:
             _Writer(tried := draft.copy(), circuit, rewrite, modules, is_for_all).redirect(
@@ -176,6 +183,30 @@ class _Writer:
                 seen.update(news)
                 pending += news
         self._registers.finish(places)
+
+    def mask(self, masks: Mapping[Node, Node]) -> None:
+        """The logic keeps its text. Only the names that it reads, or is called with, change."""
+        source, places, length = self._source, self._places, self._draft.length
+        pending = [each for old in self._values for each in source.makers(old)]
+        seen, reads = set(pending), list[tuple[Expression, Node]]()
+        while pending:
+            for at in source.feeding(pending.pop(), this_cycle=True):
+                words = ir.words(at.node)
+                if at in seen or masks.keys().isdisjoint(words):
+                    continue
+                seen.add(at)
+                is_own = places.may_edit(at) and not at.context.scope.is_call
+                # Behind a mask, synthesis would no longer see that a factor is only extended.
+                is_plain = not isinstance(at.node, ir.Extend | ir.Concat)
+                if isinstance(at, Expression) and at.read and is_plain and is_own:
+                    reads.append((at, masks[words[0]]))
+                else:
+                    pending.append(at)
+        for at, condition in sorted(reads, key=lambda pair: self._position(pair[0])):
+            if self._is_first_lane(at):
+                places.mask(at, condition)
+        if self._draft.length == length:
+            raise UnwritableError("no text reads the operands by name")
 
     def _share(self, shared: Shared) -> None:
         self._places.shared = shared
