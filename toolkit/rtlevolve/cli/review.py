@@ -56,7 +56,7 @@ def review(ctx: click.Context, folder: str | None, only_print: bool, as_json: bo
     try:
         require_unchanged(run, chain)
     except InputError as error:
-        terminal.show(screen, f"These cannot be applied here. {error.place}: {error.cause}", "red")
+        terminal.show(screen, f"These cannot be applied here. {error.headline}", "red")
         only_print = True
 
     def show(patch: "Patch") -> None:

@@ -17,9 +17,12 @@ class RtlevolveError(Exception):
         self.place = place
         self.fix = fix
 
+    @property
+    def headline(self) -> str:
+        return f"{self.place}: {self.cause}" if self.place else self.cause
+
     def __str__(self) -> str:
-        headline = f"{self.place}: {self.cause}" if self.place else self.cause
-        return f"{headline}\n  {self.fix}" if self.fix else headline
+        return f"{self.headline}\n  {self.fix}" if self.fix else self.headline
 
 
 class InputError(RtlevolveError):

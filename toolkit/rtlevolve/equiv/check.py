@@ -190,7 +190,7 @@ def _screened(
         if as_patch and (refused := screen_portability(gold, gate)):
             return refused
     except InputError as error:
-        return Refused(f"{error.place}: {error.cause}" if error.place else error.cause)
+        return Refused(error.headline)
     return _paired(gold, original, rewrite, clocking, hints, as_patch, clues)
 
 

@@ -31,7 +31,7 @@ def asserting(design: Design, clocking: Clocking) -> Design:
     event = f"@({' or '.join(edges)})" if clocking.clocks else "@*"
     promised = _all(design)
     message = f"%m: the inputs break {promised.replace('%', '%%')}"
-    check = f'always {event} if (!({promised}) === 1\'b1) $fatal(1, "{message}");'
+    check = f'always {event} if ((!({promised})) === 1\'b1) $fatal(1, "{message}");'
     return _with_items(design, ["`ifndef SYNTHESIS", f"    {check}", "`endif"])
 
 

@@ -347,6 +347,5 @@ def _stage(name: str) -> Iterator[None]:
     try:
         yield
     except (InputError, ScriptError, ToolTimeoutError) as error:
-        reason = f"{error.place}: {error.cause}" if error.place else error.cause
         timed_out = isinstance(error, ToolTimeoutError)
-        raise _RejectionError(Rejected(name, reason, timed_out=timed_out)) from None
+        raise _RejectionError(Rejected(name, error.headline, timed_out=timed_out)) from None

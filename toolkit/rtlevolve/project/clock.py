@@ -42,7 +42,7 @@ def _fault(sdc: str, design: Design) -> str | None:
     try:
         read_sdc(sdc, design, load_library())
     except RtlevolveError as error:
-        return f"{error.place}: {error.cause}"
+        return error.headline
     return None
 
 

@@ -58,7 +58,7 @@ def contradiction(design: Design, clocking: Clocking, simulator: str = "auto") -
     try:
         check_reading(design, clocking, simulator)
     except MisreadError as error:
-        return f"{error.place}: {error.cause}" if error.place else error.cause
+        return error.headline
     return None
 
 

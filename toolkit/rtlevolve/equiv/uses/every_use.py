@@ -95,9 +95,8 @@ class _Proof:
             try:
                 finding = self._sampled(sample)
             except (InputError, ToolTimeoutError) as error:
-                cause = f"{error.place}: {error.cause}" if error.place else error.cause
                 case = Case(sample.base, Clocking(), False, sample.options[0])
-                finding = case, Undecided(f"the original cannot be read: {cause}")
+                finding = case, Undecided(f"the original cannot be read: {error.headline}")
             yield from [finding] if finding else []
         for case in rest:
             if not self.proved.get(case.gold) or case.gold == self.parent:
@@ -155,7 +154,7 @@ def _rewrite(case: Case, child: Design) -> Design | Refused:
     try:
         return case.rewrite(child)
     except InputError as error:
-        return Refused(f"{error.place}: {error.cause}" if error.place else error.cause)
+        return Refused(error.headline)
 
 
 def _is_arithmetic(case: Case) -> bool:

@@ -166,7 +166,7 @@ class _Library:
                 try:
                     cores.append(read_core(path))
                 except InputError as error:
-                    self._listed.unread.append(f"{error.place}: {error.cause}")
+                    self._listed.unread.append(error.headline)
         return cores
 
 
