@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from rtlevolve.hdl.design import Design
 from rtlevolve.hdl.elaboration.parameters import adjustable
 from rtlevolve.hdl.ir.build import build
 from rtlevolve.hdl.ir.circuit import Change, Circuit
 from rtlevolve.hdl.ir.simulate import Simulation, run
+from rtlevolve.rewrite.cycles import likely_reset
 from rtlevolve.rewrite.modules import compiles
 
-_SAMPLES, _CYCLES = 256, 8
+_SAMPLES, _CYCLES = 256, 12
 _MOST_PARAMETERS, _NARROW = 4, 15
 
 
@@ -44,6 +47,10 @@ def holds_at_other_values(parent: Design, child: Design) -> bool:
 
 def _run_alike(meant: Circuit, written: Circuit) -> bool:
     cycles = _CYCLES if meant.registers else 1
-    runs = zip(run(meant, cycles, _SAMPLES), run(written, cycles, _SAMPLES), strict=True)
+    pin, level = likely_reset(meant)
+    # Under a random reset, little would get to the end of a pipeline.
+    resets = (np.arange(_SAMPLES) % (4 * _CYCLES) == cycle for cycle in range(cycles))
+    inputs = [{pin: (each == level).astype(np.uint64)} for each in resets] if pin else []
+    runs = zip(*(run(each, cycles, _SAMPLES, inputs=inputs) for each in (meant, written)), strict=True)
     outputs = [(node, written.outputs[name]) for name, node in meant.outputs.items()]
     return all((first[a] == second[b]).all() for first, second in runs for a, b in outputs)
