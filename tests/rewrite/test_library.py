@@ -18,16 +18,14 @@ BOTH = (False, True)
 
 def calls(a, b):
     exact = a.width + b.width
-    forms = {"booth_multiply": True, "recoded_multiply": True, "radix4_multiply": False}
-    ways = [
-        (exact + 5, "sum"),
-        (exact - 3, "select"),
-        *((exact, n) for n in ("sum", "tree", "select")),
-    ]
-    for (form, signed), (width, adder) in itertools.product(forms.items(), ways):
-        yield library.Multiplier(a, b, width, (signed, signed), form, adder)
     for signs in itertools.product(BOTH, BOTH):
-        yield library.Multiplier(a, b, exact, signs, "radix4_array_multiply", "sum")
+        forms = [("booth_multiply", "^"), ("dadda_multiply", "^"), ("booth_multiply", "")]
+        forms += [("radix4_multiply", "|")] * (not any(signs))
+        for (form, tree), width in itertools.product(forms, (exact - 3, exact, exact + 5)):
+            yield library.Multiplier(a, b, width, signs, form, tree)
+            if tree and width != exact:
+                yield library.MultiplyAdder(a, b, width, signs, form, tree, Extend(b, width, True))
+        yield library.Multiplier(a, b, exact, signs, "radix4_array_multiply", "")
     for flags in itertools.product(BOTH, BOTH, BOTH):
         yield library.Shifter(a, b, 5, *flags)
     yield from (library.LeftShifter(a, b, 5, signed) for signed in BOTH)
@@ -93,15 +91,48 @@ def test_a_call_under_a_condition_infers_no_latch():
 
 def test_one_edit_gives_the_critical_multiplier_a_fast_form_and_another_a_small_one():
     design = design_of("""
-        module top (input [15:0] a, b, input [7:0] c, d, output [31:0] y, output [15:0] z);
+        module top (input [31:0] a, b, input [5:0] c, d, output [63:0] y, output [11:0] z);
             assign y = a * b;
             assign z = c * d;
         endmodule""")
     text = text_of(edited(design, "multiply_in_radix_4"))
-    assert text.count("endfunction") == 2 and text.count("reg [LOW:0] lower;") == 1
+    assert text.count("endfunction") == 2 and "z = radix4_array_multiply(" in text
 
 
-def test_each_form_is_also_offered_with_its_factors_swapped():
+MAC = """
+    module top #(parameter W = 6, A = 16) (
+        input clk, input signed [W-1:0] a, b, output reg signed [A-1:0] acc
+    );
+        wire signed [2*W-1:0] product = a * b;
+        always @(posedge clk) acc <= acc + product;
+    endmodule"""
+
+
+@pytest.mark.parametrize("sizes", [{}, {"W": 1}, {"W": 9, "A": 7}])
+def test_an_accumulator_is_a_row_of_its_multipliers_tree_at_every_width(sizes):
+    child = edited(design := design_of(MAC), "multiply_in_radix_4")
+    assert "acc <= booth_multiply_add(a, b, acc);" in text_of(child)
+    assert_mergeable(design, child, lint=not sizes, **sizes)
+
+
+def test_an_addend_that_arrives_late_stays_out_of_the_tree():
+    design = design_of("""
+        module top (input [7:0] a, b, input [15:0] c, d, output [15:0] y);
+            assign y = a * b + c / d;
+        endmodule""")
+    texts = [text_of(child) for _, child in outcomes(design, "multiply_in_radix_4")]
+    assert texts and not any("_multiply_add" in text for text in texts)
+
+
+def test_a_multiplier_has_four_offers_at_most():
+    design = design_of("""
+        module top (input [11:0] a, b, output [23:0] y);
+            assign y = a * b;
+        endmodule""")
+    assert 2 <= len(outcomes(design, "multiply_in_radix_4")) <= 4
+
+
+def test_the_best_form_is_also_offered_with_its_factors_swapped():
     design = design_of("""
         module top (input signed [7:0] a, b, output signed [15:0] y);
             assign y = a * b;
@@ -131,5 +162,5 @@ def test_a_multiply_accumulate_array_in_loops_gets_one_edit():
         "top.sv",
     )
     child = edited(design, "multiply_in_radix_4")
-    assert text_of(child).count("_multiply(") == 1 and " * " not in text_of(child)
+    assert text_of(child).count("_multiply_add(") == 1 and " * " not in text_of(child)
     assert_mergeable(design, child, lint=False)

@@ -19,15 +19,20 @@ def test_a_rounding_shift_has_named_parts_and_holds_at_every_width(width):
     assert_mergeable(design, child, ACC_W=width)
 
 
+def with_narrow_product(design):
+    children = (child for _, child in outcomes(design, "multiply_in_radix_4"))
+    return next(child for child in children if "acc_times_scale" in text_of(child))
+
+
 @pytest.mark.parametrize("width", [4, 32])
 def test_a_product_is_named_and_sized_by_its_factors(width):
-    child = edited(design := requantiser(), "multiply_in_radix_4")
+    child = with_narrow_product(design := requantiser())
     assert "wire [ACC_W+7:0] acc_times_scale = " in text_of(child)
     assert_mergeable(design, child, ACC_W=width)
 
 
 def test_an_edit_of_an_edit_takes_no_sign_extension_for_a_single_bit():
-    parent = edited(requantiser(), "multiply_in_radix_4")
+    parent = with_narrow_product(requantiser())
     child = edited(parent, "round_and_saturate_while_shifting")
     assert "overflows || (!acc_times_scale[ACC_W+7] && " in text_of(child)
     assert_mergeable(parent, child, lint=False, ACC_W=4)

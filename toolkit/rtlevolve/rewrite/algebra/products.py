@@ -1,23 +1,22 @@
 """The forms in which the library can build a product."""
 
-import itertools
 from collections.abc import Iterator
 
 from rtlevolve.hdl.facts import Facts
-from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.nodes import Extend, Mul, Node, Slice
 from rtlevolve.rewrite.algebra.sums import shortest
-from rtlevolve.rewrite.library import Adder, Form, Multiplier
+from rtlevolve.rewrite.library import Form, Multiplier, Tree
 
-_FEWEST_ROWS, _FEWEST_FOR_A_TREE = 4, 6
+_FEWEST_ROWS = 4
 
 
 def multipliers(
-    node: Mul, facts: Facts, *, is_swapped: bool = False
+    node: Mul, facts: Facts, *, is_second: bool = False
 ) -> Iterator[tuple[Node, Multiplier]]:
     """Each form that suits the factors: what takes the product's place, and the call in it.
 
-    The narrower factor makes the rows, unless they are swapped.
+    The narrower factor makes the rows. Delay differs by a tenth either way between like netlists,
+    so a second chance respells the full adders, and swaps factors that are about as wide.
     """
     room = facts.demanded(node).bit_length() or node.width
     # Products that have one multiplicand share its multiples.
@@ -25,32 +24,21 @@ def multipliers(
         node.operands, key=lambda n: -sum(isinstance(u, Mul) for u in facts.users(n))
     )
     factors = [_factor(each, room, facts) for each in shared_first]
-    (a, a_signed), (b, b_signed) = sorted(factors, key=lambda each: -each[0].width - each[1] / 2)
-    if b.width < _FEWEST_ROWS or (is_swapped and a.width > 1.5 * b.width):
+    (a, a_signed), (b, b_signed) = sorted(factors, key=lambda each: -each[0].width + each[1] / 2)
+    if b.width < _FEWEST_ROWS:
         return
-    if is_swapped:
+    if is_second and a.width <= 1.5 * b.width:
         a, a_signed, b, b_signed = b, b_signed, a, a_signed
-    signed, exact = a_signed or b_signed, a.width + b.width
-    with_signs = (
-        Extend(a, a.width + (not a_signed), False),
-        Extend(b, b.width + (not b_signed), False),
-    )
-    forms: list[Form] = ["booth_multiply", "recoded_multiply"]
-    forms += [] if signed else ["radix4_multiply"]
-    width = min(exact, node.width)
-    ways: list[tuple[int, Adder]] = [(width, "sum")]
-    if b.width >= _FEWEST_FOR_A_TREE:
-        ways += [(width, "tree"), (width, "select")]
-    # At the width of a sum around it, the rows join that sum's tree.
-    if node.width > width and any(isinstance(n, ir.Add | ir.Sub) for n in facts.users(node)):
-        ways.append((node.width, "sum"))
-    for (bits, adder), form in itertools.product(ways, forms):
-        by_sign = form != "radix4_multiply"
-        x, y = with_signs if by_sign else (a, b)
-        call = Multiplier(x, y, bits, (by_sign, by_sign), form, adder)
+    signed, width = a_signed or b_signed, min(a.width + b.width, node.width)
+    tree: Tree = "|" if is_second else "^"
+    forms: list[tuple[Form, Tree]] = [("booth_multiply", tree)]
+    forms += [] if signed else [("radix4_multiply", tree)]
+    if not is_second:
+        forms += [("booth_multiply", "")] if signed else []
+        forms += [("dadda_multiply", tree), ("radix4_array_multiply", "")]
+    for form, gate in forms:
+        call = Multiplier(a, b, width, (a_signed, b_signed), form, gate)
         yield Extend(call, node.width, signed), call
-    call = Multiplier(a, b, width, (a_signed, b_signed), "radix4_array_multiply", "sum")
-    yield Extend(call, node.width, signed), call
 
 
 def _factor(operand: Node, room: int, facts: Facts) -> tuple[Node, bool]:

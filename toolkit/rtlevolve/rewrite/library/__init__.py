@@ -8,24 +8,22 @@ from typing import ClassVar, Literal, get_args
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.nodes import Const, Extend, Node, Slice
 
-Form = Literal["booth_multiply", "recoded_multiply", "radix4_multiply", "radix4_array_multiply"]
-Adder = Literal["sum", "tree", "select"]
-"""How rows are added: by `+`, by full adders and one `+`, or by those and a carry-select adder."""
+Form = Literal["booth_multiply", "radix4_multiply", "radix4_array_multiply", "dadda_multiply"]
+Tree = Literal["", "^", "|"]
+"""The gate by which a tree's full adders pass a carry on. With no tree, `+` adds the rows."""
 FUNCTIONS = (
-    *get_args(Form),
+    *(form + end for form in get_args(Form) for end in ("", "_add")),
     *("folded_square", "long_divide", "long_remainder", "staged_shift"),
     *("checked_shift_left", "mirrored", "one_hot", "leading_zeros"),
     *("normalised", "staged_shift_left", "less_than", "prefix_add", "carry_select_add"),
 )
-_ROW_AREAS = {
-    "booth_multiply": (1.58, 2.0),
-    "recoded_multiply": (1.55, 2.0),
-    "radix4_multiply": (1.46, 0.5),
-    "radix4_array_multiply": (1.38, 0.5),
+_PRODUCT_AREAS = {
+    "booth_multiply": (0.70, 1.9),
+    "radix4_multiply": (0.79, 1.8),
+    "radix4_array_multiply": (0.72, 1.7),
+    "dadda_multiply": (1.17, 0.0),
 }
-"""For each bit of a row, and for each row: fitted to LibreLane's netlists."""
-_ADDER_AREAS = {"sum": 1.0, "tree": 0.96, "select": 1.02}
-"""Only signed rows lose by `+`, which spends half adders on their constants."""
+"""For each product of two bits, and for each bit of the multiplicand: fitted to LibreLane."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -74,34 +72,70 @@ class Function(ir.Call):
     def function(self) -> str:
         raise NotImplementedError
 
+    @property
+    def template(self) -> str:
+        return self.function
+
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Multiplier(Function):
+class Product(Function):
     multiplicand: Node
     multiplier: Node
-    """Each two of its bits make a row."""
+    """Its bits pick the rows."""
     width: int
     signs: tuple[bool, bool]
     form: Form
-    adder: Adder
+    tree: Tree
+
+    @property
+    def template(self) -> str:
+        return self.form
+
+    @property
+    def meaning(self) -> Node:
+        pairs = zip((self.multiplicand, self.multiplier), self.signs, strict=True)
+        return ir.Mul(*(ir.resize(each, self.width, signed) for each, signed in pairs))
+
+    @property
+    def area(self) -> float:
+        n, m = self.multiplicand.width, self.multiplier.width
+        bits = sum(max(min(n, self.width - place), 0) for place in range(m))
+        per_bit, per_column = _PRODUCT_AREAS[self.form]
+        if self.form == "booth_multiply":
+            # A factor with no sign takes a bit more, and a row more if it then has an odd number.
+            per_column += 0.7 * (not self.signs[0]) + 0.9 * (not self.signs[1] and m % 2 == 0)
+            per_bit *= 1 if self.tree else 1.04
+        return (per_bit + per_column / m) * bits
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Multiplier(Product):
     role = "product"
+    addend = None
 
     @property
     def function(self) -> str:
         return self.form
 
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MultiplyAdder(Product):
+    """The addend is one more row of the tree."""
+
+    addend: Node
+    role = "sum"
+
+    @property
+    def function(self) -> str:
+        return f"{self.form}_add"
+
     @property
     def meaning(self) -> Node:
-        pairs = zip(self.operands, self.signs, strict=True)
-        return ir.Mul(*(ir.resize(each, self.width, signed) for each, signed in pairs))
+        return ir.Add(super().meaning, self.addend)
 
     @property
     def area(self) -> float:
-        places = range(0, self.multiplier.width, 2)
-        rows = [max(min(self.multiplicand.width + 1, self.width - place), 0) for place in places]
-        per_bit, per_row = _ROW_AREAS[self.form]
-        area = per_bit * sum(rows) + per_row * len(rows) - rows[0] * ("radix4" not in self.form)
-        return area * _ADDER_AREAS[self.adder if self.signs[0] or self.adder != "sum" else "tree"]
+        return super().area + self.width
 
 
 @dataclass(frozen=True, eq=False, repr=False)

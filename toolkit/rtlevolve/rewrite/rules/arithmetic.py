@@ -1,6 +1,6 @@
 """Operators that open flows build badly become calls of the library's functions."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from rtlevolve.hdl.facts import Facts, facts_of
@@ -8,33 +8,38 @@ from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.circuit import Change, Circuit
 from rtlevolve.hdl.ir.nodes import Const, Extend, Mul, Node, Slice
 from rtlevolve.rewrite.algebra.products import multipliers
-from rtlevolve.rewrite.algebra.sums import shortest
-from rtlevolve.rewrite.library import Adder, Decoder, Divider, Form, Multiplier, Square
+from rtlevolve.rewrite.algebra.sums import operands_of, shortest, whole_sums
+from rtlevolve.rewrite.library import (
+    Decoder,
+    Divider,
+    Form,
+    Multiplier,
+    MultiplyAdder,
+    Product,
+    Square,
+)
 from rtlevolve.rewrite.rule import Rewrite, rule
 
 _FEWEST_BITS = 4
 _NAMES: dict[Form, str] = {
-    "booth_multiply": "Booth rows",
-    "recoded_multiply": "recoded radix-4 rows",
-    "radix4_multiply": "radix-4 rows",
-    "radix4_array_multiply": "an array of radix-4 rows",
+    "booth_multiply": "from Booth rows",
+    "radix4_multiply": "from radix-4 rows",
+    "radix4_array_multiply": "as an array of radix-4 rows",
+    "dadda_multiply": "from plain rows",
 }
-_ADDERS: dict[Adder, str] = {
-    "sum": "",
-    "tree": " and a tree of full adders",
-    "select": ", a tree and a carry-select adder",
-}
-_SLOWNESS: dict[Form | Adder, float] = {
-    "booth_multiply": 0.04,
-    "recoded_multiply": 0.09,
-    "radix4_multiply": 0.11,
+_SLOWNESS: dict[Form, float] = {
+    "booth_multiply": 0.01,
+    "radix4_multiply": 0.05,
     "radix4_array_multiply": 0.5,
-    "sum": 0.02,
-    "tree": 0.0,
-    "select": -0.06,
+    "dadda_multiply": -0.07,
 }
-"""What each adds to the fastest delay of an unsigned `*` in LibreLane, as a fraction."""
-_LIMIT, _SPREAD, _LEAST_CHANCE = 0.05, 0.35, 0.15
+"""What each adds to the fastest delay of `*` in LibreLane, on average and as a fraction."""
+_BEHIND = 0.06
+"""And this much for each of: no tree, an addend outside it, a carry chain before that addend."""
+_LIMIT, _SPREAD, _LEAST_CHANCE = 0.05, 0.35, 0.1
+_MOST_OFFERS, _MOST_WITH_ADDEND = 4, 2
+_RECODING = 3.0
+"""In gate delays: how much sooner the factor is needed that is recoded or tripled."""
 
 
 @rule(
@@ -46,47 +51,90 @@ _LIMIT, _SPREAD, _LEAST_CHANCE = 0.05, 0.35, 0.15
     endmodule
     """,
 )
-def multiply_in_radix_4(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
-    """a * b  ->  a sum of one row for each two bits of b
+def multiply_in_radix_4(circuit: Circuit) -> Iterator[Rewrite]:
+    """a * b + c  ->  one row for each two bits of b, in a tree of full adders with c
 
-    Synthesis adds a row for each bit of a factor. Picking a multiple for each two bits costs less
-    than the adders that it saves.
+    Synthesis adds a row for each bit of a factor, and extends the sign of each. Picking a multiple
+    for each two bits costs less than the adders that it saves.
     """
     facts = facts_of(circuit)
-    if not isinstance(node, Mul) or isinstance(node.right, Const) or node.left is node.right:
-        return
-    found = []
-    # Delay moves by a tenth between like forms, so a swap may be in time where the first is not.
-    forms = ((s, *each) for s in (False, True) for each in multipliers(node, facts, is_swapped=s))
-    for is_swapped, new, call in forms:
-        used = min(call.width, facts.demanded(node).bit_length())
-        area = Multiplier(
-            call.multiplicand, call.multiplier, used, call.signs, call.form, call.adder
-        ).area
-        gain = (facts.area(node) + _sign_rows(node, facts) - area) * _chance(node, call, facts)
-        is_wide = call.width > sum(each.width for each in call.operands)
-        title = f"Build the multiplier of {{name}} from {_NAMES[call.form]}{_ADDERS[call.adder]}"
-        if gain > 0 and not (is_swapped and (is_wide or "array" in call.form)):
-            gain *= 0.8 if is_swapped else 1.3 if is_wide else 1
-            variant = f"{call.form} {call.adder} {is_wide} {is_swapped}"
-            found.append(Rewrite(Change({node: new}), title, variant, gain))
-    # So that one edit gives each multiplier the form that its own slack allows.
-    if found:
-        yield replace(max(found, key=lambda each: each.gain or 0), variant="likeliest")
-    yield from found
+    products = [node for node in circuit.nodes if _is_product(node) and isinstance(node, Mul)]
+    lone = {
+        adder
+        for _, total in (whole_sums(circuit, facts) if products else ())
+        if sum(_is_product(term) for term, _ in total.terms) == 1
+        for adder in total.operators
+    }
+    for node in products:
+        found = sorted(_offers(node, lone, facts), key=lambda each: -(each.gain or 0))
+        fused = [each for each in found if each.variant.startswith("add")]
+        plain = [each for each in found if each not in fused]
+        for kind, offers in (("add", fused[:_MOST_WITH_ADDEND]), ("", plain[:_MOST_OFFERS])):
+            # By rank, so that one edit gives each multiplier the form that its own slack allows.
+            yield from (replace(each, variant=f"{kind}{rank}") for rank, each in enumerate(offers))
 
 
-def _chance(node: Mul, call: Multiplier, facts: Facts) -> float:
+def _is_product(term: Node) -> bool:
+    core = ir.unextended(term.value if isinstance(term, Slice) else term)[0]
+    return (
+        isinstance(core, Mul) and not isinstance(core.right, Const) and core.left is not core.right
+    )
+
+
+def _offers(node: Mul, lone: Container[Node], facts: Facts) -> Iterator[Rewrite]:
+    """`lone` has the adders of each sum that holds one product."""
+    term, adder = _in_a_sum(node, facts)
+    addend = _early_addend(node, term, adder, facts) if adder in lone else None
+    before, room = facts.area(node) + _sign_rows(node, facts), facts.demanded(node).bit_length()
+    for is_second in (False, True):
+        for new, call in multipliers(node, facts, is_second=is_second):
+            a, b = call.operands
+            parts = call.signs, call.form, call.tree
+            saved = before - Multiplier(a, b, min(call.width, room), *parts).area
+            is_narrow = bool(adder) and call.width < facts.demanded(term).bit_length()
+            ways: list[tuple[str, Node, Node, int]] = [("", node, new, bool(adder) + is_narrow)]
+            if is_narrow and "array" not in call.form:
+                # At the width of the sum around it, it needs no carry chain of its own.
+                ways += [("wide", term, Multiplier(a, b, term.width, *parts), 1)]
+            if adder and addend and call.tree:
+                ways += [("add", adder, MultiplyAdder(a, b, term.width, *parts, addend), 0)]
+            title = f"Build the multiplier of {{name}} {_NAMES[call.form]}"
+            title += " and a Dadda tree" if call.tree else ""
+            for way, old, built, behind in ways if saved > 0 else ():
+                gain = saved * _chance(node, call, behind, facts) * (0.9 if is_second else 1)
+                yield Rewrite(Change({old: built}), title, way, gain)
+
+
+def _in_a_sum(node: Mul, facts: Facts) -> tuple[Node, Node | None]:
+    """The product as a term, and the adder that alone reads it, if there is one."""
+    term: Node = node
+    while not facts.is_root(term) and len(users := facts.users(term)) == 1:
+        if isinstance(users[0], ir.Add | ir.Sub):
+            return term, users[0]
+        if not (isinstance(users[0], Extend) and operands_of(users[0], Mul, facts)):
+            break
+        term = users[0]
+    return node, None
+
+
+def _early_addend(node: Mul, term: Node, adder: Node | None, facts: Facts) -> Node | None:
+    ready = max(map(facts.arrival, node.operands)) + 2 * _RECODING
+    others = (
+        [each for each in adder.operands if each is not term] if isinstance(adder, ir.Add) else []
+    )
+    return next((n for n in others if not isinstance(n, Const) and facts.arrival(n) <= ready), None)
+
+
+def _chance(node: Mul, call: Product, behind: int, facts: Facts) -> float:
     """That the design is still within the default delay limit."""
     own = facts.arrival(node) - max(map(facts.arrival, node.operands))
-    slowness = _SLOWNESS[call.form] + _SLOWNESS[call.adder]
-    if any(shortest(each, facts)[1] for each in node.operands):
-        slowness -= _LIMIT  # Synthesis extends signed factors, which costs time too.
-    elif call.form == "recoded_multiply" and call.multiplier.width % 2:
-        slowness += _LIMIT  # The last carry is a row of its own.
+    slowness = _SLOWNESS[call.form] + _BEHIND * (behind + (not call.tree))
     if facts.demanded(node).bit_length() <= call.multiplicand.width:
         slowness /= 3  # Its late rows are short.
-    late = (facts.longest_path(node) + slowness * own) / facts.longest_path() - 1
+    lead = facts.arrival(call.multiplicand) - facts.arrival(call.multiplier)
+    lead *= {"booth_multiply": 1, "dadda_multiply": 0}.get(call.form, -1)
+    path = facts.longest_path(node) + slowness * own - min(max(lead, 0), _RECODING)
+    late = path / facts.longest_path() - 1
     return min(max(0.5 + (_LIMIT - late) / _SPREAD, _LEAST_CHANCE), 1.0)
 
 

@@ -78,7 +78,7 @@ def reuse_signals(circuit: Circuit) -> Iterator[Rewrite]:
                 yield Rewrite(changes[new], title * bool(new.operands), gain=gain, alone=True)
                 # A flow that builds `*` badly would lose by that step, and never see the next.
                 forms = multipliers(new, facts) if isinstance(new, ir.Mul) and is_plain else ()
-                plain = [each for each in forms if each[1].adder == "sum" and each[1].form in _FAST]
+                plain = [each for each in forms if each[1].form in _FAST]
                 for built, _ in sorted(plain, key=lambda each: each[1].area)[:1]:
                     title = "Build {name} as one multiplier"
                     yield Rewrite(Change({target: built}), title, "built", 1.1 * gain, alone=True)

@@ -9,7 +9,6 @@ from typing import Any
 
 import jinja2
 
-from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.source import Occurrence
 from rtlevolve.hdl.lexical import IDENTIFIER, without_comments
 from rtlevolve.hdl.slang import Span
@@ -30,8 +29,8 @@ def called(draft: Draft, item: Any, call: Function, arguments: Sequence[Term], s
     size = _result_size(call, sizes, size, full_sizes(call, arguments))
     text = (
         _templates()
-        .get_template(f"{call.function}.v.j2")
-        .render(call=call, n=sizes[0], m=sizes[-1], result=size)
+        .get_template(f"{call.template}.v.j2")
+        .render(call=call, n=sizes[0], m=sizes[:2][-1], result=size)
     )
     name = _declared(draft, item, call.function, text.rstrip())
     is_local = any(each.is_local for each in arguments)
@@ -40,17 +39,14 @@ def called(draft: Draft, item: Any, call: Function, arguments: Sequence[Term], s
 
 
 def full_sizes(call: Function, arguments: Sequence[Term]) -> list[Size]:
-    """The size of a product that loses no bits. A zero in front of a factor adds none."""
-    if not isinstance(call, library.Multiplier):
-        return []
-    total = sum((each.size for each in arguments), Size(0))
-    return [
-        total - spare for spare in range(1 + sum(ir.top_bit(n) is ir.FALSE for n in call.operands))
-    ]
+    """The size of a product that loses no bits."""
+    return [arguments[0].size + arguments[1].size] if isinstance(call, library.Multiplier) else []
 
 
 def _result_size(call: Function, sizes: Sequence[Size], guessed: Size, full: list[Size]) -> Size:
     match call:
+        case library.MultiplyAdder():
+            return sizes[-1]
         case library.Comparator():
             return Size(1)
         case library.Normaliser(has_word=True):
@@ -115,6 +111,10 @@ def _copies(size: Size, bit: str) -> str:
     return f"{{{size.operand}{{{bit}}}}}"
 
 
+def _larger(a: Size, b: Size) -> str:
+    return f"{a} > {b} ? {a} : {b}" if (a - b).terms else str(a if a.value > b.value else b)
+
+
 @functools.cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
@@ -124,6 +124,8 @@ def _templates() -> jinja2.Environment:
     )
     templates.globals.update(
         copies=_copies,
+        half=lambda size: f"({size})/2" if size.terms else size.value // 2,
+        larger=_larger,
         zeros=lambda size: _copies(size, "1'b0") if size.terms else f"{size}'d0",
         ones=lambda size: _copies(size, "1'b1"),
     )
