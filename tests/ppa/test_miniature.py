@@ -1,6 +1,10 @@
 import pytest
 
+from rtlevolve.core.candidate import Accepted, Candidate
+from rtlevolve.core.edit import Edit, Replacement
+from rtlevolve.equiv.uses.cases import Contract
 from rtlevolve.hdl.design import Design
+from rtlevolve.optimize.evaluator import RtlEvaluator
 from rtlevolve.ppa import scorer as scoring
 from rtlevolve.ppa.miniature import find_miniature
 from rtlevolve.ppa.settings import ScoreSettings
@@ -47,3 +51,21 @@ def test_an_array_is_estimated_in_miniature_and_scored_whole(monkeypatch):
     assert scorer.compare(shared).gain == pytest.approx(1 - score.cost / scorer.original.cost)
     assert scorer.compare(shared).gain > 0.2
     assert scorer.quick(scorer.design, score).cost == pytest.approx(scorer.original.cost, rel=0.1)
+
+
+def test_an_array_is_proved_while_it_is_synthesised_whole(monkeypatch):
+    monkeypatch.setattr(scoring, "LARGE", 300)
+    settings = ScoreSettings(flow="open", objective="area", max_delay="none", jobs=2)
+    design = Design.from_text(BY_PARAMETER)
+    scorer = scoring.Scorer.of(design, settings)
+    text = "a[W*i+:W] * (s[i] ? b[W*i+:W] : c[W*i+:W]);\nendmodule\n"
+    change = Replacement("top.v", BY_PARAMETER.index("{2*W{s[i]}}"), len(BY_PARAMETER), text)
+    edit, start = Edit((change,), "Share"), Candidate(design.texts, scorer.original)
+    assert scorer.is_slow_but_sure(design.with_texts(edit.apply(design.texts)), start.score, 1e9)
+    outcome = RtlEvaluator(Contract(design), scorer, None, 60, guards=True).contend(
+        start, (edit,), 1e9
+    )
+    assert isinstance(outcome, Accepted), outcome
+    (step,) = outcome.candidate.steps
+    assert step.evidence["proofs"]
+    assert step.score.cost < 0.8 * start.score.cost

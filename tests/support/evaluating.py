@@ -22,6 +22,9 @@ class FixedScorer:
     def quick(self, design, parent):
         return self.score
 
+    def is_slow_but_sure(self, design, parent, bar):
+        return False
+
     def full(self, design, parent, bar):
         return self.score
 

@@ -136,3 +136,18 @@ def test_a_node_knows_its_text_its_name_and_its_parameters():
     assert circuit.name(node) == "t"
     assert source.text(source.span(source.of(node)[0])) == "a + `K"
     assert source.symbols(node) == {"W", "`K"}
+
+
+def test_an_array_of_two_dimensions_is_matched_though_yosys_holds_it_by_rows():
+    text = """module top (input clk, input [2:0] d, output [2:0] q);
+  reg [2:0] m[0:1][2:1];
+  always @(posedge clk) begin
+    m[0][1] <= d;
+    m[0][2] <= m[0][1] + 3'd1;
+    m[1][1] <= m[0][2] ^ d;
+    m[1][2] <= m[1][1] - m[0][1];
+  end
+  assign q = m[1][2];
+endmodule
+"""
+    assert compare_readings(Design.from_text(text)).is_proved

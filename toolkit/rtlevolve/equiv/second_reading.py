@@ -187,7 +187,7 @@ class _Comparison:
         """Yosys's value of some bits, and where it is x. It may hold an array word by word."""
         system, path = self._system, bits.signal.path
         names, shape = [path], bits.signal.symbol.type
-        while path not in system.signals and shape.isUnpackedArray:
+        while names[0] not in system.signals and shape.isUnpackedArray:
             names = [f"{name}[{i}]" for name in names for i in indices(shape.fixedRange)]
             shape = shape.arrayElementType
         if not all(name in system.signals for name in names):

@@ -34,6 +34,7 @@ from rtlevolve.optimize.patches.proofs import proof_record
 from rtlevolve.optimize.verdicts import verdict_on
 from rtlevolve.ppa.scorer import Scorer
 from rtlevolve.report.series import lines_changed
+from rtlevolve.tools.threads import both
 from rtlevolve.tools.yosys import ScriptError
 
 _FIRST_TRY_SECONDS = 2.0
@@ -176,15 +177,30 @@ class RtlEvaluator:
         if not (self.only_leaders and self.scorer.steers_itself):
             self._refute_at_other_values(moves)
         with _stage("score"):
-            _hold_to(bar, score := self.scorer.full(end, parent.score, bar))
-        if self.only_leaders and not score.feasible:
-            _miss(parent.score, score)
-        with _stage("proof"):
-            seconds = self._allowance(parent.score, score)
-            steps = [Step(move.edit, self._evidence(move, seconds), None) for move in moves]
+            is_sure = self.scorer.is_slow_but_sure(end, parent.score, bar)
+        if is_sure:
+            steps, score = both(
+                lambda: self._proved(moves, self._allowance(parent.score, estimate)),
+                lambda: self._scored(end, parent.score, bar),
+                self.scorer.settings.jobs,
+            )
+        else:
+            score = self._scored(end, parent.score, bar)
+            steps = self._proved(moves, self._allowance(parent.score, score))
         _refuse("lint", lint.new_lint_warning(start, end))
         steps[-1] = replace(steps[-1], score=score)
         return Candidate(end.texts, score, (*parent.steps, *steps))
+
+    def _scored(self, design: Design, parent: Score, bar: float) -> Score:
+        with _stage("score"):
+            _hold_to(bar, score := self.scorer.full(design, parent, bar))
+        if self.only_leaders and not score.feasible:
+            _miss(parent, score)
+        return score
+
+    def _proved(self, moves: list[_Move], seconds: float) -> list[Step]:
+        with _stage("proof"):
+            return [Step(move.edit, self._evidence(move, seconds), None) for move in moves]
 
     def _moves(self, start: Design, proposal: Proposal) -> list[_Move]:
         """Screened, simulated and linted."""

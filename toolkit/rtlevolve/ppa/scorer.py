@@ -283,6 +283,10 @@ class Scorer:
             return self.original
         return self._judged(design, parent or self.original, bar)
 
+    def is_slow_but_sure(self, design: Design, parent: Score, bar: float) -> bool:
+        """Its full score will take long and all but surely hold, so other work need not wait."""
+        return False
+
     def _judged(self, design: Design, parent: Score, bar: float) -> Score:
         if self.steers_itself:
             return self._held_to_limits(design, self.judges[0].full(design, parent), bar)
@@ -415,11 +419,20 @@ class ArrayScorer(Scorer):
         now = self.small.quick(self.miniature.of(design), was)
         return scaled(parent, now.cost / was.cost, was, now, now.details["faults"])
 
-    def _judged(self, design: Design, parent: Score, bar: float) -> Score:
+    def is_slow_but_sure(self, design: Design, parent: Score, bar: float) -> bool:
+        return self._in_miniature(design, parent, bar)[1]
+
+    def _in_miniature(self, design: Design, parent: Score, bar: float) -> tuple[Score, bool]:
+        """Its full score there, and whether that is worth synthesising the whole."""
         was = stored(parent, "miniature")[0]
         small_bar = bar * (1 + _STAND_IN_ERROR) * was.cost / parent.cost
         now = self.small.full(self.miniature.of(design), was, small_bar)
-        if now.cost > small_bar or (not now.feasible and bar < parent.cost):
+        return now, now.cost <= small_bar and (now.feasible or bar >= parent.cost)
+
+    def _judged(self, design: Design, parent: Score, bar: float) -> Score:
+        now, holds = self._in_miniature(design, parent, bar)
+        if not holds:
+            was = stored(parent, "miniature")[0]
             score = scaled(parent, now.cost / was.cost, was, now, now.details["faults"])
             inherited = Details(judges=parent.details["judges"], guides=[])
             return with_miniature(replace(score, details={**now.details, **inherited}), now)
