@@ -223,15 +223,11 @@ def _narrowest_after(
     edges = [(each, node) for node in region for each in node.operands if each in region]
 
     def bits(node: Node) -> int:
-        """The proof matches a moved register to a signal of the original, so that needs a name."""
-        is_known = (
-            circuit.name(node) or isinstance(node, ir.Add | ir.Sub | ir.Mul) or _is_wiring(node)
-        )
-        # A register inside a sum would give it a second carry chain.
+        """A register inside a sum would give it a second carry chain."""
         is_partial = all(isinstance(n, ir.Add | ir.Sub) for n in (node, *circuit.users[node]))
         if is_partial and node not in pins and not circuit.name(node):
-            is_known = False
-        return _bits(circuit, node) if is_known else sum(each.width for each in loads) + 1
+            return sum(each.width for each in loads) + 1
+        return _bits(circuit, node)
 
     return _min_cut(edges, region & loads.keys(), ends, bits)
 
@@ -251,7 +247,8 @@ def _moved_forward(
     values, flops, first = {}, {}, (freed or read)[0]
     for node in moved:
         core, signed = ir.unextended(node)
-        register = Register(f"{_name(circuit, node, first)}", core.width)
+        like = max((n for n in ir.cone([node]) if isinstance(n, Register)), key=lambda n: n.width)
+        register = Register(_name(circuit, node, like), core.width)
         steps = []
         for index, (condition, constant) in enumerate(loads[first].steps):
             cleared: dict[Node, Node] = {r: loads[r].steps[index][1] or r for r in read}

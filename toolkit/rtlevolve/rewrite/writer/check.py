@@ -51,6 +51,8 @@ def _run_alike(meant: Circuit, written: Circuit) -> bool:
     # Under a random reset, little would get to the end of a pipeline.
     resets = (np.arange(_SAMPLES) % (4 * _CYCLES) == cycle for cycle in range(cycles))
     inputs = [{pin: (each == level).astype(np.uint64)} for each in resets] if pin else []
-    runs = zip(*(run(each, cycles, _SAMPLES, inputs=inputs) for each in (meant, written)), strict=True)
+    runs = zip(
+        *(run(each, cycles, _SAMPLES, inputs=inputs) for each in (meant, written)), strict=True
+    )
     outputs = [(node, written.outputs[name]) for name, node in meant.outputs.items()]
     return all((first[a] == second[b]).all() for first, second in runs for a, b in outputs)

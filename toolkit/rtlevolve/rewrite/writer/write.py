@@ -131,7 +131,13 @@ class _Writer:
                 node for old in values for node in source.downstream(old) if node not in values
             ]
             equals += zip(ir.substitute(later, values), later, strict=True)
-        places.known_as = {new: old for new, old in equals if not _is_wiring(new)}
+        # One operator on other registers is written afresh, so the dropped names need not stay.
+        places.known_as = {
+            new: old
+            for new, old in equals
+            if not _is_wiring(new)
+            and (circuit.name(old) or not all(isinstance(n, ir.Leaf) for n in new.operands))
+        }
 
     def write(self, shared: Shared | None) -> None:
         """Raises UnwritableError, and then the draft is of no more use."""
