@@ -290,3 +290,53 @@ def test_a_factor_is_isolated_before_it_is_extended():
     child = edited(design, "isolate_operands")
     assert "wire [7:0] a_gated = en ? a : 8'd0;" in text_of(child)
     assert_mergeable(design, child)
+
+
+def test_a_clamp_that_has_no_name_moves_before_its_register():
+    design = design_of("""
+        module top (input clk, en, input signed [15:0] a, output reg signed [7:0] y);
+            reg signed [15:0] wide;
+            always @(posedge clk) begin
+                wide <= a;
+                if (en) y <= wide > 127 ? 8'sd127 : wide < -128 ? -8'sd128 : wide[7:0];
+            end
+        endmodule""")
+    child = edited(design, "register_result")
+    assert [register.width for register in build(child).registers] == [8, 8]
+    assert_mergeable(design, child)
+
+
+PIPELINE = """
+    module top (input clk, rst, valid, input [7:0] a, b, output reg [7:0] y);
+        reg [7:0] first, second, third;
+        reg [2:0] full;
+        always @(posedge clk)
+            if (rst) begin
+                full <= 3'd0;
+                first <= 8'd0;
+                second <= 8'd0;
+                third <= 8'd0;
+                y <= 8'd0;
+            end else begin
+                full <= {full[1:0], valid};
+                if (valid) first <= a + b;
+                second <= first ^ (first >> 1);
+                third <= second + 8'd3;
+                if (full[2]) y <= third;
+            end
+    endmodule"""
+
+
+def test_every_stage_before_a_valid_bit_loses_its_reset():
+    design = design_of(PIPELINE)
+    child = edited(design, "drop_unobserved_load")
+    assert text_of(child).count("<= 8'd0") == 1
+    assert_mergeable(design, child)
+
+
+def test_every_stage_before_a_valid_bit_holds_while_it_is_empty():
+    design = design_of(PIPELINE)
+    child = edited(design, "add_enable")
+    for enable, stage in (("full[0]", "second"), ("full[1]", "third")):
+        assert f"if ({enable}) {stage} <=" in text_of(child)
+    assert_mergeable(design, child)

@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from rtlevolve.hdl.facts import facts_of
@@ -69,23 +69,67 @@ def needed_next(circuit: Circuit, register: Register) -> Node | None:
 
     None if that cannot be told, as when a value may be held unread and be wanted later.
     """
-    facts, flop = facts_of(circuit), circuit.registers[register]
-    load = Load.of(register, flop.next)
-    if register in circuit.roots or register in ir.cone([load.data]):
-        return None
-    own = load.selects(register)
-    ways = []
-    for user in (user for user in circuit.users[register] if user not in own):
-        passes = TRUE
-        if isinstance(user, Select) and register is not user.condition:
-            passes = user.condition if register is user.then else Not(user.condition)
-        ways.append(_of_state(And(facts.observed(user), passes), circuit, register))
-    read = functools.reduce(Or, dict.fromkeys(ways), FALSE)
-    following: dict[Node, Node] = {each: other.next for each, other in circuit.registers.items()}
-    (needed,) = ir.substitute([read], following)
-    holds = (load.taken(i) for i, (_, constant) in enumerate(load.steps) if constant is None)
-    revived = (each for each in holds if not facts.logic.implies(And(each, needed), read))
-    return None if isinstance(needed, ir.Const) or any(revived) else needed
+    return _liveness(circuit).needed_next(register)
+
+
+class _Liveness:
+    """A stage of a pipeline matters only if the next one does, so each asks those after it."""
+
+    def __init__(self, circuit: Circuit) -> None:
+        self._circuit, self._observed = circuit, facts_of(circuit).observability(self._at_root)
+        self._needed: dict[Register, Node | None] = {}
+        flops = circuit.registers
+        self._following: dict[Node, Node] = {each: flop.next for each, flop in flops.items()}
+        self._loaders = defaultdict(list)
+        for register, flop in flops.items():
+            self._loaders[flop.next].append(register)
+        self._pins = {*circuit.observed, *(n for f in flops.values() for n in (f.clock, f.reset))}
+
+    def needed_next(self, register: Register) -> Node | None:
+        if register not in self._needed:
+            self._needed[register] = None  # For a loop of registers that leads back here.
+            self._needed[register] = self._worked_out(register)
+        return self._needed[register]
+
+    def _at_root(self, root: Node) -> Node | None:
+        if root in self._pins or root.width == 1:
+            return None
+        needs = [self.needed_next(each) for each in self._loaders[root]]
+        return None if None in needs else functools.reduce(Or, filter(None, needs))
+
+    def _worked_out(self, register: Register) -> Node | None:
+        circuit, logic = self._circuit, facts_of(self._circuit).logic
+        load = Load.of(register, self._following[register])
+        copied = self._at_root(register) if register in circuit.roots else FALSE
+        if copied is None or register in ir.cone([load.data]):
+            return None
+        own, ways = load.selects(register), [copied] * (copied is not FALSE)
+        for user in (user for user in circuit.users[register] if user not in own):
+            passes = TRUE
+            if isinstance(user, Select) and register is not user.condition:
+                passes = user.condition if register is user.then else Not(user.condition)
+            ways.append(And(self._observed[user], passes))
+        known = (_of_state(each, circuit, register) for each in ways)
+        read = functools.reduce(Or, dict.fromkeys(known), FALSE)
+        flags = (n for n in ir.cone([read]) if isinstance(n, ir.Slice) and n.width == 1)
+        later = {
+            n: _bit(self._following[n.value], n.low) for n in flags if n.value in self._following
+        }
+        (needed,) = ir.substitute([read], self._following | later)
+        holds = (load.taken(i) for i, (_, constant) in enumerate(load.steps) if constant is None)
+        revived = (each for each in holds if not logic.implies(And(each, needed), read))
+        return None if isinstance(needed, ir.Const) or any(revived) else needed
+
+
+_liveness = functools.lru_cache(maxsize=1)(_Liveness)
+
+
+@functools.lru_cache(maxsize=1024)
+def _bit(value: Node, place: int) -> Node:
+    """Of a word of valid bits, without the others."""
+    if arms := ir.choice(value):
+        return Select(arms[0], _bit(arms[1], place), _bit(arms[2], place))
+    return ir.Slice(value, place, 1)
 
 
 def factors(condition: Node) -> list[Node]:
@@ -115,7 +159,8 @@ def _of_state(condition: Node, circuit: Circuit, register: Register) -> Node:
 
     if known := list(filter(is_known, factors(condition))):
         return functools.reduce(And, known)
-    flags = [n for n in ir.cone([condition]) if isinstance(n, Register) and n.width == 1]
+    bits = (n for n in ir.cone([condition]) if n.width == 1)
+    flags = [n for n in bits if isinstance(n.value if isinstance(n, ir.Slice) else n, Register)]
     logic = facts_of(circuit).logic
     tests = (test for flag in flags if is_known(flag) for test in (flag, Not(flag)))
     return functools.reduce(And, (test for test in tests if logic.implies(condition, test)), TRUE)

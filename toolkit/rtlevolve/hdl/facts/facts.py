@@ -1,5 +1,6 @@
 """The one place to ask about a circuit, for rules and prompts alike."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 from rtlevolve.hdl.facts import cost
@@ -36,6 +37,10 @@ class Facts:
     def passes(self, user: Node, operand: Node) -> Node:
         """One bit: where it is 0, `user` does not depend on its operand."""
         return self._observability.passes(user, operand)
+
+    def observability(self, at_root: Callable[[Node], Node | None]) -> Observability:
+        """Like `observed`, for one who knows when a register's next value does not matter."""
+        return Observability(self._circuit, self._arrivals, at_root)
 
     def exclusive(self, first: Node, second: Node) -> bool:
         """Whether the two are never observed in the same cycle."""
@@ -106,4 +111,4 @@ class Facts:
 
     @cached_property
     def _observability(self) -> Observability:
-        return Observability(self._circuit, self._arrivals)
+        return self.observability(lambda _: None)

@@ -1,6 +1,7 @@
 """When a node's value matters: the selects and gates between it and what is observed."""
 
 import functools
+from collections.abc import Callable
 
 from rtlevolve.hdl.facts.cost import Arrivals
 from rtlevolve.hdl.ir.circuit import Circuit
@@ -10,10 +11,13 @@ from rtlevolve.hdl.ir.nodes import FALSE, TRUE, And, Node, Not, Or, Select
 class Observability:
     """`observability[node]` is one bit. Nodes that are all unobserved may all change at once."""
 
-    def __init__(self, circuit: Circuit, arrivals: Arrivals) -> None:
-        self._users = circuit.users
-        self._arrivals = arrivals
-        self._known: dict[Node, Node] = dict.fromkeys(circuit.roots, circuit.assumed)
+    def __init__(
+        self, circuit: Circuit, arrivals: Arrivals, at_root: Callable[[Node], Node | None]
+    ) -> None:
+        """`at_root` tells when a root matters, or gives None if it always does."""
+        self._users, self._roots, self._always = circuit.users, set(circuit.roots), circuit.assumed
+        self._arrivals, self._at_root = arrivals, at_root
+        self._known: dict[Node, Node] = {}
 
     def __getitem__(self, wanted: Node) -> Node:
         known, pending = self._known, [wanted]
@@ -21,11 +25,13 @@ class Observability:
             users = self._users.get(node := pending[-1], ())
             if node in known:
                 pending.pop()
+            elif (own := self._at_root(node) if node in self._roots else FALSE) is None:
+                known[node] = self._always
             elif waiting := [user for user in users if user not in known]:
                 pending += waiting
             else:
                 ways = dict.fromkeys(And(known[user], self.passes(user, node)) for user in users)
-                known[node] = functools.reduce(_either, ways, FALSE)
+                known[node] = functools.reduce(_either, ways, own)
         return known[wanted]
 
     def passes(self, user: Node, node: Node) -> Node:
