@@ -67,15 +67,25 @@ def final_score(
     )
 
 
+def stock_seconds(judge: FlowScorer) -> float:
+    """About what `stock_figures` takes: as long as the slowest recipe, if it runs."""
+    is_run = not (judge.flow.is_pinned or judge.small or _is_too_slow(judge))
+    return max(judge.seconds.values()) * is_run
+
+
 def stock_figures(judge: FlowScorer, design: Design) -> Figures | ToolError | None:
     """Shown beside a portfolio or the user's recipes."""
     if judge.flow.is_pinned or judge.small:
         return None
     conditions = judge.conditions
-    patience = conditions.settings.patience
     trial = conditions.trial(design, _STOCK_SHARE, 1)
     stock = replace(recipes.built_in("stock"), name=STOCK)
-    if patience and (judge.timed_out or max(judge.seconds.values()) > patience):
+    if _is_too_slow(judge):
         trial.give_up([stock])
-    trial.run([stock], {STOCK: patience or math.inf})
+    trial.run([stock], {STOCK: conditions.settings.patience or math.inf})
     return trial.figures(conditions.stimulus(held_out=True)).get(STOCK) or trial.faults[STOCK]
+
+
+def _is_too_slow(judge: FlowScorer) -> bool:
+    patience = judge.conditions.settings.patience
+    return bool(patience and (judge.timed_out or max(judge.seconds.values()) > patience))

@@ -28,7 +28,7 @@ from rtlevolve.ppa.combining import (
 )
 from rtlevolve.ppa.conditions import Conditions
 from rtlevolve.ppa.cost_function import AIMS
-from rtlevolve.ppa.final_score import final_score, stock_figures
+from rtlevolve.ppa.final_score import final_score, stock_figures, stock_seconds
 from rtlevolve.ppa.flow_scorer import FlowScorer
 from rtlevolve.ppa.flows.choice import Choice, choose_flows, flow_name, liberty_files
 from rtlevolve.ppa.flows.config_file import ConfigFile
@@ -49,6 +49,8 @@ _QUICK_SECONDS = 3.0
 """A user's script that takes no longer than this needs no stand-in."""
 _PLAIN_LOSS = 1.05
 """A screen that is this much worse in one flow need not be run in another."""
+_MEASURING = 1.25
+"""Checking a netlist and finding its power add to the time that it took to make."""
 _STAND_IN_ERROR = 0.015
 _ONE_RECIPE_ERROR = 0.05
 """An estimate runs the recipe that counted for the parent, and an edit may suit another."""
@@ -234,7 +236,8 @@ class Scorer:
     @property
     def final_seconds(self) -> float:
         """About how long `final` takes on a rewrite that has its full score."""
-        return sum(judge.survey_seconds() for judge in self.judges)
+        syntheses = sum(judge.survey_seconds() for judge in self.judges)
+        return _MEASURING * (syntheses + 2 * stock_seconds(self.judges[0]))
 
     @property
     def luck_seconds(self) -> float:
