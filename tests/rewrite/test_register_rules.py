@@ -340,3 +340,17 @@ def test_every_stage_before_a_valid_bit_holds_while_it_is_empty():
     for enable, stage in (("full[0]", "second"), ("full[1]", "third")):
         assert f"if ({enable}) {stage} <=" in text_of(child)
     assert_mergeable(design, child)
+
+
+def test_a_counter_is_narrowed_before_a_wider_stage_that_synthesis_narrows_itself():
+    design = design_of("""
+        module top (input clk, rst, input signed [7:0] a, b, output [31:0] y, output last);
+            reg signed [31:0] sum;
+            reg [7:0] count;
+            always @(posedge clk) sum <= a + b;
+            always @(posedge clk) count <= rst || count == 9 ? 8'd0 : count + 8'd1;
+            assign y = sum;
+            assign last = count == 9;
+        endmodule""")
+    titles = [edit.title for edit, _ in outcomes(design, "narrow_register")]
+    assert [title.split()[5] for title in titles[1:]] == ["count", "sum"]

@@ -10,6 +10,7 @@ from rtlevolve.hdl.ir.circuit import Change, Circuit
 from rtlevolve.hdl.ir.loads import Load
 from rtlevolve.hdl.ir.nodes import FALSE, TRUE, And, Const, Node, Not, Or, Register, Select
 from rtlevolve.rewrite.cycles import (
+    controlled,
     is_cleared,
     needed_next,
     reached_states,
@@ -20,6 +21,8 @@ from rtlevolve.rewrite.rule import Rewrite, rule
 
 _LEAST_GATED_BITS = 4
 _MOST_TWINS = 4
+_SHARE_FED_FORWARD = 0.05
+"""Synthesis itself follows widths from stage to stage. It misses what a loop or a test bounds."""
 
 
 @rule(
@@ -49,7 +52,9 @@ def narrow_register(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
             flop = replace(flop, next=ir.truncated(flop.next, bits))
             flop = replace(flop, reset_value=flop.reset_value & short.mask)
             change = Change({node: ir.Extend(short, node.width, signed)}, {short: flop})
-            yield Rewrite(change, gain=2 * saved)
+            data = controlled(node, circuit.registers[node]).data
+            is_bounded = node in ir.cone([data]) or ir.choice(data)
+            yield Rewrite(change, gain=2 * saved * (1 if is_bounded else _SHARE_FED_FORWARD))
 
 
 @rule(
