@@ -47,6 +47,15 @@ def digits(value: int) -> int:
     return (3 * value ^ value).bit_count()
 
 
+def signed_digits(number: int) -> Iterator[tuple[int, int]]:
+    """The places and signs of those that are not 0, in the form with the fewest."""
+    for place in range(number.bit_length() + 1):
+        if number & 1:
+            yield place, (digit := 2 - (number & 3))
+            number -= digit
+        number >>= 1
+
+
 def cost(graph: Graph, width: int) -> float:
     return sum(adder.cost(width) for adder in graph)
 

@@ -10,6 +10,16 @@ from rtlevolve.rewrite.library import Form, Multiplier, Tree
 _FEWEST_ROWS = 4
 
 
+def is_product(term: Node) -> bool:
+    """Of two different signals, whether cut or extended."""
+    core = ir.unextended(term.value if isinstance(term, Slice) else term)[0]
+    return (
+        isinstance(core, Mul)
+        and not isinstance(core.right, ir.Const)
+        and core.left is not core.right
+    )
+
+
 def multipliers(
     node: Mul, facts: Facts, *, is_second: bool = False
 ) -> Iterator[tuple[Node, Multiplier]]:

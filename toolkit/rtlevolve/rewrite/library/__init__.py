@@ -16,6 +16,7 @@ FUNCTIONS = (
     *("folded_square", "long_divide", "long_remainder", "staged_shift"),
     *("checked_shift_left", "mirrored", "one_hot", "leading_zeros"),
     *("normalised", "staged_shift_left", "less_than", "prefix_add", "carry_select_add"),
+    "weighted_sum",
 )
 _PRODUCT_AREAS = {
     "booth_multiply": (0.70, 1.9),

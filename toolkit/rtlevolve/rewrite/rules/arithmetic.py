@@ -7,7 +7,7 @@ from rtlevolve.hdl.facts import Facts, facts_of
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.circuit import Change, Circuit
 from rtlevolve.hdl.ir.nodes import Const, Extend, Mul, Node, Slice
-from rtlevolve.rewrite.algebra.products import multipliers
+from rtlevolve.rewrite.algebra.products import is_product, multipliers
 from rtlevolve.rewrite.algebra.sums import operands_of, shortest, whole_sums
 from rtlevolve.rewrite.library import (
     Decoder,
@@ -58,11 +58,11 @@ def multiply_in_radix_4(circuit: Circuit) -> Iterator[Rewrite]:
     for each two bits costs less than the adders that it saves.
     """
     facts = facts_of(circuit)
-    products = [node for node in circuit.nodes if _is_product(node) and isinstance(node, Mul)]
+    products = [node for node in circuit.nodes if isinstance(node, Mul) and is_product(node)]
     lone = {
         adder
         for _, total in (whole_sums(circuit, facts) if products else ())
-        if sum(_is_product(term) for term, _ in total.terms) == 1
+        if sum(is_product(term) for term, _ in total.terms) == 1
         for adder in total.operators
     }
     for node in products:
@@ -72,13 +72,6 @@ def multiply_in_radix_4(circuit: Circuit) -> Iterator[Rewrite]:
         for kind, offers in (("add", fused[:_MOST_WITH_ADDEND]), ("", plain[:_MOST_OFFERS])):
             # By rank, so that one edit gives each multiplier the form that its own slack allows.
             yield from (replace(each, variant=f"{kind}{rank}") for rank, each in enumerate(offers))
-
-
-def _is_product(term: Node) -> bool:
-    core = ir.unextended(term.value if isinstance(term, Slice) else term)[0]
-    return (
-        isinstance(core, Mul) and not isinstance(core.right, Const) and core.left is not core.right
-    )
 
 
 def _offers(node: Mul, lone: Container[Node], facts: Facts) -> Iterator[Rewrite]:

@@ -2,18 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
-from rtlevolve.hdl.facts import facts_of
+from rtlevolve.hdl.facts import Facts, facts_of
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.circuit import Change, Circuit
-from rtlevolve.hdl.ir.nodes import Const, Mul, Node, Slice, resize
-from rtlevolve.rewrite.adder_graph import ShiftAdd, adder_graphs, odd_part
-from rtlevolve.rewrite.algebra.sums import Sum, shortest
+from rtlevolve.hdl.ir.nodes import Const, Extend, Mul, Node, Slice, resize
+from rtlevolve.rewrite.adder_graph import ShiftAdd, adder_graphs, odd_part, signed_digits
+from rtlevolve.rewrite.algebra.products import is_product
+from rtlevolve.rewrite.algebra.sums import Sum, operands_of, shortest, whole_sums
+from rtlevolve.rewrite.library import Tree
+from rtlevolve.rewrite.library.weights import PLAIN_SUM_AREA, Group, WeightedSum
 from rtlevolve.rewrite.rule import Rewrite, rule
 
 _RIVALS = 2
 _MOST_CONSTANTS = 16
 _FEWEST_DIGITS = 3
+_LEAST_TREE_GAIN = 12
+_MOST_TREE_ROWS = 64
+"""The time to elaborate a tree grows with the square of its rows."""
+_INTEGER_BITS = 31
 
 
 @rule(
@@ -43,7 +51,9 @@ def shift_and_add(circuit: Circuit) -> Iterator[Rewrite]:
         if len(targets) > _MOST_CONSTANTS or max(targets, default=0).bit_length() > 64:
             continue
         room = max(node.width for node in factors)
-        rows = sum(Const(f, n.width).value.bit_count() - 1 for n, f in factors.items())
+        used = max(facts.demanded(node).bit_length() for node in factors)
+        parts = [_Part(value, signed, number) for number in factors.values()]
+        before = _as_built(parts, used) - len(parts) * value.width
         stem = _stem(circuit, value)
         for rank, graph in enumerate(
             adder_graphs(targets, value.width)[:_RIVALS] if targets else [()]
@@ -58,10 +68,9 @@ def shift_and_add(circuit: Circuit) -> Iterator[Rewrite]:
                 odd, places = odd_part(number)
                 product = ir.Shl(resize(multiples[odd], node.width, signed), Const(places, 32))
                 values[node] = ir.negative(product) if number < 0 else product
-            before = rows * min(value.width + signed * (room - value.width) / 2, room)
             # A step has no bits above the widest product's.
             after = sum(
-                min(a.cost(value.width), room - a.shift * (not a.minus_plain)) for a in graph
+                min(a.cost(value.width), used - a.shift * (not a.minus_plain)) for a in graph
             )
             if (gain := (before - after + len(graph) * 2) / (1 + 2 * rank)) > 1:
                 named = (k for k in multiples if k > 1 and (k in steps or room > value.width))
@@ -88,7 +97,7 @@ def add_signed_digits(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
         return
     value, signed = shortest(node.left, facts_of(circuit))
     number, width = factor.signed_value, node.width
-    digits = list(_signed_digits(number))
+    digits = list(signed_digits(number))
     extension = signed * (width - value.width) / 2
     gain = 0.7 * (
         factor.value.bit_count() * (value.width + extension) - (len(digits) + 0.5) * value.width
@@ -110,13 +119,93 @@ def add_signed_digits(node: Node, circuit: Circuit) -> Iterator[Rewrite]:
     )
 
 
-def _signed_digits(number: int) -> Iterator[tuple[int, int]]:
-    """The places and signs of those that are not 0, in the form with the fewest."""
-    for place in range(number.bit_length() + 1):
-        if number & 1:
-            yield place, (digit := 2 - (number & 3))
-            number -= digit
-        number >>= 1
+@rule(
+    "constants",
+    "Add the constant multiples in {name} as one tree of rows",
+    example="""
+    module top (input signed [5:0] a, b, c, d, output signed [11:0] y);
+        assign y = a * 12'sd23 - b * 12'sd7 - c * 12'sd7 + d * 12'sd23;
+    endmodule
+    """,
+)
+def add_weighted_rows(circuit: Circuit) -> Iterator[Rewrite]:
+    """23a - 7b - 7c + 23d  ->  32p - 8p - p - 8q + q, with p = a + d and q = b + c
+
+    Terms of one weight are added first. Each signed digit of a weight is then a row that extends
+    no sign, and all rows share one tree of full adders and one carry chain.
+    """
+    facts = facts_of(circuit)
+    for node, total in whole_sums(circuit, facts):
+        room = facts.demanded(node).bit_length()
+        parts = [_weighted(term, sign, room, facts) for term, sign in total.terms] if room else []
+        parts = [each for each in parts if each.weight]
+        if len(parts) < 2 or any(is_product(each.value) for each in parts):
+            continue
+        terms = tuple(each.value for each in parts)
+        constant = Const(total.constant, room).signed_value
+        as_written = [_weighted(term, 1, room, facts) for term, _ in total.terms]
+        before = _as_built(as_written, room) * PLAIN_SUM_AREA
+        apart, together = _groups(parts, is_shared=False), _groups(parts, is_shared=True)
+        # Adding first is smaller, but puts a carry chain before the tree.
+        ways: list[tuple[tuple[Group, ...], Tree]] = [
+            (together, "^"),
+            (apart, "^"),
+            (together, "|"),
+        ]
+        for rank, (groups, tree) in enumerate(dict.fromkeys(ways)):
+            call = WeightedSum(terms, node.width, groups, constant, tree)
+            if call.rows > _MOST_TREE_ROWS:
+                call = WeightedSum(terms, node.width, groups, constant, "")
+            gain = before - WeightedSum(terms, room, groups, constant, call.tree).area
+            if gain >= _LEAST_TREE_GAIN and call.headroom < _INTEGER_BITS:
+                yield Rewrite(Change({node: call}), variant=str(rank), gain=gain / (1 + rank / 4))
+
+
+class _Part(NamedTuple):
+    value: Node
+    signed: bool
+    weight: int
+
+
+def _weighted(term: Node, sign: int, room: int, facts: Facts) -> _Part:
+    """Only the low `room` bits count."""
+    core, by_sign = ir.unextended(term)
+    match operands_of(term, Mul, facts) or core:
+        case [value, Const() as factor]:
+            return _weighted(value, sign * factor.value, room, facts)
+        case ir.Concat((*high, Const(0, places))):
+            value = Extend(ir.concat(*high), term.width, by_sign or core is term)
+            return _weighted(value, sign << places, room, facts)
+    value, signed = shortest(term, facts)
+    return _Part(value, signed and value.width < room, Const(sign, room).signed_value)
+
+
+def _groups(parts: list[_Part], *, is_shared: bool) -> tuple[Group, ...]:
+    like = defaultdict[object, list[int]](list)
+    for index, part in enumerate(parts):
+        # With one digit, a term is one row either way.
+        is_joined = is_shared and len(list(signed_digits(part.weight))) > 1
+        like[(part.value.width, part.signed, abs(part.weight)) if is_joined else index].append(
+            index
+        )
+    firsts = ((parts[indices[0]], indices) for indices in like.values())
+    return tuple(
+        Group(
+            tuple((i, parts[i].weight // first.weight) for i in indices), first.weight, first.signed
+        )
+        for first, indices in firsts
+    )
+
+
+def _as_built(parts: list[_Part], room: int) -> float:
+    """In full adders. Synthesis makes a row of each 1 in a weight, and extends its sign."""
+    return sum(
+        min(value.width + signed * (room - value.width - place) / 8, room - place)
+        * (1 if place < weight.bit_length() else 0.5)
+        for value, signed, weight in parts
+        for place in range(room)
+        if weight >> place & 1
+    )
 
 
 def _stem(circuit: Circuit, value: Node) -> str:

@@ -30,7 +30,7 @@ def called(draft: Draft, item: Any, call: Function, arguments: Sequence[Term], s
     text = (
         _templates()
         .get_template(f"{call.template}.v.j2")
-        .render(call=call, n=sizes[0], m=sizes[:2][-1], result=size)
+        .render(call=call, n=sizes[0], m=sizes[:2][-1], sizes=sizes, result=size)
     )
     name = _declared(draft, item, call.function, text.rstrip())
     is_local = any(each.is_local for each in arguments)
