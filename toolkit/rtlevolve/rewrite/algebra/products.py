@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from rtlevolve.hdl.facts import Facts
+from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir.nodes import Extend, Mul, Node, Slice
 from rtlevolve.rewrite.algebra.sums import shortest
 from rtlevolve.rewrite.library import Form, Multiplier, Tree
