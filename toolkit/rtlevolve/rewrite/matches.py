@@ -261,7 +261,7 @@ def matches_of(rule: Rule, module: Module) -> Iterator[Match]:
 
 def _outside_calls(at: Occurrence) -> Occurrence:
     while (scope := at.context.scope).is_call and scope.ports:
-        at = scope.ports[0]
+        at = scope.ports[0].parent or scope.ports[0]
     return at
 
 

@@ -50,10 +50,11 @@ def isolate_operands(circuit: Circuit) -> Iterator[Rewrite]:
             condition
         )
     regions: dict[Node, list[Node]] = {}
-    for nodes, conditions in alike.items():
+    for conditions in alike.values():
+        nodes = [n for n in guarded[conditions[0]] if set(conditions) <= set(enables[n])]
         # A computed enable comes late, and it would have to drive every gate.
         pins = list(filter(is_pin, conditions))
-        regions |= {functools.reduce(And, each): list(nodes) for each in (pins, conditions) if each}
+        regions |= {functools.reduce(And, each): nodes for each in (pins, conditions) if each}
     areas = {each: sum(map(facts.area, nodes)) for each, nodes in regions.items()}
     for condition in sorted(areas, key=lambda c: -areas[c])[:_MOST_CONDITIONS]:
         region = regions[condition]
