@@ -82,6 +82,12 @@ def test_the_taps_of_a_filter_are_no_synchroniser():
     assert isinstance(judge_bodies(ports, gold, gate, as_patch=True), Proved)
 
 
+def test_a_stage_that_only_ever_holds_its_reset_value_is_no_synchroniser():
+    body = """reg [3:0] p, q; assign y = q;
+    always @(posedge clk or negedge rst_n) if (!rst_n) {p, q} <= 0; else {p, q} <= {4'd0, %s};"""
+    assert isinstance(judge_bodies(PORTS, body % "p", body % "4'd0"), Proved)
+
+
 def test_a_pipeline_of_results_is_no_synchroniser():
     ports = "input clk, en, input [7:0] a, output [4:0] y"
     body = "reg [7:0] p; reg [{}:0] q; always @(posedge clk) if (en) begin p <= a * 3; q <= {}; end"

@@ -275,7 +275,8 @@ class Crossings:
         if _bit_name(first) in self._between_domains:
             return True
         if not data:
-            return first.held != first.state and not has_enable  # It synchronises a reset.
+            # It synchronises a reset, unless it loads the value that it is reset to.
+            return first.held != first.state and not has_enable and bool(self.support(first))
         outside = data & self._outside
         if outside and _SAYS_CROSSING.search(first.register):
             return True
