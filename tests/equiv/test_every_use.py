@@ -334,7 +334,21 @@ def test_a_derived_parameter_follows_its_base_even_where_an_instance_repeats_it(
     text = """module leaf #(parameter W = 8, parameter H = W / 2) (input [W-1:0] a, output y);
       assign y = a[H]; endmodule
     module top(input [7:0] a, output y); leaf #(.W(8), .H(4)) u(a, y); endmodule"""
-    assert "leaf with W=17" in proved_in(design_of(text), "a[H]", "a[W / 2]")
+    assert "leaf with W=17" in proved_in(design_of(text), "a[H]", "H == W / 2 ? a[W / 2] : a[H]")
+
+
+@pytest.mark.parametrize(
+    ("derived", "old", "new"),
+    [
+        ("[4*N-1:0] H = {N{4'd3}}", "x * H[3:0]", "H[3:0] == 7 ? x : x * H[3:0]"),
+        ("[4*N-1:0] H = {N{4'd3}}", "x * H[3:0]", "x * 4'd3"),
+        ("H = 2 * N", "{H{1'b1}} & x", "{2*N{1'b1}} & x"),
+    ],
+)
+def test_a_derived_default_in_the_header_may_be_set_on_its_own(derived, old, new):
+    text = f"""module top #(parameter N = 2, parameter {derived}) (input [3:0] x, output [7:0] y);
+      assign y = {old}; endmodule"""
+    assert "H=" in fails_in(design_of(text), old, new)
 
 
 def timing_out(is_hard):

@@ -141,3 +141,20 @@ def test_a_block_with_an_event_list_may_read_a_parameter_that_is_only_a_value():
 endmodule
 """
     assert repaired(text, ("b + b", "b << 1")) == text.replace("b + b", "b << 1")
+
+
+@pytest.mark.parametrize(
+    ("derived", "old", "new", "guard"),
+    [
+        ("[3:0] H = {N{2'd1}}", "x * H", "x * {N{2'd1}}", "if (H == {N{2'd1}})"),
+        ("H = 2 * N", "4'({H{1'b1}}) & x", "4'({2*N{1'b1}}) & x", "if (H == 2 * N)"),
+    ],
+)
+def test_an_edit_that_leans_on_a_derived_default_is_guarded_by_that_default(
+    derived, old, new, guard
+):
+    text = f"""module top #(parameter N = 2, parameter {derived}) (input [3:0] x, output [3:0] y);
+  assign y = {old};
+endmodule
+"""
+    assert guard in repaired(text, (old, new))

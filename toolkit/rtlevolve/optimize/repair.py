@@ -16,7 +16,15 @@ from rtlevolve.hdl.elaboration.closure import closure
 from rtlevolve.hdl.elaboration.free_inputs import FreeSymbols
 from rtlevolve.hdl.elaboration.hierarchy import literal
 from rtlevolve.hdl.elaboration.parameters import elaborates, is_legal
-from rtlevolve.hdl.elaboration.symbols import SizedNumber, Symbol, default_words, symbols
+from rtlevolve.hdl.elaboration.symbols import (
+    SizedNumber,
+    Symbol,
+    default_words,
+    detached,
+    following,
+    open_defaults,
+    symbols,
+)
 from rtlevolve.hdl.ir.build import build
 from rtlevolve.hdl.lexical import IDENTIFIER, without_comments
 from rtlevolve.optimize.lint import new_warnings
@@ -29,6 +37,7 @@ MOST_PINNED = 4
 """A guard on more values than this is no longer one that a reader can trust."""
 _MOST_SIZINGS = 4
 """Each reaches the expressions inside those that the last one sized."""
+_LOOSER_THAN_EQUALS = re.compile(r"[=&|^?]")
 _WIDTHS = re.compile(r"(?:expects|requires) (?:\d+ or )?(\d+) bits.* generates (?:\d+ or )?(\d+) b")
 
 
@@ -77,7 +86,7 @@ def to_pin(parent: Design, edit: Edit, failed: Case) -> list[str]:
         name for each in failed.variant if isinstance(each, FreeSymbols) for name in each.names
     ]:
         return free
-    ours, theirs = (_symbols(design, module) for design in (use, failed.gold))
+    ours, theirs = (_symbols(design, module) for design in (detached(use), failed.gold))
     differing = [
         name for name in ours if name in theirs and _value(ours[name]) != _value(theirs[name])
     ]
@@ -135,6 +144,8 @@ def _chosen_by_ifdef(use: Design, other: Design) -> list[str]:
 
 def _test(use: Design, module: str, name: str) -> str:
     """Empty where the module cannot test the value."""
+    if use.top == module and (default := open_defaults(following(use)).get(name)):
+        return f"{name} == {f'({default})' if _LOOSER_THAN_EQUALS.search(default) else default}"
     if (symbol := _symbols(use, module).get(name)) is None:
         value = _constants(use).get(name, [None])[0] if use.top == module else None
         return f"{name} == {_decimal(value)}" if isinstance(value, str) else ""

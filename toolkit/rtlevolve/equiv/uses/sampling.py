@@ -46,7 +46,7 @@ from rtlevolve.hdl.elaboration.parameters import (
     size,
     with_asynchronous_reset,
 )
-from rtlevolve.hdl.elaboration.symbols import Symbol, following, symbols
+from rtlevolve.hdl.elaboration.symbols import Symbol, detached, following, open_defaults, symbols
 from rtlevolve.hdl.reading.build import build_system
 from rtlevolve.hdl.reading.clocking import Clocking
 from rtlevolve.hdl.slang import parse, undefined_modules
@@ -156,6 +156,11 @@ def _of_base(contract: Contract, base: Design, edited: Design, module: str) -> I
     chosen = _symbols(base, edited, module)
     if chosen:
         yield from _of_values(contract, base, edited, module, chosen)
+    if base.top == module and (derived := open_defaults(base)):
+        old = detached(base)
+        new = old.with_texts(edited.texts)
+        own = [each for each in _symbols(old, new, module) if each.reference in derived]
+        yield from _of_values(contract, old, new, module, own) if own else ()
     for sample in branches:
         # Under other branches, values may mean something else, and there may be more of them.
         taken = sample.options[0]

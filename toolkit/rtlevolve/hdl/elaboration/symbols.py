@@ -26,6 +26,7 @@ NUMBER = re.compile(
     r"(?<![\w$'.])(?:(\d*)\s*'([sS]?)([bodhBODH])\s*([0-9a-fA-F_]+)|(\d[\d_]*))(?![\w$'.?])"
 )
 STRING = re.compile(r'"[\w.-]*"')
+_MEASURES = re.compile(r"log2|logb2|\$bits", re.IGNORECASE)
 _BASES = {"b": 2, "o": 8, "d": 10, "h": 16}
 _Kind = syntax.SyntaxKind
 
@@ -134,6 +135,31 @@ def following(design: Design) -> Design:
             if len({(number := SizedNumber.read(v or "")) and number.value for v in values}) == 1:
                 design = fewer
     return design
+
+
+def open_defaults(design: Design) -> dict[str, str]:
+    """The text of each derived default in the top's header, which an instance may well set.
+
+    Nobody sets the width of an index, nor what older code derives in the module's body.
+    """
+    found, given = closure(design), dict(design.parameters)
+    body = found.parsed.top.body
+    names = {str(each.name) for each in body.parameters}
+    return {
+        str(each.name): " ".join(written(found.parsed, default_of(each)).split())
+        for each in body.parameters
+        if each.isPortParam
+        and not (each.isLocalParam or each.name in given or literal(each) is None)
+        and default_words(each) & names
+        and not _MEASURES.search(expanded(default_of(each)))
+    }
+
+
+def detached(design: Design) -> Design:
+    """With each open default set to the value that it has, so that it is a symbol of its own."""
+    body = closure(design).parsed.top.body
+    values = ((name, literal(body.find(name)) or "") for name in open_defaults(design))
+    return replace(design, parameters=(*design.parameters, *values))
 
 
 def codes(design: Design) -> list[tuple[str, ...]]:
