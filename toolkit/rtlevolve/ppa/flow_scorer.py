@@ -28,7 +28,8 @@ _CONTENDING = 1.08
 _CLEAR_ESTIMATE = 0.95
 _FEW_CELLS = 200
 """In a design this small one edit can change which recipe is best, and recipes cost little."""
-_CONTENDING_IF_SMALL = 1.35
+_IF_SMALL = 1.35, 3
+"""How far behind a recipe may then be, and how many contend in any case."""
 _ROUNDING = 1e-9
 
 LEAST_LOSS = Noise(area=0.01, power=0.02)
@@ -383,10 +384,12 @@ class FlowScorer:
     def _contenders(self, rival: str | None = None) -> list[str]:
         """Those that the original shows near to `rival` or the one that counts, the best first."""
         measure, original = self.cost_function.measure, self.cost_function.original
-        lag = _CONTENDING_IF_SMALL if self.cells <= _FEW_CELLS else _CONTENDING
+        lag, fewest = _IF_SMALL if self.cells <= _FEW_CELLS else (_CONTENDING, 0)
         bar = lag * measure(original[rival or self.method])
-        near = (name for name, figures in original.items() if measure(figures) <= bar)
-        return sorted(near, key=lambda name: measure(original[name]))
+        ranked = sorted(original, key=lambda name: measure(original[name]))
+        return [
+            n for place, n in enumerate(ranked) if place < fewest or measure(original[n]) <= bar
+        ]
 
     def _trial(self, design: Design, jobs: int, *, checked: bool = True) -> Trial:
         return self.conditions.trial(design, self.flow.slowness, jobs, checked=checked)
