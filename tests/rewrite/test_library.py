@@ -25,6 +25,7 @@ def calls(a, b):
             yield library.Multiplier(a, b, width, signs, form, tree)
             if tree and width != exact:
                 yield library.MultiplyAdder(a, b, width, signs, form, tree, Extend(b, width, True))
+        yield library.Multiplier(a, b, 21, signs, "booth_multiply", "|")
         yield library.Multiplier(a, b, exact, signs, "radix4_array_multiply", "")
     for flags in itertools.product(BOTH, BOTH, BOTH):
         yield library.Shifter(a, b, 5, *flags)
@@ -89,14 +90,14 @@ def test_a_call_under_a_condition_infers_no_latch():
     assert_mergeable(design, edited(design, "multiply_in_radix_4"))
 
 
-def test_one_edit_gives_the_critical_multiplier_a_fast_form_and_another_a_small_one():
+def test_one_edit_gives_all_its_multipliers_one_form():
     design = design_of("""
         module top (input [31:0] a, b, input [5:0] c, d, output [63:0] y, output [11:0] z);
             assign y = a * b;
             assign z = c * d;
         endmodule""")
     text = text_of(edited(design, "multiply_in_radix_4"))
-    assert text.count("endfunction") == 2 and "z = radix4_array_multiply(" in text
+    assert "y = booth_multiply(" in text and "radix4" not in text
 
 
 MAC = """

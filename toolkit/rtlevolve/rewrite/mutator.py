@@ -17,6 +17,8 @@ from rtlevolve.rewrite.matches import Dropped, Match, find_matches
 
 _BATCH = 12
 _BATCH_CHARACTERS = 600_000
+_TIGHT = 0.8
+"""The share of its delay limit above which a design has no time to give."""
 _WASTE = 0.1
 """Of what its lines cost, an edit is expected to save this much more than its rule says."""
 
@@ -94,13 +96,18 @@ def _ranked(matches: Sequence[Match], parent: Candidate, objective: str) -> list
         (each["path"], each["line"]) for each in parent.score.details.get("critical_path", ())
     }
 
+    has_slack = parent.score.details.get("time_used", 0.0) < _TIGHT
+
+    def gain_of(match: Match) -> float:
+        return match.gain / (match.sites[0].lanes[0].chance if has_slack else 1)
+
     # Once one way of rewriting a place is kept, the others are moot, so other places go between.
     ways: dict[object, set[float]] = defaultdict(set)
     for match in matches:
-        ways[_place(match)].add(match.gain)
+        ways[_place(match)].add(gain_of(match))
 
     def promise(match: Match) -> tuple[int, float]:
-        rank = sum(gain > match.gain for gain in ways[_place(match)])
+        rank = sum(gain > gain_of(match) for gain in ways[_place(match)])
         places = {place for site in match.sites for place in _lines(site.span, parent.texts)}
         share = sum(costs.get(place, 0) for place in places) / whole
         # The rules' own figures cannot know where synthesis has built something badly.
@@ -108,7 +115,7 @@ def _ranked(matches: Sequence[Match], parent: Candidate, objective: str) -> list
         repairs = 0
         if not parent.score.feasible and match.rule.serves("delay"):
             repairs = 1 + bool(places & critical)
-        return repairs, (match.gain + waste * match.rule.serves(objective)) / (1 + rank)
+        return repairs, (gain_of(match) + waste * match.rule.serves(objective)) / (1 + rank)
 
     return sorted(matches, key=promise, reverse=True)
 

@@ -34,6 +34,8 @@ class Rewrite:
     """Where logic moves behind the one register that it loaded: what it now reads for each node."""
     masks: Mapping[Node, Node] = field(default_factory=dict)
     """Where the changed nodes only read zero for some words: the bit that lets each word pass."""
+    chance: float = 1.0
+    """That it stays within a tight delay limit. `gain` allows for this."""
     alone: bool = False
     """A guess that may well be refuted, so it is never joined with others."""
 

@@ -67,7 +67,7 @@ class Entry:
         Each of the `misses` so far shows that timing is tight, and favours a safer edit.
         """
         surplus = _SPREAD * math.log1p(math.exp(-abs(self.gain) / _SPREAD))
-        chance = math.pow(self.chance, 1 + min(misses, _MOST_CAUTION) / 2)
+        chance = math.pow(self.chance, 1 + min(misses, _MOST_CAUTION) * 3 / 4)
         return (max(self.gain, 0.0) + surplus) * chance * (_LUCK if self.missed else 1)
 
 

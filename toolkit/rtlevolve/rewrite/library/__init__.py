@@ -10,7 +10,10 @@ from rtlevolve.hdl.ir.nodes import Const, Extend, Node, Slice
 
 Form = Literal["booth_multiply", "radix4_multiply", "radix4_array_multiply", "dadda_multiply"]
 Tree = Literal["", "^", "|"]
-"""The gate by which a tree's full adders pass a carry on. With no tree, `+` adds the rows."""
+"""The gate by which a tree's full adders pass a carry on. With no tree, `+` adds the rows.
+
+A wide tree of the second kind ends in a carry-select adder.
+"""
 FUNCTIONS = (
     *(form + end for form in get_args(Form) for end in ("", "_add")),
     *("folded_square", "long_divide", "long_remainder", "staged_shift"),

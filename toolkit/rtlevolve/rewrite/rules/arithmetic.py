@@ -1,5 +1,6 @@
 """Operators that open flows build badly become calls of the library's functions."""
 
+from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import replace
 
@@ -65,13 +66,20 @@ def multiply_in_radix_4(circuit: Circuit) -> Iterator[Rewrite]:
         if sum(is_product(term) for term, _ in total.terms) == 1
         for adder in total.operators
     }
-    for node in products:
-        found = sorted(_offers(node, lone, facts), key=lambda each: -(each.gain or 0))
-        fused = [each for each in found if each.variant.startswith("add")]
-        plain = [each for each in found if each not in fused]
-        for kind, offers in (("add", fused[:_MOST_WITH_ADDEND]), ("", plain[:_MOST_OFFERS])):
-            # By rank, so that one edit gives each multiplier the form that its own slack allows.
-            yield from (replace(each, variant=f"{kind}{rank}") for rank, each in enumerate(offers))
+    offers = [{each.variant: each for each in _offers(node, lone, facts)} for node in products]
+    worth = Counter[str]()
+    for own in offers:
+        worth.update({variant: int(each.gain or 0) for variant, each in own.items()})
+    ranked = [variant for variant, _ in worth.most_common()]
+    fused = [variant for variant in ranked if variant.startswith("add")]
+    # The array is the smallest where the flow has adder cells, and where time is no object.
+    arrays = [variant for variant in ranked if "array" in variant]
+    plain = [variant for variant in ranked if variant not in (*fused, *arrays)]
+    # One edit gives all its multipliers one form, and so adds one function.
+    for variant in (*fused[:_MOST_WITH_ADDEND], *plain[:_MOST_OFFERS], *arrays):
+        for own in offers:
+            if found := own.get(variant) or own.get(variant.removeprefix("wide")):
+                yield replace(found, variant=variant)
 
 
 def _offers(node: Mul, lone: Container[Node], facts: Facts) -> Iterator[Rewrite]:
@@ -94,8 +102,9 @@ def _offers(node: Mul, lone: Container[Node], facts: Facts) -> Iterator[Rewrite]
             title = f"Build the multiplier of {{name}} {_NAMES[call.form]}"
             title += " and a Dadda tree" if call.tree else ""
             for way, old, built, behind in ways if saved > 0 else ():
-                gain = saved * _chance(node, call, behind, facts) * (0.9 if is_second else 1)
-                yield Rewrite(Change({old: built}), title, way, gain)
+                chance = _chance(node, call, behind, facts) * (0.9 if is_second else 1)
+                variant = f"{way} {call.form}{call.tree}"
+                yield Rewrite(Change({old: built}), title, variant, saved * chance, chance=chance)
 
 
 def _in_a_sum(node: Mul, facts: Facts) -> tuple[Node, Node | None]:
