@@ -11,6 +11,7 @@ from rtlevolve.ppa.gains import area_on_curve
 from rtlevolve.ppa.measure import Figures
 from rtlevolve.ppa.scorer import Scorer
 from rtlevolve.ppa.settings import ScoreSettings
+from rtlevolve.ppa.verdict import objection
 
 DESIGNS = Path(__file__).with_name("designs")
 SELECTING = """module top (input s, input [3:0] a, b, c, d, output [7:0] y);
@@ -81,6 +82,14 @@ def test_a_slow_flows_noise_is_measured_only_for_a_gain_that_may_be_luck(monkeyp
     doubted = scorer.final(shared).details
     assert doubted["noise"]["area"] != 0.01
     assert not any("is not measured" in note for note in doubted["notes"])
+
+
+def test_noise_excuses_no_more_than_a_tenth_of_the_open_flows_delay():
+    scorer = Scorer.of(Design.from_text(SUM), ScoreSettings(objective="area"))
+    open_flow, slower = scorer.judges[1], Design.from_text(RIPPLE)
+    open_flow.stated_noise = 5.0
+    assert open_flow.checked(slower).counted.delay > 1.1 * open_flow.original.counted.delay
+    assert objection(open_flow, slower).startswith("its delay, ")
 
 
 def test_the_default_limit_binds_the_fastest_attainable_delay_too():

@@ -12,6 +12,7 @@ from rtlevolve.ppa.results import CurvePoint, FlowFigures, FlowResult, SlowerInp
 
 CLEAR_GAIN = 0.08
 """More than luck has been seen to give."""
+_MOST_LUCK = Noise(delay=0.1)
 _MUCH_SLOWER, _SHARE_OF_DELAY = 1.5, 0.2
 
 
@@ -159,8 +160,8 @@ def _losses(
             return
     elif not cost_function.in_time(after.counted):
         # With no clock, the delay of an unbuffered netlist is largely luck.
-        is_excused = is_second and scorer.limit.ns is None and not is_worse("delay", lambda n: n)
-        if not is_excused:
+        may_be_luck = is_second and scorer.limit.ns is None
+        if not may_be_luck or is_worse("delay", _MOST_LUCK.at_most):
             limit = cost_function.limit
             yield f"its delay, {now['delay']:.2f} ns, is over the limit of {limit:.2f}"
     for metric in AIMS[cost_function.objective]:
