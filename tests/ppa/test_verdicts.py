@@ -85,8 +85,9 @@ def test_a_slow_flows_noise_is_measured_only_for_a_gain_that_may_be_luck(monkeyp
 
 
 def test_noise_excuses_no_more_than_a_tenth_of_the_open_flows_delay():
-    scorer = Scorer.of(Design.from_text(SUM), ScoreSettings(objective="area"))
-    open_flow, slower = scorer.judges[1], Design.from_text(RIPPLE)
+    # Mapping for area makes the slower netlist of the plain sum.
+    scorer = Scorer.of(Design.from_text(RIPPLE), ScoreSettings(objective="area"))
+    open_flow, slower = scorer.judges[1], Design.from_text(SUM)
     open_flow.stated_noise = 5.0
     assert open_flow.checked(slower).counted.delay > 1.1 * open_flow.original.counted.delay
     assert objection(open_flow, slower).startswith("its delay, ")
