@@ -1,6 +1,7 @@
 import pytest
 
 from rtlevolve.hdl.design import Design
+from rtlevolve.ppa.cost_function import CostFunction
 from rtlevolve.ppa.flow_scorer import FlowScorer
 from rtlevolve.ppa.flows import open_flow
 from rtlevolve.ppa.flows.librelane import Synthesis
@@ -126,3 +127,25 @@ def test_gating_is_on_for_edits_that_may_use_it_and_is_delivered_only_if_one_doe
     assert tuned.full(edited).cost < 0.9 * tuned.original.cost
     assert tuning.needed_by([edited]).changes == GATED
     assert tuning.needed_by([reset_first]) is None
+
+
+@pytest.mark.parametrize(("misses", "strategies"), [(False, 1), (True, 3)])
+def test_a_slow_flow_tries_other_strategies_only_to_mend_a_miss(
+    tmp_path, monkeypatch, misses, strategies
+):
+    config = written(tmp_path, '{"DESIGN_NAME": "top"}', "config.json")
+    settings = ScoreSettings(flow="open", flow_config=config, objective="area", max_delay="none")
+    scorer, run, start = Scorer.of(Design.from_text(HOLDER), settings), set(), FlowScorer.of
+    judge = scorer.judges[0]
+    judge.seconds = {"AREA 0": 50.0}
+
+    def recorded(flow, *others, **named):
+        run.add(flow.methods[0].name)
+        return start(flow, *others, **named)
+
+    monkeypatch.setattr(FlowScorer, "of", recorded)
+    monkeypatch.setattr(
+        CostFunction, "in_time", lambda _, f: not misses or f.area >= judge.original.counted.area
+    )
+    assert (tune(scorer, 600)[1] is None) == misses
+    assert len(run - {"stand-in"}) == strategies

@@ -27,7 +27,7 @@ _GATED_WIDTHS = 4, 16
 _HOLD_DEPTH = 4
 """Gates between a register and its own input, in an enable under a reset."""
 _LEAST_GAIN = 0.01
-_FEW_TRIALS, _MANY_TRIALS = 4, 25
+_FEW_TRIALS, _SOME_TRIALS, _MANY_TRIALS = 4, 10, 25
 _BEYOND_LUCK = Noise(area=verdict.CLEAR_GAIN, delay=0.2, power=verdict.CLEAR_GAIN)
 _LEAST_ESTIMATED_GAIN = 0.02
 _PRICE_OF_DELAY = 0.5
@@ -171,7 +171,7 @@ def _gating(scorer: Scorer) -> list[Changes]:
     return [{"SYNTH_CLOCKGATE_MIN_WIDTH": width, **cell} for width in widths if width <= flops]
 
 
-def _strategies(scorer: Scorer, *, is_quick: bool) -> list[Changes]:
+def _strategies(scorer: Scorer) -> list[Changes]:
     """The one in use comes first.
 
     ABC's own switches are left alone. SYNTH_ABC_DFF may merge or move registers unproved,
@@ -184,8 +184,8 @@ def _strategies(scorer: Scorer, *, is_quick: bool) -> list[Changes]:
     if needs_speed:
         names = names[::-1]
     elif not variables.is_buffered:
-        # These differ by a percent or two, and the rest are never smaller.
-        names = names[:3] if scorer.project.config and is_quick else ()
+        # These differ by little, which is worth a patch but not advice. The rest are never smaller.
+        names = names[:3] if scorer.project.config else ()
     return [{}, *({"SYNTH_STRATEGY": n} for n in names if n != variables.SYNTH_STRATEGY)]
 
 
@@ -216,23 +216,37 @@ class _SettingSearch:
             self.best, self.changes = tuned, self.ahead
 
     def _try_structures(self) -> None:
-        for structure in self._structures():
-            for strategy in _strategies(self._scorer, is_quick=self._trials >= _MANY_TRIALS):
+        for rank, structure in enumerate(self._structures()):
+            for strategy in _strategies(self._scorer):
                 if self._is_late():
                     return
-                changes = {**self.ahead, **structure, **strategy}
-                # The likeliest gets its fastest netlist at once, on a core that would be idle.
-                at_once = not strategy and self._has_config and self._scorer.settings.jobs > 1
-                if changes == self.ahead or not self._is_better(
-                    self._flow(changes, for_speed=at_once)
-                ):
-                    continue
-                # No strategy changes the fastest delay.
-                if (tuned := self._if_fast(changes)) is None:
+                changes, tried = {**self.ahead, **structure, **strategy}, None
+                if changes != self.ahead:
+                    # The likeliest gets its fastest netlist at once, on a core that would be idle.
+                    at_once = not strategy and self._has_config and self._scorer.settings.jobs > 1
+                    tried = self._flow(changes, for_speed=at_once)
+                if self._is_better(tried):
+                    # No strategy changes the fastest delay.
+                    if (tuned := self._if_fast(changes)) is None:
+                        break
+                    self.best, self.changes = tuned, changes
+                if not self._is_worth_another_strategy(None if rank else tried):
                     break
-                self.best, self.changes = tuned, changes
             if self.changes:
                 return
+
+    def _is_worth_another_strategy(self, tried: FlowScorer | None) -> bool:
+        """Another one for area gains only a percent or two, but may mend a miss of timing."""
+        scorer, cost_function = self._scorer, self.judge.cost_function
+        is_for_speed = cost_function.chases_limit or cost_function.objective == "delay"
+        if is_for_speed or scorer.project.variables.is_buffered or self._trials >= _MANY_TRIALS:
+            return True
+        if tried is None or self._trials < _SOME_TRIALS:
+            return False
+        figures = tried.original.counted
+        cost = cost_function.score(self.judge.method, figures).cost
+        gains = cost < (1 - verdict.CLEAR_GAIN) * self.judge.original.score.cost
+        return gains and not cost_function.in_time(figures)
 
     def _is_late(self) -> bool:
         is_patient = self._has_config and not self.changes
