@@ -560,3 +560,13 @@ def test_a_macro_is_not_spelled_out_beside_a_like_use_that_stays(old, new):
         assign hit = `TAG(a) == `TAG(b);
         endmodule""")
     assert "spells out the macro `TAG" in findings(design, old, new)[-1][1].reason
+
+
+@pytest.mark.parametrize(("use", "is_outgrown"), [("", False), ("i = a; y = i;", True)])
+def test_an_integer_that_only_counts_a_loop_calls_for_no_wide_sample(use, is_outgrown):
+    text = """module top #(parameter W = 4) (input [W-1:0] a, output reg [W-1:0] y);
+      always @* y = a; endmodule"""
+    new = f"integer i; always @* begin for (i = 0; i < W; i = i + 1) y[i] = a[i]; {use} end"
+    found = findings(design_of(text), "always @* y = a;", new)
+    assert any("W=34" in case for case, _ in found) == is_outgrown
+    assert isinstance(found[-1][1], Different if is_outgrown else Proved)

@@ -5,10 +5,13 @@ import re
 
 import pytest
 
+from rtlevolve.equiv.check import check
+from rtlevolve.equiv.verdict import Proved
 from rtlevolve.hdl.ir.build import build
 from rtlevolve.hdl.ir.circuit import Change
 from rtlevolve.hdl.ir.nodes import Extend, Slice
 from rtlevolve.hdl.ir.simulate import Simulation
+from rtlevolve.hdl.reading.clocking import find_clocking
 from rtlevolve.rewrite import library
 from rtlevolve.rewrite.matches import Dropped
 from support.edits import assert_mergeable, design_of, edited, outcomes, text_of
@@ -165,3 +168,20 @@ def test_a_multiply_accumulate_array_in_loops_gets_one_edit():
     child = edited(design, "multiply_in_radix_4")
     assert text_of(child).count("_multiply_add(") == 1 and " * " not in text_of(child)
     assert_mergeable(design, child, lint=False)
+
+
+def test_products_that_share_a_bus_and_a_factor_are_proved_lane_by_lane():
+    design = design_of("""
+        module top (input [47:0] a, input [15:0] w, output [95:0] y);
+            genvar i;
+            for (i = 0; i < 3; i = i + 1) begin : lane
+                assign y[32*i +: 32] = $signed(a[16*i +: 16]) * $signed(w);
+            end
+        endmodule""")
+    child = edited(design, "multiply_in_radix_4")
+    verdict = check(design, child, find_clocking(design), {}, 60)
+    assert isinstance(verdict, Proved)
+    assert "algebra" in verdict.engines
+    assert "SAT" not in verdict.engines
+    wrong = child.with_texts({p: t.replace("i < 3", "i < 2") for p, t in child.texts.items()})
+    assert not isinstance(check(design, wrong, find_clocking(design), {}, 60), Proved)

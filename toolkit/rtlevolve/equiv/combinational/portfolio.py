@@ -21,7 +21,7 @@ from rtlevolve.equiv.combinational.problem import (
 )
 from rtlevolve.equiv.combinational.sat import by_sat, with_multipliers_hidden
 from rtlevolve.equiv.combinational.shapes import shape
-from rtlevolve.equiv.combinational.split import best_split
+from rtlevolve.equiv.combinational.split import best_split, lanes
 from rtlevolve.equiv.combinational.sweep import Sweep
 from rtlevolve.hdl.logic.graph import Word
 from rtlevolve.hdl.logic.signatures import Signatures, satisfying
@@ -61,8 +61,13 @@ class EnginePortfolio:
         self._left_over: list[Problem] = []
 
     def decide(self, left: Word, right: Word, assumed: Word, *, thorough: bool) -> Answer:
-        self._splits_left, self._cuts_left, self._left_over = _MOST_SPLITS, _MOST_CUTS, []
-        return self._remembered(Problem(self.space, left, right, assumed), thorough)
+        engines = frozenset[str]()
+        for lane in lanes(Problem(self.space, left, right, assumed)):
+            self._splits_left, self._cuts_left, self._left_over = _MOST_SPLITS, _MOST_CUTS, []
+            if not isinstance(answer := self._remembered(lane, thorough), Holds):
+                return answer
+            engines |= answer.engines
+        return Holds(engines)
 
     def parting_signal(self) -> str | None:
         """Where the sides of the last problem still differed, when work on it ended."""

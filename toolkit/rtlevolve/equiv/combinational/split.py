@@ -1,15 +1,40 @@
-"""Splits a problem on a select, where each case leaves much less to compare."""
+"""Splits a problem: into lanes, or on a select where each case leaves much less to compare."""
 
-from collections import Counter
+import itertools
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 
 from rtlevolve.equiv.combinational.problem import Problem
-from rtlevolve.hdl.logic.graph import AND, MUX, TRUE, XOR, Graph
+from rtlevolve.hdl.logic.graph import AND, MUX, RESULT, TRUE, XOR, Graph
 from rtlevolve.hdl.logic.substitution import Substitution
 
 _SELECTS_TRIED = 6
 _LAST_TRIED, _LAST_LEVELS = 3, 2
+
+
+def lanes(problem: Problem) -> list[Problem]:
+    """A bus that packs products is no one polynomial, so it is cut where the next one begins."""
+    products = {id(each): 1 << place for place, each in enumerate(problem.own_multipliers)}
+    if len(products) < 2:
+        return [problem]
+    graph, reads = problem.graph, defaultdict[int, int](int)
+    for number in problem.nodes:
+        kind, _, operation, _ = graph.nodes[number]
+        inputs = graph.fanins(number)
+        if kind == RESULT:
+            own = graph.operations[operation]
+            inputs, reads[number] = own.left.bits + own.right.bits, products.get(id(own), 0)
+        for bit in inputs:
+            reads[number] |= reads[bit >> 1]
+    starts, end, lane = [0], 0, 0
+    for place, (left, right) in enumerate(zip(problem.left, problem.right, strict=True)):
+        if here := reads[left >> 1] | reads[right >> 1]:
+            if lane and not here & lane:
+                starts, lane = [*starts, end], 0
+            end, lane = place + 1, lane | here
+    spans = itertools.pairwise((*starts, len(problem.left)))
+    return [problem.about(problem.left[a:b], problem.right[a:b]) for a, b in spans]
 
 
 def best_split(problem: Problem) -> tuple[float, list[Problem]] | None:

@@ -42,6 +42,8 @@ _ATOMS = {"byte": 8, "shortint": 16, "int": 32, "integer": 32, "longint": 64}
 # A type, the left end of a range, the size of a cast, or a mask.
 _FIXED = re.compile(rf"\b(?:{'|'.join(_ATOMS)})\b|\b\d+(?= ?: ?0 ?\]| ?' ?\()|'s?[hb] ?\w+")
 _COUNTER_TYPE = re.compile(r"\bfor ?\( ?\w+")
+_COUNTER = re.compile(r"\bfor ?\( ?(\w+) ?=")
+_LOOP_HEADER = re.compile(r"\bfor ?\([^;]*;[^;]*;[^()]*\)")
 _FAR = 1000
 """A count or an offset is also tried this many times as large."""
 
@@ -89,13 +91,22 @@ def past_fixed_widths(
     design: Design, edited: Design, chosen: Sequence[Symbol]
 ) -> Iterator[Options]:
     """An `int`, a `[63:0]` or a mask that an edit adds holds only until a width outgrows it."""
-    texts = (_COUNTER_TYPE.sub("", closure(each).code) for each in (design, edited))
+    texts = (_without_counters(closure(each).code) for each in (design, edited))
     old, new = (Counter(_FIXED.findall(code)) for code in texts)
     widest = max(map(_fixed_width, new - old), default=0)
     for symbol in (each for each in chosen if each.form == "number" and not each.members):
         is_beyond = symbol.number and 1 < 2 * symbol.number.value < widest
         if is_beyond and (value := symbol.spelled(widest + 2)):
             yield [(symbol.set(value),)]
+
+
+def _without_counters(code: str) -> str:
+    """Less the types of the variables that only the headers of loops set."""
+    bodies = _LOOP_HEADER.sub("", code)
+    for name in set(_COUNTER.findall(code)):
+        if not re.search(rf"\b{name} ?(?:\[[^;=]*\] ?)?(?:[-+*|&^<>]*=(?!=)|\+\+|--|}})", bodies):
+            code = re.sub(rf"\binteger {name} ?;", "", code)
+    return _COUNTER_TYPE.sub("", code)
 
 
 def _fixed_width(text: str) -> int:
