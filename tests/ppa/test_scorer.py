@@ -96,7 +96,8 @@ def test_a_late_rewrite_falls_back_on_a_faster_recipe(scorer):
     assert (full.details["recipe"], full.feasible) == ("brisk", False)
 
 
-def test_falling_back_ends_at_the_first_recipe_in_time():
+def test_falling_back_ends_at_the_first_recipe_in_time(monkeypatch):
+    monkeypatch.setattr("rtlevolve.ppa.flow_scorer._FEW_CELLS", 0)
     source = "module top (input [{}:0] a, b, output [63:0] y); assign y = a + b; endmodule"
     settings = ScoreSettings(objective="area", recipes=("array", "balanced", "fast"))
     scorer = Scorer.of(Design.from_text(source.format(47)), settings)

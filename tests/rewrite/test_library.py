@@ -128,12 +128,12 @@ def test_an_addend_that_arrives_late_stays_out_of_the_tree():
     assert texts and not any("_multiply_add" in text for text in texts)
 
 
-def test_a_multiplier_has_four_offers_at_most():
+def test_a_multiplier_has_at_most_four_offers_and_the_array():
     design = design_of("""
         module top (input [11:0] a, b, output [23:0] y);
             assign y = a * b;
         endmodule""")
-    assert 2 <= len(outcomes(design, "multiply_in_radix_4")) <= 4
+    assert 2 <= len(outcomes(design, "multiply_in_radix_4")) <= 5
 
 
 def test_the_best_form_is_also_offered_with_its_factors_swapped():
