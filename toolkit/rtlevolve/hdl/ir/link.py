@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 
+from rtlevolve.hdl.elaboration.elaborated import indices
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir import pieces
 from rtlevolve.hdl.ir.circuit import Circuit, Flop, UnreadPart
@@ -11,7 +12,6 @@ from rtlevolve.hdl.ir.nodes import FALSE, Const, Node, Opaque, Register
 from rtlevolve.hdl.ir.operators import width_of
 from rtlevolve.hdl.ir.pieces import Piece
 from rtlevolve.hdl.ir.source import Bits, Signal, Source, Wire
-from rtlevolve.hdl.ir.statements import indices
 
 
 class Linker:

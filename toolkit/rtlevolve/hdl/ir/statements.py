@@ -8,6 +8,7 @@ from typing import Any
 
 from pyslang import ast
 
+from rtlevolve.hdl.elaboration.elaborated import indices
 from rtlevolve.hdl.ir import nodes as ir
 from rtlevolve.hdl.ir import operators, pieces
 from rtlevolve.hdl.ir.circuit import UnreadPart
@@ -393,12 +394,6 @@ class Block(Expressions):
                 yield from [None] * (kind == "DoWhileLoop")
                 while holds(tree.cond):
                     yield None
-
-
-def indices(bounds: Any) -> range:
-    """From left to right."""
-    step = 1 if bounds.left <= bounds.right else -1
-    return range(bounds.left, bounds.right + step, step)
 
 
 def _variables(routine: Any) -> list[Any]:
